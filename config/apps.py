@@ -1,0 +1,37 @@
+"""What has to happen once, after every app is loaded."""
+
+import os
+from importlib import import_module
+from importlib.util import find_spec
+
+from django.apps import AppConfig
+from django.conf import settings
+from django.core.checks.registry import registry
+
+from config import connections
+
+
+class WiringConfig(AppConfig):
+    name = "config"
+
+    def ready(self) -> None:
+        os.register_at_fork(after_in_child=connections.forget_inherited)
+        _load_our_admin_modules()
+        _drop_djstripe_webhook_checks()
+
+
+def _load_our_admin_modules() -> None:
+    # Autodiscovery would add dj-stripe's pages, which are slow to import and show API keys.
+    for app in settings.SHOP_APPS:
+        if find_spec(f"{app}.admin"):
+            import_module(f"{app}.admin")
+
+
+def _drop_djstripe_webhook_checks() -> None:
+    # They query the database before every command, about a webhook view that we don't use.
+    from djstripe import checks
+
+    registry.registered_checks -= {
+        checks.check_webhook_validation,
+        checks.check_webhook_endpoint_has_secret,
+    }

@@ -1,0 +1,94 @@
+"""Read settings from the environment, and name everything that is wrong with it at once."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import environ
+
+from config.demo.folder import DemoFolder
+
+T = TypeVar("T")
+
+REQUIRED = {
+    "DATABASE_URL": "such as postgres://user:password@host/nextbag",
+    "SECRET_KEY": "50 or more random characters, which sign cookies and links",
+    "SITE_URL": "the shop's public address, such as https://shop.example.com",
+    "STRIPE_SECRET_KEY": "the API key from Stripe's dashboard, sk_... or rk_...",
+    "STRIPE_WEBHOOK_SECRET": "the webhook endpoint's signing secret, whsec_...",
+    "EMAIL_URL": "the mail server, such as smtp+tls://user:password@host:587",
+    "DEFAULT_FROM_EMAIL": "the sender of the shop's mail, such as hello@example.com",
+}
+SANDBOX_KEY_PREFIX = "sk_test_sandbox"
+
+
+class Environment:
+    """The process's variables or, when they name no database, those of the running demo."""
+
+    def __init__(self) -> None:
+        self.variables = {name: value.strip() for name, value in os.environ.items()}
+        if not self.text("DATABASE_URL"):
+            # The demo's values win, so that a real key left in the shell is never used with it.
+            self.variables |= DemoFolder.locate().attach()
+        self.problems = [
+            f"{name} is not set: {hint}" for name, hint in REQUIRED.items() if not self.text(name)
+        ]
+
+    def text(self, name: str, default: str = "") -> str:
+        return self.variables.get(name) or default
+
+    def items(self, name: str) -> list[str]:
+        return [item.strip() for item in self.text(name).split(",") if item.strip()]
+
+    def flag(self, name: str) -> bool:
+        return bool(environ.Env.parse_value(self.text(name, "false"), bool))
+
+    def number(self, name: str, default: int, *, most: int = 1_000_000) -> int:
+        def parse(text: str) -> int:
+            if not 1 <= int(text) <= most:
+                raise ValueError
+            return int(text)
+
+        return self._parsed(name, parse, default, f"a whole number from 1 to {most}")
+
+    def address(self, name: str) -> str:
+        def parse(text: str) -> str:
+            parts = urlsplit(text)
+            if parts.scheme not in {"http", "https"} or not parts.hostname:
+                raise ValueError
+            return text.rstrip("/")
+
+        return self._parsed(name, parse, "", "an address that starts with http:// or https://")
+
+    def database(self, name: str) -> dict[str, Any]:
+        def parse(text: str) -> dict[str, Any]:
+            if urlsplit(text).scheme not in {"postgres", "postgresql"}:
+                raise ValueError
+            return dict(environ.Env.db_url_config(text))
+
+        return self._parsed(name, parse, {}, f"a PostgreSQL address, {REQUIRED['DATABASE_URL']}")
+
+    def mail(self, name: str) -> dict[str, Any]:
+        def parse(text: str) -> dict[str, Any]:
+            if urlsplit(text).scheme not in environ.Env.EMAIL_SCHEMES:
+                raise ValueError
+            return dict(environ.Env.email_url_config(text))
+
+        return self._parsed(name, parse, {}, REQUIRED["EMAIL_URL"])
+
+    def stop_if_incomplete(self) -> None:
+        # Django would show ImproperlyConfigured as a traceback, or hide it until much later.
+        if self.problems:
+            lines = "".join(f"\n  - {problem}" for problem in self.problems)
+            raise SystemExit(f"Nextbag cannot start until its environment is mended:{lines}")
+
+    def _parsed(self, name: str, parse: Callable[[str], T], default: T, expected: str) -> T:
+        if not self.text(name):
+            return default
+        try:
+            return parse(self.text(name))
+        except ValueError:
+            # The value itself is left out: it may hold a password.
+            self.problems.append(f"{name} must be {expected}")
+            return default

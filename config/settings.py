@@ -1,0 +1,202 @@
+"""Django's settings, all from the environment. docs/configuration.md lists the variables."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+
+from config import logs
+from config.environment import SANDBOX_KEY_PREFIX, Environment
+
+django_stubs_ext.monkeypatch()  # lets annotations such as ModelAdmin[Invoice] run
+
+env = Environment()
+BASE_DIR = Path(__file__).resolve().parent.parent
+
+# The site
+
+DEBUG = env.flag("NEXTBAG_DEBUG")
+SECRET_KEY = env.text("SECRET_KEY")
+SITE_URL = env.address("SITE_URL")
+DEMO_DIR = env.text("NEXTBAG_DEMO_DIR")  # set by `nextbag demo` alone
+
+_site = urlsplit(SITE_URL)
+ALLOWED_HOSTS = [_site.hostname or "", *env.items("NEXTBAG_ALLOWED_HOSTS")]
+CSRF_TRUSTED_ORIGINS = [f"{_site.scheme}://{_site.netloc}"]
+if _site.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+
+# The payment provider. dj-stripe would copy a setting named STRIPE_SECRET_KEY into the database.
+
+PROVIDER_KEY = env.text("STRIPE_SECRET_KEY")
+PROVIDER_API_BASE = env.address("STRIPE_API_BASE") or None
+PROVIDER_WEBHOOK_SECRETS = env.items("STRIPE_WEBHOOK_SECRET")
+SANDBOX = PROVIDER_KEY.startswith(SANDBOX_KEY_PREFIX)
+if SANDBOX and not env.text("STRIPE_API_BASE"):
+    env.problems.append("STRIPE_API_BASE is not set: a sandbox key needs the sandbox's address")
+
+_stripe_test_mode = PROVIDER_KEY.startswith(("sk_test_", "rk_test_")) and not SANDBOX
+PROVIDER_TIMEOUT = env.number("NEXTBAG_PROVIDER_TIMEOUT", 20)
+PROVIDER_RATE = env.number("NEXTBAG_PROVIDER_RATE", 25 if _stripe_test_mode else 100)
+PROVIDER_ENDPOINT_RATE = env.number("NEXTBAG_PROVIDER_ENDPOINT_RATE", 25)
+WORKER_RATE_PERCENT = env.number("NEXTBAG_WORKER_RATE_PERCENT", 80, most=100)
+LEASE_SECONDS = env.number("NEXTBAG_LEASE_SECONDS", 120)
+RENEWAL_THREADS = env.number("NEXTBAG_RENEWAL_THREADS", 200)
+
+DJSTRIPE_FOREIGN_KEY_TO_FIELD = "id"
+
+# Processes and their connections
+
+WEB_PROCESSES = env.number("NEXTBAG_WEB_PROCESSES", 2)
+WEB_THREADS = env.number("NEXTBAG_WEB_THREADS", 16)
+CLUSTER_WORKERS = {"renewals": 1, "general": env.number("NEXTBAG_GENERAL_WORKERS", 3)}
+HEARTBEAT_SECONDS = env.number("NEXTBAG_HEARTBEAT_SECONDS", 60)
+
+# Connections for each process. A cluster's sentinel, pusher and monitor use one each, which keeps
+# the whole renewals cluster within ten.
+POOL_SIZES = {"web": 8, "renewals": 6, "general": 4, "command": 8}
+_role = env.text("NEXTBAG_ROLE", "command")
+
+_database = env.database("DATABASE_URL")
+DATABASES = {
+    "default": {
+        **_database,
+        "CONN_HEALTH_CHECKS": True,
+        "OPTIONS": {
+            "connect_timeout": 5,
+            **_database.get("OPTIONS", {}),
+            "application_name": f"nextbag-{_role}",
+            "pool": {
+                "min_size": 0,
+                "max_size": POOL_SIZES[_role],
+                "timeout": 20,
+                "max_idle": 60,
+                # The pool doubles its pause between tries, for five minutes by default. Giving up
+                # early lets the next request start afresh, as soon as the database is back.
+                "reconnect_timeout": 3,
+            },
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Rows hold the work and a task only wakes a job, so no task is retried, caught up or kept.
+Q_CLUSTER = {
+    "name": "nextbag",
+    "orm": "default",
+    "timeout": 900,  # the longest job claims for 600 s, then finishes what is in flight
+    "retry": 960,
+    "max_attempts": 1,
+    "ack_failures": True,
+    "catch_up": False,
+    "save_limit": -1,
+    "queue_limit": 1,
+}
+
+# Mail
+
+vars().update(env.mail("EMAIL_URL"))
+EMAIL_TIMEOUT = env.number("NEXTBAG_EMAIL_TIMEOUT", 20)
+DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.text("DEFAULT_FROM_EMAIL")
+if DEMO_DIR:
+    EMAIL_BACKEND = "config.demo.mail.MaildirBackend"
+
+# Django
+
+SHOP_APPS = ["billing.ops", "billing", "fulfillment", "subscriptions", "config"]
+INSTALLED_APPS = [
+    "unfold",
+    "unfold.contrib.filters",
+    "unfold.contrib.forms",
+    # No autodiscovery: config.apps loads our own admin modules and nobody else's.
+    "django.contrib.admin.apps.SimpleAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "django_q",
+    "django_structlog",
+    "pgtrigger",
+    "djstripe",
+    *SHOP_APPS,
+]
+MIDDLEWARE = [
+    "config.health.answer_probes",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_structlog.middlewares.RequestMiddleware",
+    "billing.ops.middleware.shop_time_zone",
+]
+ROOT_URLCONF = "config.urls"
+WSGI_APPLICATION = "config.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "billing.ops.middleware.shop_context",
+            ]
+        },
+    }
+]
+
+# Static files are served from where they lie, so that a deployment has no collectstatic step.
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [folder for folder in [BASE_DIR / "static"] if folder.is_dir()]
+WHITENOISE_USE_FINDERS = True
+
+AUTH_USER_MODEL = "ops.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ["UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword"]
+]
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+
+LANGUAGE_CODE = "en-us"
+TIME_ZONE = "UTC"
+USE_TZ = True
+
+UNFOLD = {"SITE_TITLE": "Nextbag", "SITE_HEADER": "Nextbag"}
+REST_FRAMEWORK = {
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Nextbag API",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "REDOC_DIST": "SIDECAR",
+}
+
+# A command's terminal is for its progress and its result; servers log every event.
+_log_level = env.text("NEXTBAG_LOG_LEVEL", "WARNING" if _role == "command" else "INFO").upper()
+if _log_level not in logs.LEVELS:
+    env.problems.append(f"NEXTBAG_LOG_LEVEL must be one of {', '.join(logs.LEVELS)}")
+LOGGING = logs.configure(level=_log_level)
+
+env.stop_if_incomplete()

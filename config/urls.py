@@ -1,0 +1,14 @@
+from django.conf import settings
+from django.contrib import admin
+from django.urls import include, path
+
+from config import health
+
+urlpatterns = [
+    path("admin/", admin.site.urls),
+    path("healthz", health.healthz, name="healthz"),
+    path("", include("billing.urls")),
+    path("", include("subscriptions.urls")),
+]
+if settings.DEMO_DIR:
+    urlpatterns.insert(0, path("inbox/", include("config.demo.inbox")))
