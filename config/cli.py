@@ -6,6 +6,7 @@ import sys
 from django.core.management import execute_from_command_line
 
 NEEDS_NO_SHOP = {"help", "version", "--version", "makemigrations"}
+ROLES = {"serve": "web", "worker": "supervisor"}
 
 
 def main() -> None:
@@ -19,8 +20,7 @@ def main() -> None:
 
         launcher.main(arguments[1:])
         return
-    if command == "serve":
-        os.environ["NEXTBAG_ROLE"] = "web"
+    os.environ["NEXTBAG_ROLE"] = ROLES.get(command, "command")
     os.environ.setdefault(
         "DJANGO_SETTINGS_MODULE", "config.offline" if offline else "config.settings"
     )

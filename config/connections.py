@@ -17,8 +17,16 @@ def forget_inherited() -> None:
     database._connection_pools.clear()
 
 
+def go_without_pool() -> None:
+    """Keep one plain connection: a pool has threads, which a process that forks is best without."""
+    connection.settings_dict["OPTIONS"].pop("pool", None)
+    connection.settings_dict["CONN_MAX_AGE"] = None
+
+
 def take_role(role: str) -> None:
-    """Name and size the connections of a process that has opened none yet."""
-    options = connection.settings_dict["OPTIONS"]
-    options["application_name"] = f"nextbag-{role}"
-    options["pool"]["max_size"] = settings.POOL_SIZES[role]
+    """Name and size the pool of a process that has just been forked."""
+    connection.settings_dict["CONN_MAX_AGE"] = 0
+    connection.settings_dict["OPTIONS"] |= {
+        "application_name": f"nextbag-{role}",
+        "pool": settings.POOL_OPTIONS | {"max_size": settings.POOL_SIZES[role]},
+    }

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import psycopg
 from django.conf import settings
-from django.db import Error, connection
+from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from config.demo.folder import DemoFolder
+
+PATIENCE_SECONDS = 3
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -16,9 +19,11 @@ def healthz(request: HttpRequest) -> HttpResponse:
     if settings.DEMO_DIR and not DemoFolder(Path(settings.DEMO_DIR)).ready.exists():
         return _answer("starting", status=503)
     try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
-    except Error:
+        # Straight from the pool, which checks the connection, so as to wait less than a page does.
+        pool = connection.pool  # type: ignore[attr-defined]
+        pool.open()
+        pool.putconn(pool.getconn(timeout=PATIENCE_SECONDS))
+    except psycopg.Error:
         return _answer("database unreachable", status=503)
     return _answer("ok", status=200)
 

@@ -24,5 +24,5 @@ with mock.patch.dict(os.environ, PLACEHOLDERS, clear=True):
     from config.settings import DATABASES
 
 # A pool would wait for the database to appear; a plain connection fails at once.
-POOL_OPTIONS = DATABASES["default"]["OPTIONS"].pop("pool")
+del DATABASES["default"]["OPTIONS"]["pool"]
 warnings.filterwarnings("ignore", "Got an error checking a consistent migration history")

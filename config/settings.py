@@ -52,12 +52,20 @@ DJSTRIPE_FOREIGN_KEY_TO_FIELD = "id"
 WEB_PROCESSES = env.number("NEXTBAG_WEB_PROCESSES", 2)
 WEB_THREADS = env.number("NEXTBAG_WEB_THREADS", 16)
 CLUSTER_WORKERS = {"renewals": 1, "general": env.number("NEXTBAG_GENERAL_WORKERS", 3)}
-HEARTBEAT_SECONDS = env.number("NEXTBAG_HEARTBEAT_SECONDS", 60)
+HEARTBEAT_SECONDS = env.number("NEXTBAG_HEARTBEAT_SECONDS", 20)
 
 # Connections for each process. A cluster's sentinel, pusher and monitor use one each, which keeps
 # the whole renewals cluster within ten.
-POOL_SIZES = {"web": 8, "renewals": 6, "general": 4, "command": 8}
-_role = env.text("NEXTBAG_ROLE", "command")
+POOL_SIZES = {"web": 8, "renewals": 6, "general": 4, "supervisor": 1, "command": 8}
+POOL_OPTIONS = {
+    "min_size": 0,
+    "timeout": 20,
+    "max_idle": 60,
+    # The pool doubles its pause between tries, for five minutes by default. Giving up early lets
+    # the next request start afresh, as soon as the database is back.
+    "reconnect_timeout": 10,
+}
+_role = env.text("NEXTBAG_ROLE", "command")  # set by config.cli and config.wsgi
 
 _database = env.database("DATABASE_URL")
 DATABASES = {
@@ -68,15 +76,7 @@ DATABASES = {
             "connect_timeout": 5,
             **_database.get("OPTIONS", {}),
             "application_name": f"nextbag-{_role}",
-            "pool": {
-                "min_size": 0,
-                "max_size": POOL_SIZES[_role],
-                "timeout": 20,
-                "max_idle": 60,
-                # The pool doubles its pause between tries, for five minutes by default. Giving up
-                # early lets the next request start afresh, as soon as the database is back.
-                "reconnect_timeout": 3,
-            },
+            "pool": POOL_OPTIONS | {"max_size": POOL_SIZES[_role]},
         },
     }
 }

@@ -1,0 +1,43 @@
+"""Django's `migrate`, with a shortcut through dj-stripe's history on a new database.
+
+Replaying that history takes about 50 s. Building its tables from the models takes about 3.
+"""
+
+from typing import Any
+
+from django.apps import apps
+from django.core.management.commands import migrate
+from django.db import connections
+from django.db.migrations.executor import MigrationExecutor
+
+SPECIAL_RUNS = ["app_label", "check_unapplied", "fake", "fake_initial", "plan", "prune"]
+
+
+class Command(migrate.Command):
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not any(options[name] for name in SPECIAL_RUNS):
+            self.verbosity = options["verbosity"]
+            connection = connections[options["database"]]
+            self._install(MigrationExecutor(connection, self.migration_progress_callback))
+        super().handle(*args, **options)
+
+    def _install(self, executor: MigrationExecutor) -> None:
+        graph = executor.loader.graph
+        if any(app == "djstripe" for app, _ in executor.loader.applied_migrations):
+            return
+        # dj-stripe goes last: with its models in the state, every later step would redraw them.
+        others = [node for node in graph.leaf_nodes() if node[0] != "djstripe"]
+        plan = executor.migration_plan(others)
+        if executor.loader.detect_conflicts() or any(m.app_label == "djstripe" for m, _ in plan):
+            return
+        executor.migrate(others, plan)
+
+        with executor.connection.schema_editor() as editor:  # one transaction
+            for model in apps.get_app_config("djstripe").get_models():
+                if model._meta.can_migrate(executor.connection):
+                    editor.create_model(model)
+            for app, name in sorted(graph.nodes):
+                if app == "djstripe":
+                    executor.recorder.record_applied(app, name)
+        if self.verbosity:
+            self.stdout.write("  Building dj-stripe's tables..." + self.style.SUCCESS(" OK"))

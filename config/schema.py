@@ -1,0 +1,19 @@
+"""Tell, without loading Django, whether `migrate` could have anything new to do."""
+
+import hashlib
+from importlib.metadata import distributions
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def fingerprint() -> str:
+    """Changes with any migration, installed app or package version."""
+    sources = [ROOT / "config/settings.py", ROOT / "config/management/commands/migrate.py"]
+    for package in ["billing", "config", "fulfillment", "subscriptions"]:
+        sources += sorted((ROOT / package).glob("**/migrations/*.py"))
+    digest = hashlib.sha256()
+    for source in sources:
+        digest.update(source.name.encode() + source.read_bytes())
+    digest.update(repr(sorted({(each.name, each.version) for each in distributions()})).encode())
+    return digest.hexdigest()[:16]

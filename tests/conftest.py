@@ -1,0 +1,112 @@
+"""What every test stands on: a real PostgreSQL and a sandbox, each private to this process."""
+
+import os
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+from unittest import mock
+
+import environ
+import hypothesis
+import pytest
+from django.conf import settings as django_settings
+from django.db import connection
+from django.test import TransactionTestCase
+
+from config.offline import PLACEHOLDERS
+from config.processes import Child, free_port, wait_until
+from config.schema import ROOT
+from tests import database
+
+if TYPE_CHECKING:
+    from billing.sandbox.control import Sandbox
+
+pytest_plugins = ["tests.fixtures"]
+
+hypothesis.settings.register_profile("nextbag", derandomize=True, deadline=None)
+hypothesis.settings.load_profile("nextbag")
+
+
+@pytest.fixture(scope="session")
+def database_url() -> Iterator[str]:
+    with database.migrated() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_test_environment, django_db_blocker, database_url) -> Iterator[None]:
+    """Replaces pytest-django's own, which would migrate in every run and flush in every test."""
+    address = environ.Env.db_url_config(database_url)
+    # Changed in place: the connections of all threads read this one dictionary.
+    connection.settings_dict["OPTIONS"] |= address.pop("OPTIONS", {})
+    connection.settings_dict["OPTIONS"]["pool"] = django_settings.POOL_OPTIONS | {"max_size": 20}
+    connection.settings_dict.update(address)
+    with django_db_blocker.unblock():
+        database.empty()
+    with mock.patch.object(TransactionTestCase, "_fixture_teardown", _clean_up):
+        yield
+    with django_db_blocker.unblock():
+        connection.close()
+        connection.close_pool()
+
+
+def _clean_up(test_case: TransactionTestCase) -> None:
+    connection.close()
+    stats = connection.pool.get_stats()
+    if stats["pool_available"] < stats["pool_size"]:
+        connection.close_pool()  # a thread kept its connection; don't let that starve later tests
+    database.empty()
+
+
+@pytest.fixture(scope="session")
+def sandbox_url(tmp_path_factory) -> Iterator[str]:
+    from billing.sandbox.control import Sandbox
+
+    folder = tmp_path_factory.mktemp("sandbox")
+    port = free_port()
+    options = ["--port", port, "--state", folder / "state", "--webhook-secret", "whsec_test"]
+    process = Child(
+        [sys.executable, "-m", "billing.sandbox", *options], log=folder / "sandbox.log", cwd=ROOT
+    )
+    url = f"http://127.0.0.1:{port}"
+    try:
+        wait_until(lambda: not process.running or Sandbox(url).healthy(), seconds=60)
+        assert Sandbox(url).healthy(), process.last_words()
+        yield url
+    finally:
+        process.stop()
+
+
+@pytest.fixture
+def stripe_sandbox(sandbox_url, settings) -> "Sandbox":
+    """An empty sandbox with no faults and no rate limits, at which the gateway now points."""
+    from billing.sandbox.control import Sandbox
+
+    sandbox = Sandbox(sandbox_url)
+    sandbox.reset()
+    settings.PROVIDER_API_BASE = sandbox_url
+    return sandbox
+
+
+@pytest.fixture
+def bare_env() -> dict[str, str]:
+    """This process's environment, less everything that Nextbag reads."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name not in PLACEHOLDERS and not name.startswith(("NEXTBAG_", "DJANGO_"))
+    }
+
+
+@pytest.fixture
+def process_env(transactional_db, database_url, stripe_sandbox, bare_env) -> dict[str, str]:
+    """With this, `python manage.py ...` works on this test's database and sandbox."""
+    return {
+        **bare_env,
+        **PLACEHOLDERS,
+        "DATABASE_URL": database_url,
+        "STRIPE_API_BASE": django_settings.PROVIDER_API_BASE,
+        "NEXTBAG_PROVIDER_RATE": str(django_settings.PROVIDER_RATE),
+        "NEXTBAG_PROVIDER_ENDPOINT_RATE": str(django_settings.PROVIDER_ENDPOINT_RATE),
+        "NEXTBAG_ALLOWED_HOSTS": "127.0.0.1,localhost",
+    }

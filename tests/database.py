@@ -1,0 +1,109 @@
+"""A migrated PostgreSQL database for one pytest process, and a quick way to empty it."""
+
+import fcntl
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.db import connection
+
+from config import schema
+from config.demo import binaries, postgres
+from config.offline import PLACEHOLDERS
+
+NAME = "nextbag_test"
+CACHE = Path(tempfile.gettempdir()) / f"nextbag-test-cache-{os.geteuid()}"
+CACHED_SCHEMAS = 3
+THROWAWAY = {"fsync": "off", "synchronous_commit": "off", "full_page_writes": "off"}
+
+# Replica mode switches off foreign keys and the triggers that keep the ledger append-only.
+EMPTY_TABLES = """
+DO $$
+DECLARE name regclass;
+BEGIN
+    SET LOCAL session_replication_role = replica;
+    SET LOCAL lock_timeout = '20s';
+    FOR name IN
+        SELECT oid FROM pg_class
+        WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace AND pg_relation_size(oid) > 0
+          AND relname NOT IN ('django_migrations', 'django_content_type', 'auth_permission')
+    LOOP
+        EXECUTE format('DELETE FROM %s', name);
+    END LOOP;
+END $$
+"""
+
+
+@contextmanager
+def migrated() -> Iterator[str]:
+    """Yield the address of a database that nobody else uses, and remove it afterwards."""
+    if server_url := os.environ.get("DATABASE_URL"):
+        name = f"{NAME}_{secrets.token_hex(6)}"
+        url = postgres.create_database(server_url, name)
+        try:
+            _migrate(url)
+            yield url
+        finally:
+            postgres.drop_database(server_url, name)
+        return
+    with scratch_folder() as folder:
+        _copy_migrated_server(folder / "postgres")
+        with _running(folder) as server_url:
+            yield postgres.database_url(server_url, NAME)
+
+
+def empty() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(EMPTY_TABLES)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Unlike pytest's tmp_path, one that PostgreSQL's user can enter when we are root."""
+    with tempfile.TemporaryDirectory(prefix="nextbag-test-") as name:
+        os.chmod(name, 0o711)
+        yield Path(name).resolve()
+
+
+@contextmanager
+def _running(folder: Path) -> Iterator[str]:
+    server = postgres.Postgres(folder / "postgres")
+    process = server.start(log=folder / "postgres.log", options=THROWAWAY)
+    try:
+        yield server.url
+    finally:
+        process.stop()
+
+
+def _copy_migrated_server(target: Path) -> None:
+    CACHE.mkdir(mode=0o700, exist_ok=True)
+    assert CACHE.stat().st_uid == os.geteuid(), f"{CACHE} belongs to another user"
+    programs = str(binaries.find()).replace("/", "_")[-40:]
+    cached = CACHE / f"schema-{schema.fingerprint()}{programs}"
+    with (CACHE / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not cached.exists():
+            _build(cached)
+        os.utime(cached)
+        shutil.copytree(cached, target)
+        for stale in sorted(CACHE.glob("schema-*"), key=os.path.getmtime)[:-CACHED_SCHEMAS]:
+            shutil.rmtree(stale)
+
+
+def _build(cached: Path) -> None:
+    with scratch_folder() as folder:
+        with _running(folder) as server_url:
+            _migrate(postgres.create_database(server_url, NAME))
+        (folder / "postgres").rename(cached)
+
+
+def _migrate(url: str) -> None:
+    variables = PLACEHOLDERS | {"DATABASE_URL": url, "DJANGO_SETTINGS_MODULE": "config.settings"}
+    command = [sys.executable, schema.ROOT / "manage.py", "migrate", "--skip-checks", "-v0"]
+    subprocess.run(command, env=os.environ | variables, check=True)
