@@ -1,0 +1,61 @@
+"""The one Stripe account that the sandbox plays: its objects, clock and events."""
+
+import secrets
+import time
+from typing import Any
+
+from billing.sandbox.store import Json, Store, public
+from billing.sandbox.webhooks import Webhooks
+
+API_VERSION = "2026-08-26.dahlia"
+DAY = 86_400
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(12)}"
+
+
+class Account:
+    def __init__(self, store: Store, base_url: str) -> None:
+        self.store = store
+        self.base_url = base_url
+        self.webhooks = Webhooks(store)
+        self.clock_offset: float = store.setting("clock_offset", 0.0)
+        self.fee_delay = 0.0
+        # The API request that is taking effect, for its events to name. Set under the store's lock.
+        self.request: Json | None = None
+
+    def now(self) -> int:
+        return int(time.time() + self.clock_offset)
+
+    def set_clock(self, offset: float) -> None:
+        self.store.set_setting("clock_offset", offset)
+        self.clock_offset = offset
+
+    def new(self, kind: str, prefix: str, /, **fields: Any) -> Json:
+        """An object that is not saved yet."""
+        return {"id": new_id(prefix), "object": kind, "created": self.now(), **fields}
+
+    def schedule(self, action: str, object_id: str, *, at: float = 0) -> None:
+        """Have `timers` act at a sandbox time; by default, once this request has its answer."""
+        self.store.run("INSERT INTO timers VALUES (?, ?, ?)", at, action, object_id)
+
+    def publish(self, event_type: str, item: Json, previous: Json | None = None) -> Json:
+        """Save a changed object, together with the event that tells of the change."""
+        self.store.save(item)
+        data = {"object": public(item)}
+        if previous:
+            data["previous_attributes"] = previous
+        event = self.new(
+            "event",
+            "evt",
+            api_version=API_VERSION,
+            data=data,
+            livemode=False,
+            pending_webhooks=int(self.webhooks.target is not None),
+            request=self.request or {"id": None, "idempotency_key": None},
+            type=event_type,
+        )
+        self.store.save(event)
+        self.webhooks.enqueue(event["id"])
+        return item

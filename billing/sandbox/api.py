@@ -1,0 +1,137 @@
+"""The way of one API request: faults, key, rate limit, parameters, idempotency, effect."""
+
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from billing.sandbox import idempotency, params, reading, routes, timers
+from billing.sandbox.account import API_VERSION, Account, new_id
+from billing.sandbox.errors import ApiError, ExecutionError, error_for_status
+from billing.sandbox.faults import Faults
+from billing.sandbox.limits import RateLimits
+from billing.sandbox.store import Json
+from billing.sandbox.wire import Request, Response
+
+CALL_LOG_LENGTH = 250_000
+
+
+@dataclass(slots=True)
+class Call:
+    operation: str
+    idempotency_key: str | None
+    at: float
+    request_id: str
+    # None while in flight, and for a request that was dropped.
+    status: int | None = None
+    replayed: bool = False
+
+
+class Api:
+    """Everything that is kept in memory. A reset retires it and starts a new one."""
+
+    def __init__(self, account: Account) -> None:
+        self.account = account
+        self.faults = Faults()
+        self.limits = RateLimits()
+        self.keys = idempotency.Keys(account)
+        self.calls: deque[Call] = deque(maxlen=CALL_LOG_LENGTH)
+        self._retired = threading.Event()
+
+    def retire(self) -> None:
+        """Wake slow and held requests, and deny them any effect on what comes after."""
+        self._retired.set()
+        self.faults.clear()
+
+    def respond(self, request: Request) -> Response:
+        found = routes.find(request.method, request.path)
+        if found is None:
+            message = f"Unrecognized request URL ({request.method}: {request.path})."
+            return Response.of_error(ApiError(message, status=404))
+        route, ids = found
+        key = request.headers.get("idempotency-key") if request.method == "POST" else None
+        call = Call(route.operation, key or None, time.time(), new_id("req"))
+        self.calls.append(call)
+
+        self.faults.wait_if_held("hold_in_transit", call.operation)
+        if self.faults.take("drop_request", call.operation):
+            return Response(503, delivery="dropped")
+        try:
+            response = self._refusal(request, call) or self._process(request, call, route, ids)
+        except ApiError as error:
+            response = Response.of_error(error)
+        call.status = response.status
+        response.headers.update({"Request-Id": call.request_id, "Stripe-Version": API_VERSION})
+        return response
+
+    def _refusal(self, request: Request, call: Call) -> Response | None:
+        """What Stripe's edge answers at once, without looking at the idempotency key."""
+        if not request.has_test_key:
+            return Response.of_error(error_for_status(401))
+        if fault := self.faults.take("refuse", call.operation):
+            return Response.of_error(error_for_status(fault.status))
+        if reason := self.limits.exceeded(call.operation):
+            response = Response.of_error(error_for_status(429))
+            response.headers["Stripe-Rate-Limited-Reason"] = reason
+            return response
+        return None
+
+    def _process(
+        self, request: Request, call: Call, route: routes.Route, ids: tuple[str, ...]
+    ) -> Response:
+        if request.headers.get("stripe-version", API_VERSION) != API_VERSION:
+            raise ApiError(f"The sandbox speaks only API version {API_VERSION}.")
+        given = params.parse(f"{request.query}&{request.body}", route.params_type)
+        reading.check_expand(route.returns, given.get("expand", []))
+        digest = idempotency.digest(request.path, given)
+        # Half before the effect and half after, so a client that times out can't tell which.
+        half_latency = self.faults.latency(call.operation) / 2
+
+        with self.keys.claim(call.idempotency_key, digest) as stored:
+            self._retired.wait(half_latency)
+            self.faults.wait_if_held("hold_before", call.operation)
+            call.replayed = stored is not None
+            response = stored or self._execute(call, route, ids, given, digest)
+        self.faults.wait_if_held("hold_after", call.operation)
+        self._retired.wait(half_latency)
+
+        if fault := self.faults.take("replace_reply", call.operation):
+            response = Response.of_error(error_for_status(fault.status))
+        elif self.faults.take("drop_reply", call.operation):
+            response.delivery = "dropped"
+        elif self.faults.take("cut_reply", call.operation):
+            response.delivery = "cut"
+        return response
+
+    def _execute(
+        self, call: Call, route: routes.Route, ids: tuple[str, ...], given: Json, digest: str
+    ) -> Response:
+        account = self.account
+        with account.store.lock:
+            if self._retired.is_set():
+                raise error_for_status(503)
+            timers.catch_up(account)
+            # One transaction, so that a kill can't leave an effect without its stored result.
+            with account.store.transaction():
+                if self.faults.take("crash_before", call.operation):
+                    response = Response.of_error(error_for_status(500))
+                else:
+                    response = self._take_effect(call, route, ids, given)
+                    if self.faults.take("crash_after", call.operation):
+                        response = Response.of_error(error_for_status(500))
+                if call.idempotency_key:
+                    self.keys.remember(call.idempotency_key, digest, response)
+        return response
+
+    def _take_effect(
+        self, call: Call, route: routes.Route, ids: tuple[str, ...], given: Json
+    ) -> Response:
+        account = self.account
+        account.request = {"id": call.request_id, "idempotency_key": call.idempotency_key}
+        try:
+            result = route.handler(account, given, *ids)
+        except ExecutionError as error:
+            return Response.of_error(error)
+        finally:
+            account.request = None
+        return Response.of(reading.present(account.store, result, given.get("expand", [])))

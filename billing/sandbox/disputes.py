@@ -1,0 +1,75 @@
+"""Disputes, which withdraw the money and a fee, and inquiries, which don't."""
+
+from billing.sandbox import charges
+from billing.sandbox.account import DAY, Account
+from billing.sandbox.errors import ApiError
+from billing.sandbox.store import Json
+
+FEE = 1500
+CLOSINGS = {
+    "needs_response": ("won", "lost"),
+    "warning_needs_response": ("warning_closed",),
+    # Banks occasionally change their minds.
+    "lost": ("won",),
+}
+
+
+def open_inquiry(account: Account, charge_id: str) -> Json:
+    return open_dispute(account, charge_id, inquiry=True)
+
+
+def open_dispute(account: Account, charge_id: str, *, inquiry: bool = False) -> Json:
+    charge = account.store.get("charge", charge_id)
+    if not charge["paid"]:
+        raise ApiError(f"Charge {charge_id} failed, so it cannot be disputed.")
+    account.store.save(charge | {"disputed": True})
+    dispute = account.new(
+        "dispute",
+        "du",
+        **{name: charge[name] for name in ("amount", "currency", "payment_intent")},
+        balance_transactions=[],
+        charge=charge_id,
+        enhanced_eligibility_types=[],
+        evidence={"enhanced_evidence": {}},
+        evidence_details={
+            "due_by": (account.now() // DAY + 10) * DAY - 1,
+            "enhanced_eligibility": {},
+            "has_evidence": False,
+            "past_due": False,
+            "submission_count": 0,
+        },
+        is_charge_refundable=inquiry,
+        livemode=False,
+        metadata={},
+        payment_method_details={
+            "type": "card",
+            "card": {
+                "brand": "visa",
+                "case_type": "inquiry" if inquiry else "chargeback",
+                "network_reason_code": "10.4",
+            },
+        },
+        reason="fraudulent",
+        status="warning_needs_response" if inquiry else "needs_response",
+    )
+    if inquiry:
+        return account.publish("charge.dispute.created", dispute)
+    dispute["balance_transactions"].append(
+        charges.move_money(account, dispute, -dispute["amount"], category="dispute", fee=FEE)
+    )
+    account.publish("charge.dispute.created", dispute)
+    return account.publish("charge.dispute.funds_withdrawn", dispute)
+
+
+def close_dispute(account: Account, dispute_id: str, status: str) -> Json:
+    dispute = account.store.get("dispute", dispute_id)
+    previous = {"status": dispute["status"]}
+    if status not in CLOSINGS.get(dispute["status"], ()):
+        raise ApiError(f"A dispute that is {dispute['status']} cannot close as {status}.")
+    dispute.update(status=status, is_charge_refundable=status != "lost")
+    if status == "won":
+        dispute["balance_transactions"].append(
+            charges.move_money(account, dispute, dispute["amount"], category="dispute_reversal")
+        )
+        account.publish("charge.dispute.funds_reinstated", dispute)
+    return account.publish("charge.dispute.closed", dispute, previous)

@@ -1,0 +1,109 @@
+"""The part of Stripe's API that the sandbox answers, and each operation's name."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from stripe import params as sdk
+from stripe.params import checkout as sdk_checkout
+
+from billing.sandbox import checkout, customers, intents, reading, refunds
+from billing.sandbox.account import Account
+from billing.sandbox.store import Json
+
+
+@dataclass(frozen=True)
+class Route:
+    operation: str
+    method: str
+    path: str
+    params_type: type
+    # Called with the account, the parameters and, if the path has one, the id.
+    handler: Callable[..., Json]
+    returns: str
+
+
+@dataclass(frozen=True)
+class Resource:
+    name: str
+    kind: str
+    path: str
+
+    def _operation(self, verb: str) -> str:
+        return f"{self.name}.{verb}" if self.name else verb
+
+    def create(self, params_type: type, handler: Callable[[Account, Json], Json]) -> Route:
+        return Route(self._operation("create"), "POST", self.path, params_type, handler, self.kind)
+
+    def change(
+        self, verb: str, params_type: type, handler: Callable[[Account, Json, str], Json]
+    ) -> Route:
+        path = f"{self.path}/:id" if verb == "update" else f"{self.path}/:id/{verb}"
+        return Route(self._operation(verb), "POST", path, params_type, handler, self.kind)
+
+    def retrieve(self, params_type: type) -> Route:
+        def handler(account: Account, params: Json, object_id: str) -> Json:
+            return reading.retrieve(account, self.kind, object_id)
+
+        path = f"{self.path}/:id"
+        return Route(self._operation("retrieve"), "GET", path, params_type, handler, self.kind)
+
+    def list(self, params_type: type) -> Route:
+        def handler(account: Account, params: Json) -> Json:
+            return reading.page(account, self.kind, params, self.path)
+
+        returns = f"list of {self.kind}"
+        return Route(self._operation("list"), "GET", self.path, params_type, handler, returns)
+
+
+INTENTS = Resource("", "payment_intent", "/v1/payment_intents")
+CHECKOUT = Resource("checkout", "checkout.session", "/v1/checkout/sessions")
+CUSTOMERS = Resource("customers", "customer", "/v1/customers")
+METHODS = Resource("payment_methods", "payment_method", "/v1/payment_methods")
+SETUPS = Resource("setup_intents", "setup_intent", "/v1/setup_intents")
+CHARGES = Resource("charges", "charge", "/v1/charges")
+BALANCE = Resource("balance_transactions", "balance_transaction", "/v1/balance_transactions")
+REFUNDS = Resource("refunds", "refund", "/v1/refunds")
+DISPUTES = Resource("disputes", "dispute", "/v1/disputes")
+EVENTS = Resource("events", "event", "/v1/events")
+
+ROUTES = (
+    INTENTS.create(sdk.PaymentIntentCreateParams, intents.create),
+    INTENTS.change("confirm", sdk.PaymentIntentConfirmParams, intents.confirm),
+    INTENTS.change("cancel", sdk.PaymentIntentCancelParams, intents.cancel),
+    INTENTS.retrieve(sdk.PaymentIntentRetrieveParams),
+    INTENTS.list(sdk.PaymentIntentListParams),
+    CHECKOUT.create(sdk_checkout.SessionCreateParams, checkout.create),
+    CHECKOUT.change("expire", sdk_checkout.SessionExpireParams, checkout.expire),
+    CHECKOUT.retrieve(sdk_checkout.SessionRetrieveParams),
+    CHECKOUT.list(sdk_checkout.SessionListParams),
+    CUSTOMERS.create(sdk.CustomerCreateParams, customers.create_customer),
+    CUSTOMERS.retrieve(sdk.CustomerRetrieveParams),
+    METHODS.create(sdk.PaymentMethodCreateParams, customers.create_method),
+    METHODS.change("update", sdk.PaymentMethodUpdateParams, customers.update_method),
+    METHODS.change("attach", sdk.PaymentMethodAttachParams, customers.attach),
+    METHODS.change("detach", sdk.PaymentMethodDetachParams, customers.detach),
+    METHODS.retrieve(sdk.PaymentMethodRetrieveParams),
+    SETUPS.retrieve(sdk.SetupIntentRetrieveParams),
+    CHARGES.retrieve(sdk.ChargeRetrieveParams),
+    CHARGES.list(sdk.ChargeListParams),
+    BALANCE.retrieve(sdk.BalanceTransactionRetrieveParams),
+    BALANCE.list(sdk.BalanceTransactionListParams),
+    REFUNDS.create(sdk.RefundCreateParams, refunds.create),
+    REFUNDS.retrieve(sdk.RefundRetrieveParams),
+    REFUNDS.list(sdk.RefundListParams),
+    DISPUTES.retrieve(sdk.DisputeRetrieveParams),
+    DISPUTES.list(sdk.DisputeListParams),
+    EVENTS.retrieve(sdk.EventRetrieveParams),
+    EVENTS.list(sdk.EventListParams),
+)
+OPERATIONS = frozenset(route.operation for route in ROUTES)
+_PATTERNS = [(route, re.compile(route.path.replace(":id", "([^/]+)"))) for route in ROUTES]
+
+
+def find(method: str, path: str) -> tuple[Route, tuple[str, ...]] | None:
+    """The route, and the id in the path if there is one."""
+    for route, pattern in _PATTERNS:
+        if route.method == method and (match := pattern.fullmatch(path)):
+            return route, match.groups()
+    return None

@@ -1,0 +1,27 @@
+"""What Stripe does by itself as time passes."""
+
+from collections.abc import Callable
+
+from billing.sandbox import charges, checkout, disputes
+from billing.sandbox.account import Account
+
+ACTIONS: dict[str, Callable[[Account, str], object]] = {
+    "post_fee": charges.post_fee,
+    "make_available": charges.make_available,
+    "open_dispute": disputes.open_dispute,
+    "open_inquiry": disputes.open_inquiry,
+    "expire_checkout": checkout.expire_if_open,
+}
+
+
+def catch_up(account: Account) -> None:
+    """Do all that is due. Every request starts with this, so none sees a stale object."""
+    store = account.store
+    with store.lock:
+        due = store.run(
+            "SELECT rowid, action, id FROM timers WHERE due <= ? ORDER BY due, rowid", account.now()
+        )
+        for row, action, object_id in due:
+            with store.transaction():
+                store.run("DELETE FROM timers WHERE rowid = ?", row)
+                ACTIONS[action](account, object_id)
