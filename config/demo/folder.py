@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Self
 
+OWNER_EMAIL = "owner@example.com"
+
 
 @dataclass(frozen=True)
 class DemoFolder:
@@ -44,6 +46,10 @@ class DemoFolder:
     def ready(self) -> Path:
         """Exists while every process of the demo is up."""
         return self.path / "ready"
+
+    @property
+    def worker_ready(self) -> Path:
+        return self.path / "worker-ready"
 
     @property
     def _state(self) -> Path:

@@ -33,9 +33,15 @@ class Command(migrate.Command):
         executor.migrate(others, plan)
 
         with executor.connection.schema_editor() as editor:  # one transaction
-            for model in apps.get_app_config("djstripe").get_models():
+            djstripe = apps.get_app_config("djstripe")
+            for model in djstripe.get_models():
                 if model._meta.can_migrate(executor.connection):
                     editor.create_model(model)
+            # The one way in which its migrations differ from its models: wider ids in join tables.
+            for model in djstripe.get_models(include_auto_created=True):
+                if model._meta.auto_created:
+                    table = editor.quote_name(model._meta.db_table)
+                    editor.execute(f"ALTER TABLE {table} ALTER id TYPE bigint")
             for app, name in sorted(graph.nodes):
                 if app == "djstripe":
                     executor.recorder.record_applied(app, name)

@@ -1,0 +1,104 @@
+"""`nextbag demo`: a whole shop on this machine, until Ctrl-C."""
+
+import argparse
+import os
+import signal
+import time
+from collections.abc import Callable, Sequence
+
+from config.demo.folder import OWNER_EMAIL, DemoFolder
+from config.demo.postgres import PostgresError
+from config.demo.stack import DemoError, Stack
+
+STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+
+WELCOME = """
+Nextbag is running.
+
+  Shop    {url}/
+  Admin   {url}/admin/   {email} / {password}
+  Inbox   {url}/inbox/   every email that the shop sends
+
+Test cards, with any future date and any CVC:
+
+  4242 4242 4242 4242   pays
+  4000 0027 6000 3184   asks for authentication
+  4000 0000 0000 0002   is declined
+
+Data and logs are in {folder}. Press Ctrl-C to stop."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    options = _parser().parse_args(arguments)
+    folder = DemoFolder.locate()
+    os.umask(0o077)
+    try:
+        with folder.claim():
+            _run(Stack(folder, port=options.port), subscribers=options.subscribers)
+    except (DemoError, PostgresError, OSError) as error:
+        raise SystemExit(f"The demo cannot run. {error}") from None
+
+
+def _run(stack: Stack, *, subscribers: int) -> None:
+    _handle_stop_signals(_interrupt)
+    try:
+        opened = stack.folder.read().get("opened")
+        print("Starting the demo..." if opened else "Making a sample shop...", flush=True)
+        stack.start(subscribers=subscribers)
+        welcome = WELCOME.format(
+            url=stack.url,
+            email=OWNER_EMAIL,
+            password=stack.folder.read()["owner_password"],
+            folder=stack.folder.path,
+        )
+        print(welcome, flush=True)
+        while True:
+            time.sleep(0.5)
+            stack.restart_what_died()
+    except KeyboardInterrupt:
+        print("\nStopping...", flush=True)
+    finally:
+        _handle_stop_signals(_carry_on)
+        stack.stop()
+
+
+def _handle_stop_signals(handler: Callable[..., None]) -> None:
+    for each in STOP_SIGNALS:
+        signal.signal(each, handler)
+
+
+def _interrupt(*signal_arguments: object) -> None:
+    _handle_stop_signals(_carry_on)  # make passes a signal on, so the same one can come twice
+    raise KeyboardInterrupt
+
+
+def _carry_on(*signal_arguments: object) -> None:
+    pass
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="nextbag demo",
+        description="Run a sample shop with its own PostgreSQL and a stand-in for Stripe. "
+        "Its data is kept in NEXTBAG_DATA_DIR.",
+    )
+    parser.add_argument(
+        "--port", type=_between(1, 65535), default=8000, metavar="N", help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--subscribers",
+        type=_between(0, 1_000_000),
+        default=40,
+        metavar="N",
+        help="how many the first start makes; 0 for the catalog only (default: %(default)s)",
+    )
+    return parser
+
+
+def _between(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most}")
+        return int(text)
+
+    return parse

@@ -1,0 +1,26 @@
+"""The part of the demo's start that needs Django, in a process that the launcher waits for."""
+
+import sys
+from pathlib import Path
+
+import django
+from django.conf import settings
+from django.contrib.auth import get_user_model
+from django.core.management import call_command
+
+from config.demo.folder import OWNER_EMAIL, DemoFolder
+
+
+def main(subscribers: int) -> None:
+    django.setup()
+    from config.demo.sample_shop import open_shop  # its models need Django set up
+
+    call_command("migrate", interactive=False)
+    state = DemoFolder(Path(settings.DEMO_DIR)).read()
+    if not state.get("opened"):
+        get_user_model().objects.create_superuser(OWNER_EMAIL, state["owner_password"])
+        open_shop(subscribers)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

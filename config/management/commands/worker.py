@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandParser
+
+from config.jobs import JOBS
+from config.worker.supervisor import Supervisor
+
+
+class Command(BaseCommand):
+    help = "Run renewals, webhooks, mail and all other background work. Start more for more."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--ready-file", type=Path, help="create this file once both clusters run tasks"
+        )
+
+    def handle(self, *args: Any, ready_file: Path | None, **options: Any) -> None:
+        def announce() -> None:
+            if ready_file:
+                ready_file.touch()
+
+        Supervisor(JOBS.values(), on_ready=announce).run()

@@ -1,0 +1,48 @@
+"""The two tasks that django-q2 runs. Neither carries any work, so losing one loses nothing."""
+
+import os
+import time
+
+import structlog
+from django.db import connection
+
+from billing.ops import crew
+from config.worker.board import Board
+
+REST_AFTER_FAILURE_SECONDS = 5
+
+log = structlog.get_logger(__name__)
+
+board = Board([])  # each cluster puts its own here before it forks its workers
+
+
+def answer_heartbeat() -> None:
+    board.beat_at.value = time.monotonic()
+
+
+def run_job(name: str) -> None:
+    answer_heartbeat()
+    slot = board.slots.get(name)  # during a release, a schedule may name another version's job
+    if slot is None or slot.running:
+        return
+
+    def beat() -> None:
+        slot.beat_at.value = board.beat_at.value = time.monotonic()
+        if board.stopping.value:
+            crew.stopping.set()
+
+    # In this order, either the supervisor sees us running or we see that it is stopping.
+    slot.beat_at.value = time.monotonic()
+    slot.pid.value = os.getpid()
+    crew.on_beat.append(beat)
+    try:
+        if not board.stopping.value and (worked := slot.job.run()):
+            log.info("job_finished", job=name, worked=worked)
+    except Exception:
+        log.exception("job_failed", job=name)
+        slot.rest_until.value = time.monotonic() + REST_AFTER_FAILURE_SECONDS
+    finally:
+        crew.on_beat.remove(beat)
+        answer_heartbeat()
+        slot.pid.value = 0
+        connection.close()
