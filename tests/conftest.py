@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 from unittest import mock
 
 import environ
@@ -13,13 +12,11 @@ from django.conf import settings as django_settings
 from django.db import connection
 from django.test import TransactionTestCase
 
+from billing.sandbox.control import Sandbox
 from config.offline import PLACEHOLDERS
 from config.processes import Child, free_port, wait_until
 from config.schema import ROOT
 from tests import database
-
-if TYPE_CHECKING:
-    from billing.sandbox.control import Sandbox
 
 pytest_plugins = ["tests.fixtures"]
 
@@ -60,8 +57,6 @@ def _clean_up(test_case: TransactionTestCase) -> None:
 
 @pytest.fixture(scope="session")
 def sandbox_url(tmp_path_factory) -> Iterator[str]:
-    from billing.sandbox.control import Sandbox
-
     folder = tmp_path_factory.mktemp("sandbox")
     port = free_port()
     options = ["--port", port, "--state", folder / "state", "--webhook-secret", "whsec_test"]
@@ -78,12 +73,11 @@ def sandbox_url(tmp_path_factory) -> Iterator[str]:
 
 
 @pytest.fixture
-def stripe_sandbox(sandbox_url, settings) -> "Sandbox":
+def stripe_sandbox(sandbox_url, settings) -> Sandbox:
     """An empty sandbox with no faults and no rate limits, at which the gateway now points."""
-    from billing.sandbox.control import Sandbox
-
     sandbox = Sandbox(sandbox_url)
     sandbox.reset()
+    sandbox.set_rate_limits(None, None)
     settings.PROVIDER_API_BASE = sandbox_url
     return sandbox
 
