@@ -1,0 +1,7 @@
+from django.apps import AppConfig
+
+
+class OpsConfig(AppConfig):
+    name = "billing.ops"
+    label = "ops"
+    verbose_name = "Shop"

@@ -1,0 +1,88 @@
+"""Works rows on many threads, claiming only as many as there is room for."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import structlog
+from django.db import connection
+from django.db.models import QuerySet
+
+from billing.ops import leases
+from billing.ops.models import Retried
+
+# Set when the process is asked to stop: claim no more, and finish what is in flight.
+stopping = threading.Event()
+# Called from the claiming loop, to show a supervisor that it is alive.
+on_beat: list[Callable[[], None]] = []
+
+CLAIM_EVERY_SECONDS = 0.25
+
+log = structlog.get_logger(__name__)
+
+
+@dataclass(frozen=True)
+class Chore:
+    """One kind of work: the rows that need it, most urgent first, and what to do with one."""
+
+    name: str
+    due: Callable[[], QuerySet[Any]]
+    work: Callable[[int], None]
+
+    def rows(self) -> QuerySet[Any]:
+        rows = self.due()
+        return rows.filter(set_aside_at=None) if issubclass(rows.model, Retried) else rows
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    cluster: Literal["renewals", "general"]
+    chores: tuple[Chore, ...]
+    threads: int
+    seconds: int = 30
+
+    def waiting(self) -> bool:
+        return any(leases.unclaimed(chore.rows()).exists() for chore in self.chores)
+
+    def unfinished(self) -> bool:
+        """Whether any work is left, counting what is in other hands or backing off."""
+        return any(chore.rows().exists() for chore in self.chores)
+
+    def run(self) -> int:
+        deadline = time.monotonic() + self.seconds
+        worked = 0
+        in_flight: set[Future[None]] = set()
+        with ThreadPoolExecutor(self.threads, thread_name_prefix=self.name) as pool:
+            while True:
+                for beat in on_beat:
+                    beat()
+                if time.monotonic() < deadline and not stopping.is_set():
+                    for chore in self.chores:
+                        room = self.threads - len(in_flight)
+                        for pk in leases.claim(chore.rows(), room) if room else ():
+                            in_flight.add(pool.submit(_work, chore, pk))
+                connection.close()
+                if not in_flight:
+                    return worked
+                done, in_flight = wait(in_flight, CLAIM_EVERY_SECONDS)
+                worked += len(done)
+
+
+def _work(chore: Chore, pk: int) -> None:
+    structlog.contextvars.clear_contextvars()
+    structlog.contextvars.bind_contextvars(chore=chore.name)
+    try:
+        chore.work(pk)
+    except Exception as error:
+        log.exception("chore_failed")
+        connection.close()
+        # If this fails too, the row comes round again when its lease ends.
+        row = chore.due().model._default_manager.get(pk=pk)
+        if isinstance(row, Retried):
+            leases.back_off(row, f"{type(error).__name__}: {error}")
+    finally:
+        connection.close()

@@ -1,0 +1,17 @@
+from billing.ops.models.audit import AuditEntry
+from billing.ops.models.clock import ClockOffset
+from billing.ops.models.outbox import OutboxMessage, SentMail
+from billing.ops.models.shop import Shop
+from billing.ops.models.user import User
+from billing.ops.models.work import Leased, Retried
+
+__all__ = [
+    "AuditEntry",
+    "ClockOffset",
+    "Leased",
+    "OutboxMessage",
+    "Retried",
+    "SentMail",
+    "Shop",
+    "User",
+]

@@ -1,0 +1,48 @@
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+
+from billing.ops import clock
+from billing.ops.models.work import Retried
+
+
+class OutboxMessage(Retried):
+    """Something to do after a commit, written in the transaction that makes it true."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        SENT = "sent"
+        DROPPED = "dropped", "Dropped: no longer true"
+
+    topic = models.CharField(max_length=64)
+    key = models.CharField(max_length=200, unique=True)
+    payload = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
+    urgent = models.BooleanField(default=False)
+    state = models.CharField(max_length=16, choices=State, default=State.WAITING)
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["-urgent", "id"], condition=models.Q(state="waiting"), name="outbox_waiting"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class SentMail(models.Model):
+    """An email as the customer got it."""
+
+    key = models.CharField(max_length=200, unique=True)
+    customer = models.CharField(max_length=40, blank=True, db_index=True)
+    to = models.EmailField()
+    subject = models.TextField()
+    text = models.TextField()
+    sent_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        verbose_name = "sent email"
+
+    def __str__(self) -> str:
+        return self.subject

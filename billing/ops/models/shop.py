@@ -1,0 +1,106 @@
+from datetime import date, datetime, time, timedelta
+from functools import partial
+from zoneinfo import ZoneInfo, available_timezones
+
+from django.contrib.postgres.fields import ArrayField
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+
+from billing.ops import clock
+from billing.ops.ids import token
+
+DEFAULT_TERMS = (
+    "I agree to be charged now and at every renewal until I cancel. "
+    "I can skip, change or cancel at any time before a renewal."
+)
+
+
+def default_retry_days() -> list[int]:
+    return [1, 3, 7, 12]
+
+
+def validate_time_zone(name: str) -> None:
+    if name not in available_timezones():
+        raise ValidationError("Enter a time zone such as America/New_York.")
+
+
+class Shop(models.Model):
+    """The owner's settings. There is one row."""
+
+    name = models.CharField(max_length=80, default="Nextbag")
+    support_email = models.EmailField(blank=True, help_text="Customers' replies go here.")
+    time_zone = models.CharField(
+        max_length=64, default="America/New_York", validators=[validate_time_zone]
+    )
+    currency = models.CharField(max_length=3, default="USD")
+    terms = models.TextField(
+        default=DEFAULT_TERMS, help_text="Shown beside the box that a buyer ticks at checkout."
+    )
+    colour = models.CharField(
+        max_length=7,
+        default="#7a3b1d",
+        validators=[RegexValidator(r"\A#[0-9a-fA-F]{6}\Z", "Enter a colour such as #7a3b1d.")],
+    )
+    renewals_begin = models.TimeField(default=time(8), help_text="In the shop's time zone.")
+    renewals_percent = models.PositiveSmallIntegerField(
+        default=100,
+        validators=[MaxValueValidator(100)],
+        help_text="The share of customers whose renewals and retries run. 0 stops them all.",
+    )
+    minimum_gap_days = models.PositiveSmallIntegerField(
+        default=3,
+        validators=[MinValueValidator(1), MaxValueValidator(28)],
+        help_text="After a late payment, the next renewal is at least this many days away.",
+    )
+    retry_days = ArrayField(
+        models.PositiveSmallIntegerField(validators=[MinValueValidator(1)]),
+        size=8,
+        default=default_retry_days,
+        blank=True,
+        help_text="Days after the first decline on which the card is tried again.",
+    )
+    grace_days = models.PositiveSmallIntegerField(
+        default=14,
+        validators=[MinValueValidator(1), MaxValueValidator(90)],
+        help_text="Days after the first decline until an unpaid subscription ends.",
+    )
+    # Starts every idempotency key, and marks this installation's payments at the provider.
+    key_prefix = models.CharField(max_length=16, default=partial(token, 10), editable=False)
+
+    class Meta:
+        verbose_name = verbose_name_plural = "shop settings"
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_shop")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def load(cls) -> "Shop":
+        return cls.objects.get_or_create(pk=1)[0]
+
+    def clean(self) -> None:
+        days = self.retry_days or []
+        if days != sorted(set(days)):
+            raise ValidationError({"retry_days": "List each day once, in rising order."})
+        if days and self.grace_days and days[-1] > self.grace_days:
+            raise ValidationError({"retry_days": "The last retry must fall within grace."})
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
+    def date_of(self, instant: datetime) -> date:
+        return instant.astimezone(self.zone).date()
+
+    def today(self) -> date:
+        return self.date_of(clock.now())
+
+    def renewals_begin_at(self, day: date) -> datetime:
+        return datetime.combine(day, self.renewals_begin, self.zone)
+
+    def last_renewal_day(self) -> date:
+        """The latest date whose renewals have begun."""
+        now = clock.now()
+        today = self.date_of(now)
+        return today if now >= self.renewals_begin_at(today) else today - timedelta(days=1)

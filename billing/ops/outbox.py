@@ -1,0 +1,41 @@
+"""What may follow a commit by a second: written with it, and carried out by a worker."""
+
+from collections.abc import Callable
+
+import structlog
+from django.db.models import QuerySet
+
+from billing.ops.crew import Chore
+from billing.ops.models import OutboxMessage
+
+# Returns False if the message is no longer true and was dropped. It may be called twice.
+Handler = Callable[[OutboxMessage], bool]
+
+_handlers: dict[str, Handler] = {}
+
+
+def register(topic: str, handler: Handler) -> None:
+    _handlers[topic] = handler
+
+
+def add(topic: str, *, about: str, urgent: bool = False, **payload: object) -> None:
+    """Queue a message, once for each topic and `about`."""
+    message = OutboxMessage(topic=topic, key=f"{topic}:{about}", urgent=urgent, payload=payload)
+    OutboxMessage.objects.bulk_create([message], ignore_conflicts=True)
+
+
+def waiting() -> QuerySet[OutboxMessage]:
+    return OutboxMessage.objects.filter(state=OutboxMessage.State.WAITING).order_by("-urgent", "id")
+
+
+def deliver(message_id: int) -> None:
+    message = waiting().filter(pk=message_id).first()
+    if message is None:
+        return
+    structlog.contextvars.bind_contextvars(outbox=message.key)
+    sent = _handlers[message.topic](message)
+    state = OutboxMessage.State.SENT if sent else OutboxMessage.State.DROPPED
+    waiting().filter(pk=message_id).update(state=state, set_aside_at=None)
+
+
+DELIVER = Chore("deliver", waiting, deliver)
