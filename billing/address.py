@@ -1,0 +1,96 @@
+from dataclasses import dataclass, replace
+
+import i18naddress
+from babel import Locale
+from django.core.exceptions import ValidationError
+
+COUNTRY_NAMES = Locale("en").territories
+
+_FIELDS = {
+    "street_address": "address1",
+    "city": "city",
+    "country_area": "region",
+    "postal_code": "postcode",
+    "country_code": "country",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Address:
+    name: str
+    address1: str
+    address2: str = ""
+    city: str
+    region: str = ""
+    postcode: str = ""
+    country: str
+    phone: str = ""
+
+    @property
+    def lines(self) -> list[str]:
+        place = " ".join(filter(None, [self.region, self.postcode]))
+        town = ", ".join(filter(None, [self.city, place]))
+        country = COUNTRY_NAMES.get(self.country, self.country)
+        return [line for line in (self.name, self.address1, self.address2, town, country) if line]
+
+    def __str__(self) -> str:
+        return ", ".join(self.lines)
+
+    def checked(self) -> "Address":
+        """This address with its country, region and postcode in their standard forms.
+
+        Raises a ValidationError, by field, if the country's post would not accept it.
+        """
+        typed = {theirs: getattr(self, ours).strip() for theirs, ours in _FIELDS.items()}
+        if typed["country_code"].upper() not in COUNTRY_NAMES:
+            raise ValidationError({"country": "Choose a country."})
+        try:
+            clean = i18naddress.normalize_address(typed)
+        except i18naddress.InvalidAddressError as error:
+            raise ValidationError(_explain(error.errors, typed)) from None
+        return replace(
+            self,
+            country=clean["country_code"],
+            region=clean["country_area"],
+            postcode=clean["postal_code"],
+        )
+
+
+def _explain(errors: dict[str, str], typed: dict[str, str]) -> dict[str, str]:
+    if "country_code" in errors:
+        return {"country": "Choose a country."}
+    rules = i18naddress.get_validation_rules(typed)
+    words = {
+        "street_address": "street address",
+        "city": "town or city",
+        "country_area": rules.country_area_type.replace("do_si", "province"),
+        "postal_code": "ZIP code" if rules.postal_code_type == "zip" else "postcode",
+    }
+    messages = {}
+    for field, problem in errors.items():
+        word = words.get(field, "district")
+        message = f"Enter the {word}." if problem == "required" else f"Check the {word}."
+        if field == "postal_code" and rules.postal_code_examples:
+            message += f" Those in this area look like {rules.postal_code_examples[0]}."
+        messages[_FIELDS.get(field, "address2")] = message
+    return messages
+
+
+def country_code(typed: str, *, field: str) -> str:
+    code = typed.strip().upper()
+    try:
+        i18naddress.get_validation_rules({"country_code": code or "??"})
+    except (ValueError, KeyError):
+        raise ValidationError(
+            {field: f"{typed} is not a country code, such as US or GB."}
+        ) from None
+    return code
+
+
+def region_code(country: str, typed: str, *, field: str) -> str:
+    """A state or province, given by name or code, in the form that checked addresses have."""
+    choices = i18naddress.get_validation_rules({"country_code": country}).country_area_choices
+    for code, name in choices:
+        if typed.strip().lower() in (code.lower(), name.lower()):
+            return str(code)
+    raise ValidationError({field: f"Addresses in {country} have no region called {typed}."})

@@ -1,0 +1,38 @@
+"""Writing an attempt down before anything is sent. Callers hold the customer's lock."""
+
+from django.db.models import Max
+
+from billing import gateway
+from billing.models import Attempt, Invoice
+from billing.ops import leases
+from billing.ops.models import Shop
+
+
+def draft(shop: Shop, invoice: Invoice, kind: str) -> Attempt:
+    """The invoice's next attempt, not yet saved."""
+    number = (invoice.attempts.aggregate(last=Max("number"))["last"] or 0) + 1
+    key = f"{shop.key_prefix}:{invoice.reference}:{number}"
+    return Attempt(invoice=invoice, number=number, kind=kind, key=key)
+
+
+def metadata(attempt: Attempt) -> dict[str, str]:
+    invoice = attempt.invoice
+    return {**invoice.labels, "invoice": invoice.public_id, "attempt": str(attempt.number)}
+
+
+def begin(shop: Shop, invoice: Invoice, kind: str) -> Attempt:
+    """An attempt on the invoice's saved card, leased to the caller."""
+    attempt = draft(shop, invoice, kind)
+    attempt.card = card = invoice.card
+    attempt.leased_until = leases.new_lease()
+    if card:
+        attempt.params = gateway.intent_params(
+            amount=invoice.total,
+            currency=invoice.currency,
+            customer_id=card.stripe_customer_id,
+            card_id=card.stripe_id,
+            description=f"{shop.name} {invoice.number}",
+            metadata={"shop": shop.key_prefix, **metadata(attempt)},
+        )
+    attempt.save()
+    return attempt

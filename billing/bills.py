@@ -1,0 +1,77 @@
+"""What an invoice will say, before it is written down."""
+
+from dataclasses import asdict, dataclass
+from decimal import Decimal
+from typing import Any, Literal
+
+LineKind = Literal["item", "shipping", "discount"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    kind: LineKind
+    description: str
+    # Negative for a discount.
+    unit_price: int
+    quantity: int = 1
+    sku: str = ""
+
+    @property
+    def amount(self) -> int:
+        return self.quantity * self.unit_price
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tax:
+    name: str
+    jurisdiction: str
+    percent: Decimal
+    included: bool
+    taxable: int
+    amount: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bill:
+    currency: str
+    lines: tuple[Line, ...]
+    taxes: tuple[Tax, ...] = ()
+    # The tax inside the shipping price, which is not shipping revenue.
+    shipping_tax_included: int = 0
+
+    def _sum(self, kind: LineKind) -> int:
+        return sum(line.amount for line in self.lines if line.kind == kind)
+
+    @property
+    def subtotal(self) -> int:
+        return self._sum("item")
+
+    @property
+    def shipping(self) -> int:
+        return self._sum("shipping")
+
+    @property
+    def discount(self) -> int:
+        return -self._sum("discount")
+
+    @property
+    def tax(self) -> int:
+        return sum(tax.amount for tax in self.taxes)
+
+    @property
+    def tax_included(self) -> int:
+        return sum(tax.amount for tax in self.taxes if tax.included)
+
+    @property
+    def total(self) -> int:
+        return sum(line.amount for line in self.lines) + self.tax - self.tax_included
+
+    def to_json(self) -> dict[str, Any]:
+        taxes = [asdict(tax) | {"percent": str(tax.percent)} for tax in self.taxes]
+        return asdict(self) | {"taxes": taxes}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Bill":
+        lines = tuple(Line(**line) for line in data["lines"])
+        taxes = tuple(Tax(**tax | {"percent": Decimal(tax["percent"])}) for tax in data["taxes"])
+        return cls(**data | {"lines": lines, "taxes": taxes})

@@ -1,0 +1,43 @@
+"""Customers' saved cards, kept in step with the provider."""
+
+from billing.gateway import CardDetails
+from billing.locks import locked_customer
+from billing.models import Card, Customer, Invoice
+from billing.ops import leases
+
+
+def remember(customer: Customer, details: CardDetails) -> Card:
+    """Keep a card that has just been accepted at a checkout. The customer must be locked."""
+    fields = _shown(details) | {"stripe_customer_id": details.customer_id, "refused_code": ""}
+    card, _ = Card.objects.update_or_create(
+        stripe_id=details.id, customer=customer, defaults=fields
+    )
+    return card
+
+
+def refresh(details: CardDetails) -> None:
+    """Take up a change that the bank or the provider made to a card."""
+    owner = Customer.objects.filter(cards__stripe_id=details.id)
+    if not owner.exists():
+        return
+    with locked_customer(owner):
+        card = Card.objects.get(stripe_id=details.id)
+        if card.last4 != details.last4:
+            # A new number is a new card as far as earlier declines go.
+            card.refused_code = ""
+        for name, value in _shown(details).items():
+            setattr(card, name, value)
+        card.detached = not details.customer_id
+        card.save()
+        # The provider may have refused these for the very reason that we now know.
+        for invoice in card.invoices.filter(state=Invoice.State.OPEN).exclude(set_aside_at=None):
+            leases.start_afresh(invoice)
+
+
+def _shown(details: CardDetails) -> dict[str, object]:
+    return {
+        "brand": details.brand[:32],
+        "last4": details.last4,
+        "exp_month": details.exp_month,
+        "exp_year": details.exp_year,
+    }

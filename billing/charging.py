@@ -1,0 +1,105 @@
+"""Takes one attempt on a saved card as far as it can go: create, confirm, settle, cancel.
+
+Any worker can pick an attempt up at any step. docs/architecture.md has the protocol.
+"""
+
+from django.db.models import QuerySet
+
+from billing import gateway
+from billing.gateway import Canceled, Declined, Outcome, Paid, Unconfirmed, Unknown
+from billing.locks import locked_attempt, name_in_logs
+from billing.models import Attempt
+from billing.ops import leases
+from billing.ops.crew import Chore
+from billing.settlement import settle
+
+
+def unresolved() -> QuerySet[Attempt]:
+    return Attempt.objects.filter(resolved=False, checkout=None).order_by("id")
+
+
+def carry_on(attempt_id: int) -> None:
+    attempt = unresolved().select_related("invoice").filter(pk=attempt_id).first()
+    if attempt is None:
+        return
+    name_in_logs(attempt.invoice, attempt)
+    if attempt.state == Attempt.State.DECLINED:
+        _cancel(attempt)
+    elif attempt.stripe_intent_id:
+        _resolve(attempt)
+    elif attempt.giving_up:
+        settle(attempt_id=attempt.pk, outcome=Canceled(""))
+    else:
+        _create(attempt)
+
+
+def _create(attempt: Attempt) -> None:
+    match gateway.create_intent(attempt.params, attempt.key):
+        case Unconfirmed(intent_id):
+            if _commit_intent(attempt, intent_id):
+                _confirm(attempt)
+            else:
+                leases.release(attempt)
+        case Unknown("server_error" | "replayed_error" | "refused") as failure:
+            # The key would replay this. With no id committed, no money can have moved.
+            _give_up(attempt, failure)
+            settle(attempt_id=attempt.pk, outcome=Canceled(""))
+        case outcome:
+            leases.back_off(attempt, str(outcome))
+
+
+def _commit_intent(attempt: Attempt, intent_id: str) -> bool:
+    with locked_attempt(attempt.pk) as current:
+        if current.resolved or current.giving_up or current.stripe_intent_id:
+            return False
+        attempt.stripe_intent_id = intent_id
+        attempt.leased_until = leases.new_lease()
+        attempt.save(update_fields=["stripe_intent_id", "leased_until"])
+    return True
+
+
+def _resolve(attempt: Attempt) -> None:
+    """Ask what became of an earlier send before sending anything."""
+    outcome = gateway.read_intent(attempt.stripe_intent_id)
+    if not isinstance(outcome, Unconfirmed):
+        _take(attempt, outcome)
+    elif Attempt.objects.filter(pk=attempt.pk, giving_up=True).exists():
+        _cancel(attempt)
+    else:
+        _confirm(attempt)
+
+
+def _confirm(attempt: Attempt) -> None:
+    match gateway.confirm_intent(attempt.stripe_intent_id, attempt.key):
+        case Unknown("replayed_error" | "refused") as failure:
+            _give_up(attempt, failure)
+            _cancel(attempt)
+        case outcome:
+            _take(attempt, outcome)
+
+
+def _take(attempt: Attempt, outcome: Outcome) -> None:
+    if isinstance(outcome, Unknown | Unconfirmed):
+        leases.back_off(attempt, str(outcome))
+        return
+    settle(attempt_id=attempt.pk, outcome=outcome)
+    if isinstance(outcome, Declined):
+        _cancel(attempt)
+
+
+def _cancel(attempt: Attempt) -> None:
+    outcome = gateway.cancel_intent(attempt.stripe_intent_id)
+    if isinstance(outcome, Canceled | Paid):
+        settle(attempt_id=attempt.pk, outcome=outcome)
+    else:
+        leases.back_off(attempt, str(outcome))
+
+
+def _give_up(attempt: Attempt, failure: Unknown) -> None:
+    Attempt.objects.filter(pk=attempt.pk).update(giving_up=True, last_error=str(failure))
+    if failure.reason == "refused":
+        # Our request or our account is at fault, not the card, and a new attempt would fare alike.
+        leases.set_aside(attempt.invoice, str(failure))
+
+
+RESOLVE = Chore("resolve", unresolved, carry_on)

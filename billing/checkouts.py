@@ -1,0 +1,199 @@
+"""Hosted checkouts, from the written intention to seeing them paid or expired.
+
+A page's address is given out only after its id is committed, so a checkout with no id can
+never be paid.
+"""
+
+import time
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from structlog.contextvars import bind_contextvars
+
+from billing import attempts, cards, gateway, mirror, signals
+from billing.errors import AlreadyPaidError, ProviderUnavailableError
+from billing.gateway import (
+    Canceled,
+    CheckoutComplete,
+    CheckoutExpired,
+    CheckoutOpen,
+    Paid,
+    Unknown,
+)
+from billing.locks import locked_customer
+from billing.models import Attempt, Card, Checkout, Customer, Invoice
+from billing.ops import clock, leases
+from billing.ops.connections import hand_back
+from billing.ops.crew import Chore
+from billing.ops.models import Shop
+from billing.settlement import settle
+
+# Stripe's shortest is 30 minutes from when it gets the request.
+LIFETIME = timedelta(minutes=31)
+READ_EVERY = timedelta(minutes=2)
+
+
+def prepare(
+    shop: Shop,
+    checkout: Checkout,
+    *,
+    amount: int,
+    currency: str,
+    description: str,
+    stripe_customer_id: str,
+    metadata: dict[str, str],
+    success_url: str,
+    cancel_url: str,
+) -> None:
+    """Freeze and save a new checkout, leased to the caller, who commits and calls `open_page`."""
+    checkout.params = gateway.checkout_params(
+        amount=amount,
+        currency=currency,
+        description=description,
+        email=checkout.email,
+        customer_id=stripe_customer_id,
+        metadata={"shop": shop.key_prefix, "checkout": checkout.public_id, **metadata},
+        success_url=success_url,
+        cancel_url=cancel_url,
+        expires_at=clock.now() + LIFETIME,
+    )
+    checkout.read_after = clock.now() + READ_EVERY
+    checkout.leased_until = leases.new_lease()
+    checkout.save()
+
+
+def open_page(checkout: Checkout) -> str:
+    """Ask the provider for the page of a checkout that the caller has just prepared."""
+    _name_in_logs(checkout)
+    with gateway.customer_waiting():
+        outcome = gateway.create_checkout(checkout.params, checkout.key)
+    row = Checkout.objects.filter(pk=checkout.pk, state=Checkout.State.OPEN, giving_up=False)
+    if not isinstance(outcome, CheckoutOpen):
+        row.update(last_error=str(outcome))
+    elif row.update(stripe_id=outcome.id, url=outcome.url, leased_until=None):
+        return outcome.url
+    _expired(checkout, "")
+    raise ProviderUnavailableError
+
+
+def rejoin(checkout: Checkout) -> str | None:
+    """The page of a checkout that another request opened, or None if it can't be paid now.
+
+    If that request is still waiting for the provider, as in a double click, so does this.
+    """
+    asked_until = checkout.created_at + timedelta(seconds=settings.PROVIDER_TIMEOUT)
+    just_opened = not checkout.url
+    while checkout.is_open and not checkout.url and clock.now() < asked_until:
+        hand_back("waiting for a checkout")
+        time.sleep(0.1)
+        checkout.refresh_from_db()
+    if not (just_opened and checkout.url):
+        checkout = read(checkout, expire=not checkout.url)
+    if checkout.state == Checkout.State.COMPLETE:
+        raise AlreadyPaidError
+    return checkout.url if checkout.is_open and not checkout.giving_up else None
+
+
+def read(checkout: Checkout, *, expire: bool = False) -> Checkout:
+    """For a waiting customer: the checkout as the provider now has it, if it answers."""
+    if checkout.is_open:
+        if expire:
+            Checkout.objects.filter(pk=checkout.pk).update(giving_up=True)
+        with gateway.customer_waiting():
+            ask_provider(Checkout.objects.get(pk=checkout.pk))
+    return Checkout.objects.get(pk=checkout.pk)
+
+
+def ask_provider(checkout: Checkout) -> Unknown | None:
+    """Record what has become of a checkout, expiring it first if we are giving up on it."""
+    _name_in_logs(checkout)
+    if not checkout.stripe_id:
+        if checkout.giving_up or checkout.read_after <= clock.now():
+            _expired(checkout, "")
+        return None
+    ask = gateway.expire_checkout if checkout.giving_up else gateway.read_checkout
+    match ask(checkout.stripe_id):
+        case CheckoutComplete() as outcome:
+            _completed(checkout, outcome)
+        case CheckoutExpired(stripe_id):
+            _expired(checkout, stripe_id)
+        case CheckoutOpen() if checkout.giving_up:
+            return Unknown("refused", "the checkout is still open")
+        case Unknown() as failure:
+            return failure
+    return None
+
+
+def record_payment(
+    shop: Shop, *, invoice: Invoice, checkout: Checkout, card: Card, payment: Paid
+) -> None:
+    """Settle an invoice that was issued because this checkout was paid."""
+    attempt = attempts.draft(shop, invoice, Attempt.Kind.CHECKOUT)
+    attempt.card, attempt.checkout = card, checkout
+    attempt.save()
+    settle(attempt_id=attempt.pk, outcome=payment)
+
+
+def _completed(checkout: Checkout, outcome: CheckoutComplete) -> None:
+    for snapshot in outcome.snapshots:
+        mirror.store(snapshot, as_of=snapshot["created"])
+    with transaction.atomic():
+        # A known email keeps its name: the buyer has not proved that the address is theirs.
+        buyer = (
+            checkout.customer
+            or (
+                Customer.objects.get_or_create(
+                    email=checkout.email, defaults={"name": checkout.name}
+                )[0]
+            )
+        )
+        with locked_customer(Customer.objects.filter(pk=buyer.pk)) as customer:
+            unseen = Checkout.objects.filter(pk=checkout.pk).exclude(state=Checkout.State.COMPLETE)
+            if not unseen.update(state=Checkout.State.COMPLETE, customer=customer, url=""):
+                return
+            checkout.refresh_from_db()
+            card = cards.remember(customer, outcome.card)
+            attempt = Attempt.objects.filter(checkout=checkout).first()
+            if attempt and outcome.payment:
+                Attempt.objects.filter(pk=attempt.pk).update(card=card)
+                settle(attempt_id=attempt.pk, outcome=outcome.payment)
+            else:
+                signals.checkout_completed.send(
+                    Checkout, checkout=checkout, card=card, payment=outcome.payment
+                )
+
+
+def _expired(checkout: Checkout, stripe_id: str) -> None:
+    row = Checkout.objects.filter(pk=checkout.pk, state=Checkout.State.OPEN, stripe_id=stripe_id)
+    attempt = Attempt.objects.filter(checkout=checkout).first()
+    if attempt is None:
+        row.update(state=Checkout.State.EXPIRED, url="")
+        return
+    with locked_customer(Customer.objects.filter(checkouts=checkout)):
+        if row.update(state=Checkout.State.EXPIRED, url=""):
+            settle(attempt_id=attempt.pk, outcome=Canceled(""))
+
+
+def _name_in_logs(checkout: Checkout) -> None:
+    bind_contextvars(**{k: v for k, v in checkout.params["metadata"].items() if k != "shop"})
+
+
+def unread() -> QuerySet[Checkout]:
+    return Checkout.objects.filter(
+        Q(giving_up=True) | Q(read_after__lte=clock.now()), state=Checkout.State.OPEN
+    ).order_by("-giving_up", "read_after")
+
+
+def watch(checkout_id: int) -> None:
+    checkout = Checkout.objects.get(pk=checkout_id)
+    if checkout.is_open and (failure := ask_provider(checkout)):
+        leases.back_off(checkout, str(failure))
+        return
+    Checkout.objects.filter(pk=checkout_id).update(
+        read_after=clock.now() + READ_EVERY, leased_until=None, tries=0
+    )
+
+
+WATCH = Chore("watch_checkout", unread, watch)

@@ -1,0 +1,127 @@
+"""Deciding when an open invoice gets its next attempt, and when to stop trying."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from billing import attempts, charging, declines, invoices, sweep
+from billing.gateway import Declined
+from billing.locks import locked_invoice
+from billing.models import Attempt, Card, Invoice
+from billing.ops import audit, leases
+from billing.ops.audit import Actor
+from billing.ops.crew import Chore
+from billing.ops.models import Shop
+from billing.settlement import settle
+from billing.switches import switched_on
+
+
+def start_attempt(shop: Shop, invoice: Invoice) -> Attempt | None:
+    """Begin the attempt that is due, if one may begin. The caller holds the customer's lock,
+    and passes the attempt to `charging.carry_on` once it has committed."""
+    scheduled = invoice.next_try_on is not None and invoice.next_try_on <= shop.last_renewal_day()
+    if not invoice.is_open or invoice.void_reason or not (scheduled or invoice.requested_try):
+        return None
+    if not invoice.total:
+        invoices.mark_paid(invoice)
+        return None
+    usable = invoice.card is not None and invoice.card.usable
+    if not usable and invoice.declined_on:
+        # The retry passes with nothing sent, and the later ones wait for a new card.
+        _set_request(invoice, "")
+        if scheduled:
+            invoices.step_dunning(shop, invoice)
+        return None
+    if earlier := invoices.unresolved_attempt(invoice):
+        if earlier.checkout_id:
+            invoices.give_up(earlier)
+        return None
+    # A try that is asked for while a scheduled one is due is that scheduled one.
+    attempt = attempts.begin(
+        shop, invoice, Attempt.Kind.SCHEDULED if scheduled else invoice.requested_try
+    )
+    _set_request(invoice, "")
+    if not usable:
+        settle(attempt_id=attempt.pk, outcome=Declined("", declines.NO_CARD, hard=False))
+        return None
+    return attempt
+
+
+def retry_now(*, invoice_id: int, attempts_seen: int, actor: Actor, reason: str = "") -> bool:
+    """Ask for a try outside the schedule. False if one has begun since the caller looked,
+    or is under way, or there is nothing to try."""
+    with locked_invoice(invoice_id) as invoice:
+        earlier = invoices.unresolved_attempt(invoice)
+        if (
+            not invoice.is_open
+            or invoice.void_reason
+            or invoice.requested_try
+            or not (invoice.card and invoice.card.usable)
+            or invoice.attempts.count() != attempts_seen
+            or (earlier and earlier.state == Attempt.State.UNKNOWN and not earlier.checkout_id)
+        ):
+            return False
+        _set_request(
+            invoice, Attempt.Kind.STAFF if actor.kind == "staff" else Attempt.Kind.CUSTOMER
+        )
+        leases.start_afresh(invoice)
+        audit.record(actor, "retry_requested", invoice, reason=reason)
+        return True
+
+
+def try_new_card(invoice: Invoice, card: Card) -> None:
+    """The caller holds the customer's lock."""
+    invoice.card = card
+    invoice.save(update_fields=["card"])
+    _set_request(invoice, Attempt.Kind.CUSTOMER)
+    leases.start_afresh(invoice)
+
+
+def _set_request(invoice: Invoice, kind: str) -> None:
+    if invoice.requested_try != kind:
+        invoice.requested_try = kind
+        invoice.save(update_fields=["requested_try"])
+
+
+def _collectable() -> QuerySet[Invoice]:
+    if not sweep.is_fresh():
+        return Invoice.objects.none()
+    return Invoice.objects.filter(state=Invoice.State.OPEN, void_reason="")
+
+
+def due() -> QuerySet[Invoice]:
+    shop = Shop.load()
+    # An open Pay now page is no obstacle: the try that is due has it expired.
+    obstacles = Attempt.objects.filter(
+        Q(checkout=None) | Q(giving_up=True), invoice=OuterRef("pk"), resolved=False
+    )
+    free = _collectable().filter(~Exists(obstacles))
+    scheduled = switched_on(shop, free).filter(next_try_on__lte=shop.last_renewal_day())
+    return (scheduled | free.exclude(requested_try="")).order_by("-requested_try", "next_try_on")
+
+
+def collect(invoice_id: int) -> None:
+    with locked_invoice(invoice_id) as invoice:
+        attempt = None if invoice.set_aside_at else start_attempt(Shop.load(), invoice)
+        leases.release(invoice)
+    if attempt:
+        charging.carry_on(attempt.pk)
+
+
+def out_of_grace() -> QuerySet[Invoice]:
+    shop = Shop.load()
+    return switched_on(shop, _collectable()).filter(
+        ~Exists(Attempt.objects.filter(invoice=OuterRef("pk"), resolved=False)),
+        grace_ends_on__lt=shop.today(),
+        next_try_on=None,
+        requested_try="",
+    )
+
+
+def end_grace(invoice_id: int) -> None:
+    with locked_invoice(invoice_id) as invoice:
+        if out_of_grace().filter(pk=invoice_id).exists():
+            invoices.request_void(invoice, Invoice.VoidReason.GRACE_ENDED)
+        leases.release(invoice)
+
+
+COLLECT = Chore("collect", due, collect)
+END_GRACE = Chore("end_grace", out_of_grace, end_grace)

@@ -1,0 +1,36 @@
+"""When a declined invoice is tried again, and when its grace ends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+# Card networks frown on more, however the owner edits the days in mid-course.
+MOST_RETRIES = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    declined_on: date
+    retries_used: int
+    next_try_on: date | None
+    grace_ends_on: date
+
+
+def after_first_decline(*, today: date, retry_days: Sequence[int], grace_days: int) -> Plan:
+    return _plan(today, 0, today + timedelta(days=grace_days), today, retry_days)
+
+
+def after_retry(plan: Plan, *, today: date, retry_days: Sequence[int]) -> Plan:
+    """A retry that ran late takes the rest of the plan with it, so none are lost or heaped."""
+    late = max(today - (plan.next_try_on or today), timedelta())
+    return _plan(
+        plan.declined_on + late, plan.retries_used + 1, plan.grace_ends_on + late, today, retry_days
+    )
+
+
+def _plan(
+    declined_on: date, used: int, grace_ends_on: date, today: date, retry_days: Sequence[int]
+) -> Plan:
+    days = (declined_on + timedelta(days=n) for n in retry_days if used < MOST_RETRIES)
+    next_try_on = min((day for day in days if today < day <= grace_ends_on), default=None)
+    return Plan(declined_on, used, next_try_on, grace_ends_on)

@@ -1,0 +1,26 @@
+"""Stores the provider's events, once each, for a worker to process."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+
+from billing import mirror
+from billing.gateway import Event
+from billing.models import EventReceipt
+
+
+def receive(events: Iterable[Event], source: EventReceipt.Source) -> None:
+    # One order of insertion, so that two pages of the same events can't deadlock.
+    ordered = sorted(events, key=lambda event: (event.created, event.id))
+    receipts = [
+        EventReceipt(
+            stripe_id=event.id,
+            type=event.type,
+            source=source,
+            urgent=event.type.startswith("checkout."),
+        )
+        for event in ordered
+    ]
+    with transaction.atomic():
+        mirror.store_events(ordered)
+        EventReceipt.objects.bulk_create(receipts, ignore_conflicts=True)

@@ -1,0 +1,93 @@
+"""What a worker does with each stored event. Every step can run twice."""
+
+from django.db.models import QuerySet
+from structlog.contextvars import bind_contextvars
+
+from billing import cards, checkouts, gateway, mirror
+from billing.gateway import Canceled, Declined, Paid, Snapshot, Unknown
+from billing.models import Attempt, Checkout, EventReceipt
+from billing.ops import clock, leases
+from billing.ops.crew import Chore
+from billing.ops.models import Shop
+from billing.settlement import settle
+
+
+def unprocessed() -> QuerySet[EventReceipt]:
+    return EventReceipt.objects.filter(processed_at=None).order_by("-urgent", "id")
+
+
+def process(receipt_id: int) -> None:
+    receipt = unprocessed().filter(pk=receipt_id).first()
+    if receipt is None:
+        return
+    bind_contextvars(stripe_event=receipt.stripe_id)
+    event = mirror.load_event(receipt.stripe_id)
+    subject = event["data"]["object"]
+    if failure := _copy(subject, event["created"]) or _act_on(subject):
+        leases.back_off(receipt, str(failure))
+    else:
+        unprocessed().filter(pk=receipt_id).update(processed_at=clock.now(), set_aside_at=None)
+
+
+def _copy(subject: Snapshot, as_of: int) -> Unknown | None:
+    if subject.get("object") in ("refund", "dispute"):
+        if not subject.get("charge"):
+            return None
+        if mirror.load("charge", subject["charge"]) is None:
+            charge = gateway.read_charge(subject["charge"])
+            if isinstance(charge, Unknown):
+                return charge
+            mirror.store(charge, as_of=as_of)
+    mirror.store(subject, as_of=as_of)
+    return None
+
+
+def _act_on(subject: Snapshot) -> Unknown | None:
+    match subject.get("object"):
+        case "checkout.session":
+            return _read_checkout(Checkout.objects.filter(stripe_id=subject["id"]))
+        case "payment_intent":
+            return _intent_changed(subject)
+        case "payment_method":
+            # The copy has the newest state, whichever event this is.
+            cards.refresh(
+                gateway.card_from(mirror.load("payment_method", subject["id"]) or subject)
+            )
+    return None
+
+
+def _read_checkout(candidates: QuerySet[Checkout]) -> Unknown | None:
+    checkout = candidates.filter(state=Checkout.State.OPEN).first()
+    return checkouts.ask_provider(checkout) if checkout else None
+
+
+def _intent_changed(intent: Snapshot) -> Unknown | None:
+    metadata = intent.get("metadata") or {}
+    outcome = gateway.outcome_from(intent)
+    if "checkout" in metadata:
+        # A decline on the hosted page settles nothing: the customer can try another card there.
+        paid = isinstance(outcome, Paid)
+        ours = Checkout.objects.filter(public_id=metadata["checkout"])
+        return _read_checkout(ours) if paid else None
+    attempt = Attempt.objects.filter(stripe_intent_id=intent["id"]).first()
+    if attempt is None and isinstance(outcome, Paid):
+        attempt = _named_by(metadata)
+    elif attempt is None or attempt.state == Attempt.State.PAID:
+        return None
+    if attempt and isinstance(outcome, Paid | Declined | Canceled):
+        settle(attempt_id=attempt.pk, outcome=outcome)
+    return None
+
+
+def _named_by(metadata: dict[str, str]) -> Attempt | None:
+    """The attempt that made an intent whose id was never committed."""
+    shop = Shop.load()
+    if metadata.get("shop") != shop.key_prefix:
+        return None
+    return Attempt.objects.filter(
+        invoice__public_id=metadata.get("invoice", ""),
+        key__endswith=f":{metadata.get('attempt')}",
+    ).first()
+
+
+PROCESS = Chore("process_event", unprocessed, process)

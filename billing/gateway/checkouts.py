@@ -1,0 +1,113 @@
+"""Stripe's hosted page: pay and save the card, or only save it."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from billing.gateway.client import call
+from billing.gateway.payloads import card_from, id_of, outcome_from
+from billing.gateway.values import (
+    CheckoutComplete,
+    CheckoutExpired,
+    CheckoutOpen,
+    CheckoutOutcome,
+    Paid,
+    Snapshot,
+    Unknown,
+)
+
+EXPAND = ["payment_intent.payment_method", "setup_intent.payment_method"]
+
+
+def checkout_params(
+    *,
+    amount: int,
+    currency: str,
+    description: str,
+    email: str,
+    customer_id: str,
+    metadata: dict[str, str],
+    success_url: str,
+    cancel_url: str,
+    expires_at: datetime,
+) -> Snapshot:
+    """An amount of 0 only saves a card. With no `customer_id`, Stripe makes a new customer."""
+    params: Snapshot = {
+        # Cards and their wallets answer at once; a bank debit would leave a box unpaid for days.
+        "payment_method_types": ["card"],
+        "metadata": metadata,
+        "success_url": success_url,
+        "cancel_url": cancel_url,
+        "expires_at": int(expires_at.timestamp()),
+    }
+    if customer_id:
+        params["customer"] = customer_id
+    else:
+        params |= {"customer_creation": "always", "customer_email": email}
+    if not amount:
+        return params | {"mode": "setup", "setup_intent_data": {"metadata": metadata}}
+    price = {
+        "currency": currency.lower(),
+        "unit_amount": amount,
+        "product_data": {"name": description[:250]},
+    }
+    return params | {
+        "mode": "payment",
+        "line_items": [{"quantity": 1, "price_data": price}],
+        # The charge must be in the invoice's currency.
+        "adaptive_pricing": {"enabled": False},
+        "payment_intent_data": {
+            "setup_future_usage": "off_session",
+            "description": description[:250],
+            "metadata": metadata,
+        },
+    }
+
+
+def create_checkout(params: Any, key: str) -> CheckoutOutcome:
+    return _outcome(
+        call(
+            "checkout.create",
+            lambda api: api.v1.checkout.sessions.create(params, {"idempotency_key": key}),
+        )
+    )
+
+
+def read_checkout(checkout_id: str) -> CheckoutOutcome:
+    return _outcome(
+        call(
+            "checkout.read",
+            lambda api: api.v1.checkout.sessions.retrieve(checkout_id, {"expand": EXPAND}),
+        )
+    )
+
+
+def expire_checkout(checkout_id: str) -> CheckoutOutcome:
+    outcome = _outcome(
+        call("checkout.expire", lambda api: api.v1.checkout.sessions.expire(checkout_id))
+    )
+    # Stripe refuses once it is no longer open, and it may have been paid.
+    if isinstance(outcome, Unknown) and outcome.reason == "refused":
+        return read_checkout(checkout_id)
+    return outcome
+
+
+def _outcome(session: Snapshot | Unknown) -> CheckoutOutcome:
+    if isinstance(session, Unknown):
+        return session
+    if session["status"] == "open":
+        return CheckoutOpen(session["id"], session["url"])
+    if session["status"] == "expired":
+        return CheckoutExpired(session["id"])
+    paying = session["mode"] == "payment"
+    intent = session.get("payment_intent" if paying else "setup_intent")
+    if not isinstance(intent, dict) or intent["status"] != "succeeded":
+        return Unknown("processing")
+    method = intent["payment_method"]
+    payment = outcome_from(intent) if paying else None
+    return CheckoutComplete(
+        id=session["id"],
+        card=replace(card_from(method), customer_id=id_of(session.get("customer"))),
+        payment=payment if isinstance(payment, Paid) else None,
+        snapshots=(method, intent, session),
+    )

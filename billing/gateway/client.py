@@ -1,0 +1,74 @@
+"""Makes one call: outside any transaction, within the rate limit, and with no retry."""
+
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import stripe
+import structlog
+from django.conf import settings
+
+from billing.gateway import limiter
+from billing.gateway.payloads import without_secrets
+from billing.gateway.values import Snapshot, Unknown
+from billing.ops.connections import hand_back
+
+log = structlog.get_logger(__name__)
+
+
+@cache
+def _client(key: str, base: str | None, timeout: float) -> stripe.StripeClient:
+    return stripe.StripeClient(
+        key,
+        base_addresses={"api": base} if base else {},
+        max_network_retries=0,
+        http_client=stripe.RequestsClient(timeout=timeout),
+    )
+
+
+def call(endpoint: str, request: Callable[[stripe.StripeClient], Any]) -> Snapshot | Unknown:
+    """The provider's object, or why there is none. A decline gives the intent that it left."""
+    hand_back("a provider call")
+    allowed = limiter.wait_for_turn(endpoint)
+    hand_back("a provider call")
+    if not allowed:
+        return Unknown("rate_limited", "too many calls are waiting")
+    client = _client(settings.PROVIDER_KEY, settings.PROVIDER_API_BASE, settings.PROVIDER_TIMEOUT)
+    began = time.monotonic()
+    result: Snapshot | Unknown
+    try:
+        result = without_secrets(request(client).to_dict(for_json=True))
+    except stripe.StripeError as error:
+        result = _from_error(error)
+    log.info(
+        "provider_call",
+        endpoint=endpoint,
+        result=str(result) if isinstance(result, Unknown) else result.get("status", "ok"),
+        milliseconds=round((time.monotonic() - began) * 1000),
+    )
+    return result
+
+
+def _from_error(error: stripe.StripeError) -> Snapshot | Unknown:
+    body = error.json_body.get("error") if isinstance(error.json_body, dict) else None
+    body = body if isinstance(body, dict) else {}
+    detail = " ".join(f"{body.get('code') or ''} {body.get('message') or ''}".split())[:300]
+    match error:
+        case stripe.CardError() if isinstance(body.get("payment_intent"), dict):
+            intent = body.pop("payment_intent")
+            return without_secrets(intent | {"last_payment_error": body})
+        case stripe.RateLimitError():
+            return Unknown("rate_limited")
+        case stripe.AuthenticationError() | stripe.PermissionError():
+            # Stripe's message quotes part of the key.
+            return Unknown("bad_api_key", f"HTTP {error.http_status}")
+        case stripe.InvalidRequestError() if body.get("code") == "payment_intent_unexpected_state":
+            return Unknown("wrong_state", detail)
+        case stripe.InvalidRequestError() | stripe.IdempotencyError() | stripe.CardError():
+            return Unknown("refused", detail)
+        case stripe.APIError() if error.http_status == 500:
+            headers = {name.lower(): value for name, value in (error.headers or {}).items()}
+            replayed = headers.get("idempotent-replayed") == "true"
+            return Unknown("replayed_error" if replayed else "server_error", detail)
+    return Unknown("no_reply", f"HTTP {error.http_status}" if error.http_status else "")

@@ -1,0 +1,66 @@
+"""Charging a saved card. `key` is the attempt's; each step adds its own name to it."""
+
+from typing import Any
+
+from billing.gateway.client import call
+from billing.gateway.payloads import outcome_from
+from billing.gateway.values import Outcome, Snapshot, Unknown
+
+
+def intent_params(
+    *,
+    amount: int,
+    currency: str,
+    customer_id: str,
+    card_id: str,
+    description: str,
+    metadata: dict[str, str],
+) -> Snapshot:
+    return {
+        "amount": amount,
+        "currency": currency.lower(),
+        "customer": customer_id,
+        "payment_method": card_id,
+        "description": description,
+        "metadata": metadata,
+        "automatic_payment_methods": {"enabled": True, "allow_redirects": "never"},
+    }
+
+
+def create_intent(params: Any, key: str) -> Outcome:
+    return outcome_from(
+        call(
+            "intent.create",
+            lambda api: api.v1.payment_intents.create(params, {"idempotency_key": f"{key}:create"}),
+        )
+    )
+
+
+def confirm_intent(intent_id: str, key: str) -> Outcome:
+    outcome = outcome_from(
+        call(
+            "intent.confirm",
+            lambda api: api.v1.payment_intents.confirm(
+                intent_id, {"off_session": True}, {"idempotency_key": f"{key}:confirm"}
+            ),
+        )
+    )
+    return _read_if_moved_on(intent_id, outcome)
+
+
+def cancel_intent(intent_id: str) -> Outcome:
+    # Cancelling twice is harmless, and a fixed key would replay a 500 for a day.
+    outcome = outcome_from(
+        call("intent.cancel", lambda api: api.v1.payment_intents.cancel(intent_id))
+    )
+    return _read_if_moved_on(intent_id, outcome)
+
+
+def read_intent(intent_id: str) -> Outcome:
+    return outcome_from(call("intent.read", lambda api: api.v1.payment_intents.retrieve(intent_id)))
+
+
+def _read_if_moved_on(intent_id: str, outcome: Outcome) -> Outcome:
+    if isinstance(outcome, Unknown) and outcome.reason == "wrong_state":
+        return read_intent(intent_id)
+    return outcome

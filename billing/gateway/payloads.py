@@ -1,0 +1,106 @@
+"""Reads Stripe's objects into our values, whether they came in a reply or an event."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from billing.gateway.values import (
+    Canceled,
+    CardDetails,
+    Declined,
+    Event,
+    NeedsAuthentication,
+    Outcome,
+    Paid,
+    Snapshot,
+    Unconfirmed,
+    Unknown,
+)
+
+HARD_DECLINES = frozenset(
+    {
+        "incorrect_number",
+        "lost_card",
+        "pickup_card",
+        "stolen_card",
+        "revocation_of_authorization",
+        "revocation_of_all_authorizations",
+        "authentication_required",
+        "highest_risk_level",
+        "transaction_not_allowed",
+    }
+)
+
+
+def without_secrets(snapshot: Snapshot) -> Snapshot:
+    return {key: _scrub(value) for key, value in snapshot.items() if key != "client_secret"}
+
+
+def _scrub(value: Any) -> Any:
+    if isinstance(value, dict):
+        return without_secrets(value)
+    if isinstance(value, list):
+        return [_scrub(item) for item in value]
+    # PostgreSQL can't store a NUL in JSON.
+    return value.replace("\0", "") if isinstance(value, str) else value
+
+
+def id_of(value: Snapshot | str | None) -> str:
+    """The id in a field that may or may not have been expanded."""
+    return str(value["id"]) if isinstance(value, dict) else value or ""
+
+
+def outcome_from(intent: Snapshot | Unknown) -> Outcome:
+    if isinstance(intent, Unknown):
+        return intent
+    match intent["status"]:
+        case "succeeded":
+            return Paid(
+                intent_id=intent["id"],
+                charge_id=id_of(intent.get("latest_charge")),
+                amount=intent["amount_received"],
+                currency=intent["currency"].upper(),
+                created_at=datetime.fromtimestamp(intent["created"], UTC),
+            )
+        case "canceled":
+            return Canceled(intent["id"])
+        case "requires_action":
+            return NeedsAuthentication(intent["id"])
+        case "requires_payment_method" if intent.get("last_payment_error"):
+            return _decline(intent["id"], intent["last_payment_error"])
+        case "requires_payment_method" | "requires_confirmation":
+            return Unconfirmed(intent["id"])
+    return Unknown("processing", intent["status"])
+
+
+def _decline(intent_id: str, error: Snapshot) -> Declined:
+    codes = [code for code in (error.get("decline_code"), error.get("code")) if code]
+    if "authentication_required" in codes:
+        return NeedsAuthentication(intent_id)
+    hard = error.get("advice_code") == "do_not_try_again" or not HARD_DECLINES.isdisjoint(codes)
+    return Declined(intent_id, codes[0][:64] if codes else "generic_decline", hard)
+
+
+def card_from(method: Snapshot) -> CardDetails:
+    card = method.get("card") or {}
+    return CardDetails(
+        id=method["id"],
+        customer_id=id_of(method.get("customer")),
+        brand=card.get("brand") or method.get("type") or "",
+        last4=card.get("last4") or "",
+        exp_month=card.get("exp_month"),
+        exp_year=card.get("exp_year"),
+    )
+
+
+def event_from(payload: object) -> Event:
+    match payload:
+        case {
+            "id": str(id_),
+            "type": str(type_),
+            "created": int(created),
+            "data": {"object": dict()},
+        } if 0 < len(id_) <= 255 and len(type_) <= 250 and 0 <= created < 2**35:
+            assert isinstance(payload, dict)
+            snapshot = without_secrets(payload)
+            return Event(snapshot["id"], snapshot["type"], created, snapshot)
+    raise ValueError("This is not a Stripe event.")

@@ -1,0 +1,106 @@
+"""Reading what the provider has on record."""
+
+from datetime import datetime
+from typing import Any
+
+from billing.gateway.client import call
+from billing.gateway.payloads import event_from, id_of
+from billing.gateway.values import Event, Page, PaymentRecord, Snapshot, Unknown
+
+PAGE_SIZE = 100
+# A dispute in any other state may take the money back, or already has.
+DISPUTE_OVER = frozenset({"won", "warning_closed"})
+
+# Register the webhook endpoint for these.
+EVENT_TYPES = (
+    "payment_intent.succeeded",
+    "payment_intent.payment_failed",
+    "payment_intent.processing",
+    "payment_intent.requires_action",
+    "payment_intent.canceled",
+    "checkout.session.completed",
+    "checkout.session.expired",
+    "payment_method.automatically_updated",
+    "payment_method.updated",
+    "payment_method.detached",
+    "charge.updated",
+    "charge.refunded",
+    "refund.created",
+    "refund.updated",
+    "refund.failed",
+    "charge.dispute.created",
+    "charge.dispute.updated",
+    "charge.dispute.closed",
+    "charge.dispute.funds_withdrawn",
+    "charge.dispute.funds_reinstated",
+)
+
+
+def list_events(*, since: int, after: str = "") -> Page[Event] | Unknown:
+    """Newest first."""
+    params = _paged(after, types=list(EVENT_TYPES), created={"gte": max(since, 0)})
+    page = call("event.list", lambda api: api.v1.events.list(params))
+    if isinstance(page, Unknown):
+        return page
+    return Page(tuple(event_from(event) for event in page["data"]), _after(page))
+
+
+def list_payments(
+    *, between: tuple[datetime, datetime] | None = None, after: str = ""
+) -> Page[PaymentRecord] | Unknown:
+    params = _paged(after, expand=["data.latest_charge"])
+    if between:
+        params["created"] = {"gte": int(between[0].timestamp()), "lte": int(between[1].timestamp())}
+    page = call("intent.list", lambda api: api.v1.payment_intents.list(params))
+    if isinstance(page, Unknown):
+        return page
+    records = []
+    for intent in page["data"]:
+        record = _record(intent)
+        if isinstance(record, Unknown):
+            return record
+        records.append(record)
+    return Page(tuple(records), _after(page))
+
+
+def read_payment(intent_id: str) -> PaymentRecord | Unknown:
+    intent = call(
+        "intent.read",
+        lambda api: api.v1.payment_intents.retrieve(intent_id, {"expand": ["latest_charge"]}),
+    )
+    return intent if isinstance(intent, Unknown) else _record(intent)
+
+
+def read_charge(charge_id: str) -> Snapshot | Unknown:
+    return call("charge.read", lambda api: api.v1.charges.retrieve(charge_id))
+
+
+def _record(intent: Snapshot) -> PaymentRecord | Unknown:
+    charge = intent.get("latest_charge") or {}
+    # A charge stays marked as disputed after the dispute is won.
+    disputed = bool(charge.get("disputed"))
+    if disputed:
+        params = _paged("", charge=charge["id"])
+        disputes = call("dispute.list", lambda api: api.v1.disputes.list(params))
+        if isinstance(disputes, Unknown):
+            return disputes
+        states = {dispute["status"] for dispute in disputes["data"]}
+        disputed = not states or not states <= DISPUTE_OVER
+    return PaymentRecord(
+        intent_id=intent["id"],
+        succeeded=intent["status"] == "succeeded",
+        amount=intent["amount_received"],
+        currency=intent["currency"].upper(),
+        refunded=charge.get("amount_refunded", 0),
+        disputed=disputed,
+        customer_id=id_of(intent.get("customer")),
+        metadata=intent.get("metadata") or {},
+    )
+
+
+def _paged(after: str, **params: object) -> Any:
+    return {"limit": PAGE_SIZE, **params} | ({"starting_after": after} if after else {})
+
+
+def _after(page: Snapshot) -> str:
+    return str(page["data"][-1]["id"]) if page["has_more"] and page["data"] else ""

@@ -1,0 +1,129 @@
+"""What the gateway returns."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+# One of Stripe's objects as plain data, with no client secret in it.
+Snapshot = dict[str, Any]
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """The call gave no result. It may or may not have had its effect."""
+
+    reason: Literal[
+        "no_reply",
+        "rate_limited",
+        "server_error",
+        "replayed_error",
+        "bad_api_key",
+        "refused",
+        "wrong_state",
+        "processing",
+    ]
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.detail}" if self.detail else self.reason
+
+
+@dataclass(frozen=True)
+class Paid:
+    intent_id: str
+    charge_id: str
+    amount: int
+    currency: str
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Declined:
+    intent_id: str
+    code: str
+    # The card must not be tried again.
+    hard: bool
+
+
+@dataclass(frozen=True)
+class NeedsAuthentication(Declined):
+    code: str = "authentication_required"
+    hard: bool = True
+
+
+@dataclass(frozen=True)
+class Unconfirmed:
+    """The intent shows no result. A confirm may still be on its way to it."""
+
+    intent_id: str
+
+
+@dataclass(frozen=True)
+class Canceled:
+    intent_id: str
+
+
+Outcome = Paid | Declined | Unconfirmed | Canceled | Unknown
+
+
+@dataclass(frozen=True)
+class CardDetails:
+    id: str
+    customer_id: str
+    brand: str
+    last4: str
+    exp_month: int | None
+    exp_year: int | None
+
+
+@dataclass(frozen=True)
+class CheckoutOpen:
+    id: str
+    url: str
+
+
+@dataclass(frozen=True)
+class CheckoutComplete:
+    id: str
+    card: CardDetails
+    # None if the card was only saved.
+    payment: Paid | None
+    snapshots: tuple[Snapshot, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class CheckoutExpired:
+    id: str
+
+
+CheckoutOutcome = CheckoutOpen | CheckoutComplete | CheckoutExpired | Unknown
+
+
+@dataclass(frozen=True)
+class PaymentRecord:
+    """The provider's present account of one intent."""
+
+    intent_id: str
+    succeeded: bool
+    amount: int
+    currency: str
+    refunded: int
+    disputed: bool
+    customer_id: str
+    metadata: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Event:
+    id: str
+    type: str
+    created: int
+    snapshot: Snapshot = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Page(Generic[Item]):
+    items: tuple[Item, ...]
+    # Pass this as `after` for the next page. Empty on the last one.
+    after: str

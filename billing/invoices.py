@@ -1,0 +1,108 @@
+"""Issuing and closing invoices. Callers hold the customer's lock."""
+
+from dataclasses import asdict
+
+from billing import dunning, signals
+from billing.address import Address
+from billing.bills import Bill
+from billing.models import Attempt, Card, Checkout, Customer, Invoice, InvoiceLine, InvoiceTax
+from billing.ops import clock
+from billing.ops.models import Shop
+
+
+def issue(
+    shop: Shop,
+    *,
+    customer: Customer,
+    card: Card | None,
+    bill: Bill,
+    address: Address,
+    reference: str,
+    labels: dict[str, str],
+) -> Invoice:
+    """Freeze a bill. The invoice is due at once."""
+    invoice = Invoice.objects.create(
+        customer=customer,
+        card=card,
+        reference=reference,
+        labels=labels,
+        currency=bill.currency,
+        subtotal=bill.subtotal,
+        shipping=bill.shipping,
+        discount=bill.discount,
+        tax=bill.tax,
+        tax_included=bill.tax_included,
+        total=bill.total,
+        next_try_on=shop.last_renewal_day(),
+        **asdict(address),
+    )
+    InvoiceLine.objects.bulk_create(InvoiceLine(invoice=invoice, **asdict(x)) for x in bill.lines)
+    InvoiceTax.objects.bulk_create(InvoiceTax(invoice=invoice, **asdict(x)) for x in bill.taxes)
+    return invoice
+
+
+def unresolved_attempt(invoice: Invoice) -> Attempt | None:
+    return invoice.attempts.filter(resolved=False).select_related("checkout").first()
+
+
+def give_up(attempt: Attempt) -> None:
+    """Have a worker stop this attempt at the provider. It may turn out to have been paid."""
+    Attempt.objects.filter(pk=attempt.pk).update(giving_up=True)
+    if attempt.checkout_id:
+        Checkout.objects.filter(pk=attempt.checkout_id).update(giving_up=True)
+
+
+def mark_paid(invoice: Invoice, attempt: Attempt | None = None) -> None:
+    card = attempt.card if attempt else None
+    invoice.state = Invoice.State.PAID
+    invoice.paid_at = clock.now()
+    invoice.card = card or invoice.card
+    _close(invoice, "paid_at", "card")
+    new_card = card if attempt and attempt.checkout_id else None
+    signals.invoice_paid.send(Invoice, invoice=invoice, new_card=new_card)
+
+
+def request_void(invoice: Invoice, reason: Invoice.VoidReason) -> None:
+    """Void an open invoice now, or as soon as its attempt is seen to have failed."""
+    invoice.void_reason = reason
+    invoice.save(update_fields=["void_reason"])
+    if attempt := unresolved_attempt(invoice):
+        give_up(attempt)
+    else:
+        void_if_requested(invoice)
+
+
+def withdraw_void(invoice: Invoice) -> None:
+    invoice.void_reason = ""
+    invoice.save(update_fields=["void_reason"])
+
+
+def void_if_requested(invoice: Invoice) -> None:
+    if invoice.is_open and invoice.void_reason and not unresolved_attempt(invoice):
+        invoice.state = Invoice.State.VOID
+        invoice.voided_at = clock.now()
+        _close(invoice, "voided_at")
+        signals.invoice_voided.send(Invoice, invoice=invoice)
+
+
+def step_dunning(shop: Shop, invoice: Invoice) -> None:
+    """Plan what follows the first decline, or a scheduled retry."""
+    if invoice.declined_on is None or invoice.grace_ends_on is None:
+        plan = dunning.after_first_decline(
+            today=shop.today(), retry_days=shop.retry_days, grace_days=shop.grace_days
+        )
+    else:
+        plan = dunning.Plan(
+            invoice.declined_on, invoice.retries_used, invoice.next_try_on, invoice.grace_ends_on
+        )
+        plan = dunning.after_retry(plan, today=shop.last_renewal_day(), retry_days=shop.retry_days)
+    for name, value in asdict(plan).items():
+        setattr(invoice, name, value)
+    invoice.tries = 0
+    invoice.save(update_fields=[*asdict(plan), "tries"])
+
+
+def _close(invoice: Invoice, *fields: str) -> None:
+    invoice.next_try_on = None
+    invoice.requested_try = ""
+    invoice.save(update_fields=["state", "next_try_on", "requested_try", *fields])

@@ -1,0 +1,108 @@
+"""The local copy of Stripe's objects, in dj-stripe's tables.
+
+It is written with the plain ORM, because dj-stripe's own sync calls Stripe inside a
+transaction and stores the API key.
+"""
+
+from typing import Any
+
+from django.db.models import Model
+from djstripe import models as copies
+
+from billing.gateway import Event, Snapshot
+from billing.gateway.payloads import id_of
+
+MODELS: dict[str, Any] = {
+    "customer": copies.Customer,
+    "payment_method": copies.PaymentMethod,
+    "payment_intent": copies.PaymentIntent,
+    "setup_intent": copies.SetupIntent,
+    "checkout.session": copies.Session,
+    "charge": copies.Charge,
+    "refund": copies.Refund,
+    "dispute": copies.Dispute,
+}
+# Events come in any order, so these parents get an empty row until their own data arrives.
+PLACEHOLDERS = (copies.Customer, copies.PaymentMethod, copies.PaymentIntent, copies.SetupIntent)
+VERSION = "nextbag_version"
+
+FINAL = {
+    "payment_intent": {"succeeded", "canceled"},
+    "setup_intent": {"succeeded", "canceled"},
+    "checkout.session": {"complete", "expired"},
+    "refund": {"failed", "canceled"},
+}
+EARLY = {"pending", "requires_action", "needs_response", "warning_needs_response"}
+
+
+def store(snapshot: Snapshot, *, as_of: int) -> None:
+    """Keep an object as it was at a Unix time, unless a later state of it is already kept."""
+    model = MODELS.get(snapshot.get("object", ""))
+    if model is None:
+        return
+    version = _version(snapshot, as_of)
+    columns = _columns(model, snapshot) | {"stripe_data": snapshot | {VERSION: version}}
+    model.objects.bulk_create([model(**columns)], ignore_conflicts=True)
+    older = model.objects.filter(id=snapshot["id"], **{f"stripe_data__{VERSION}__lt": version})
+    older.update(**columns)
+
+
+def load(kind: str, stripe_id: str) -> Snapshot | None:
+    rows = MODELS[kind].objects.filter(id=stripe_id, **{f"stripe_data__{VERSION}__gt": 0})
+    snapshot: Snapshot | None = rows.values_list("stripe_data", flat=True).first()
+    return snapshot
+
+
+def store_events(events: list[Event]) -> None:
+    rows = [
+        copies.Event(
+            **_columns(copies.Event, event.snapshot),
+            stripe_data={key: value for key, value in event.snapshot.items() if key != "data"},
+        )
+        for event in events
+    ]
+    copies.Event.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def load_event(stripe_id: str) -> Snapshot:
+    event = copies.Event.objects.get(id=stripe_id)
+    return dict(event.stripe_data, data=event.data)
+
+
+def _version(snapshot: Snapshot, as_of: int) -> int:
+    """Orders an object's states: final ones last, then by time, then by how far it has come,
+    since Stripe's times are whole seconds."""
+    kind, status = snapshot["object"], snapshot.get("status")
+    final = status in FINAL.get(kind, ()) or (kind == "payment_method" and not snapshot["customer"])
+    progress = (
+        (status not in EARLY)
+        + bool(snapshot.get("balance_transaction"))
+        + bool(snapshot.get("disputed"))
+    )
+    refunded = snapshot.get("amount_refunded") or 0
+    return int(((final * 10**11 + as_of) * 10**11 + refunded) * 10 + progress + 1)
+
+
+def _columns(model: type[Model], snapshot: Snapshot) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    for field in model._meta.concrete_fields:
+        value = snapshot.get(field.name)
+        if value is None:
+            if field.null and field.name in snapshot:
+                columns[field.attname] = None
+        elif field.is_relation:
+            columns[field.attname] = _parent(field.related_model, id_of(value))
+        elif hasattr(field, "stripe_to_db"):
+            columns[field.name] = field.stripe_to_db(snapshot)
+        else:
+            columns[field.name] = value
+    return columns
+
+
+def _parent(model: Any, stripe_id: str) -> str | None:
+    if model in PLACEHOLDERS:
+        empty = model(id=stripe_id, stripe_data={"id": stripe_id, VERSION: 0})
+        model.objects.bulk_create([empty], ignore_conflicts=True)
+    elif not model.objects.filter(id=stripe_id).exists():
+        return None
+    return stripe_id

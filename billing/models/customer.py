@@ -1,0 +1,86 @@
+from dataclasses import asdict, fields
+from functools import partial
+
+from django.conf import settings
+from django.db import models
+from django.db.models.functions import Lower
+
+from billing.address import Address
+from billing.ops import clock
+from billing.ops.ids import new_id
+
+ADDRESS_FIELDS = [field.name for field in fields(Address)]
+
+
+class Addressed(models.Model):
+    name = models.CharField(max_length=120)
+    address1 = models.CharField("address", max_length=120)
+    address2 = models.CharField("address, second line", max_length=120, blank=True)
+    city = models.CharField(max_length=80)
+    region = models.CharField(max_length=80, blank=True)
+    postcode = models.CharField(max_length=20, blank=True)
+    country = models.CharField(max_length=2)
+    phone = models.CharField(max_length=32, blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def address(self) -> Address:
+        return Address(**{name: getattr(self, name) for name in ADDRESS_FIELDS})
+
+    def set_address(self, address: Address) -> None:
+        for name, value in asdict(address).items():
+            setattr(self, name, value)
+
+
+class Customer(models.Model):
+    """Every write about a customer's money locks this row first."""
+
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "customer"), editable=False
+    )
+    email = models.EmailField(unique=True)
+    name = models.CharField(max_length=120)
+    user = models.OneToOneField(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="customer"
+    )
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(email=Lower("email")), name="customer_email_lower_case"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.email})"
+
+
+class Card(models.Model):
+    """Any saved way to pay. Only the provider's token and what a receipt shows are kept."""
+
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "card"), editable=False
+    )
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="cards")
+    stripe_id = models.CharField(max_length=255, unique=True)
+    stripe_customer_id = models.CharField(max_length=255, db_index=True)
+    brand = models.CharField(max_length=32, blank=True)
+    last4 = models.CharField("last four", max_length=4, blank=True)
+    exp_month = models.PositiveSmallIntegerField(null=True, blank=True)
+    exp_year = models.PositiveSmallIntegerField(null=True, blank=True)
+    refused_code = models.CharField(
+        max_length=64, blank=True, help_text="The hard decline after which it is not tried again."
+    )
+    detached = models.BooleanField(default=False, help_text="Removed at the provider.")
+    created_at = models.DateTimeField(default=clock.now)
+
+    def __str__(self) -> str:
+        brand = self.brand.replace("_", " ").title() or "Card"
+        return f"{brand} ending {self.last4}" if self.last4 else brand
+
+    @property
+    def usable(self) -> bool:
+        return not self.refused_code and not self.detached

@@ -1,0 +1,155 @@
+from functools import partial
+
+import pgtrigger
+from django.db import models
+from django.db.models import F, Q
+
+from billing.models.customer import Addressed, Card, Customer
+from billing.ops import clock
+from billing.ops.ids import new_id
+from billing.ops.models import Retried
+
+FROZEN = [
+    "customer",
+    "reference",
+    "currency",
+    "subtotal",
+    "shipping",
+    "discount",
+    "tax",
+    "tax_included",
+    "total",
+]
+
+
+class TryKind(models.TextChoices):
+    """Who or what asked for an attempt."""
+
+    SCHEDULED = "scheduled"
+    STAFF = "staff"
+    CUSTOMER = "customer"
+    CHECKOUT = "checkout", "Hosted checkout"
+    OUTSIDE = "outside", "Outside Nextbag"
+
+
+class Invoice(Addressed, Retried):
+    class State(models.TextChoices):
+        OPEN = "open"
+        PAID = "paid"
+        VOID = "void"
+
+    class VoidReason(models.TextChoices):
+        CANCELED = "canceled"
+        SKIPPED = "skipped"
+        GRACE_ENDED = "grace_ended"
+
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "invoice"), editable=False
+    )
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="invoices")
+    card = models.ForeignKey(Card, models.PROTECT, null=True, blank=True, related_name="invoices")
+    # Both are opaque to billing. The reference goes into keys; labels go to Stripe and the logs.
+    reference = models.CharField(max_length=80, unique=True)
+    labels = models.JSONField(default=dict)
+    state = models.CharField(max_length=8, choices=State, default=State.OPEN)
+
+    currency = models.CharField(max_length=3)
+    subtotal = models.PositiveBigIntegerField()
+    shipping = models.PositiveBigIntegerField()
+    discount = models.PositiveBigIntegerField()
+    tax = models.PositiveBigIntegerField()
+    tax_included = models.PositiveBigIntegerField(help_text="The part of the tax inside prices.")
+    total = models.PositiveBigIntegerField()
+
+    issued_at = models.DateTimeField(default=clock.now)
+    paid_at = models.DateTimeField(null=True, blank=True)
+    voided_at = models.DateTimeField(null=True, blank=True)
+    # On an open invoice: void it as soon as no attempt can succeed.
+    void_reason = models.CharField(max_length=16, choices=VoidReason, blank=True)
+
+    next_try_on = models.DateField(null=True, blank=True)
+    requested_try = models.CharField(max_length=16, choices=TryKind, blank=True)
+    # Retries count from this day. It moves when they could not run on time.
+    declined_on = models.DateField(null=True, blank=True)
+    retries_used = models.PositiveSmallIntegerField(default=0)
+    grace_ends_on = models.DateField("last day of grace", null=True, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["next_try_on"], condition=Q(state="open"), name="invoice_open")
+        ]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(
+                    total=F("subtotal")
+                    + F("shipping")
+                    - F("discount")
+                    + F("tax")
+                    - F("tax_included")
+                ),
+                name="invoice_adds_up",
+            )
+        ]
+        triggers = [
+            pgtrigger.ReadOnly(name="frozen", fields=FROZEN),
+            pgtrigger.FSM(
+                name="closes_once", field="state", transitions=[("open", "paid"), ("open", "void")]
+            ),
+            pgtrigger.Protect(name="kept", operation=pgtrigger.Delete),
+        ]
+
+    def __str__(self) -> str:
+        return self.number
+
+    @property
+    def number(self) -> str:
+        return f"INV-{self.pk:06d}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == self.State.OPEN
+
+
+class InvoiceLine(models.Model):
+    class Kind(models.TextChoices):
+        ITEM = "item"
+        SHIPPING = "shipping"
+        DISCOUNT = "discount"
+
+    invoice = models.ForeignKey(Invoice, models.PROTECT, related_name="lines")
+    kind = models.CharField(max_length=16, choices=Kind)
+    sku = models.CharField("SKU", max_length=64, blank=True)
+    description = models.TextField()
+    quantity = models.PositiveIntegerField(default=1)
+    unit_price = models.BigIntegerField()
+
+    class Meta:
+        ordering = ["id"]
+        triggers = [pgtrigger.Protect(name="frozen", operation=pgtrigger.Update | pgtrigger.Delete)]
+
+    def __str__(self) -> str:
+        return self.description
+
+    @property
+    def amount(self) -> int:
+        return self.quantity * self.unit_price
+
+
+class InvoiceTax(models.Model):
+    """What one rate came to on one invoice."""
+
+    invoice = models.ForeignKey(Invoice, models.PROTECT, related_name="taxes")
+    name = models.CharField(max_length=80)
+    jurisdiction = models.CharField(max_length=120)
+    percent = models.DecimalField(max_digits=7, decimal_places=4)
+    included = models.BooleanField()
+    taxable = models.PositiveBigIntegerField()
+    amount = models.PositiveBigIntegerField()
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name_plural = "invoice taxes"
+        triggers = [pgtrigger.Protect(name="frozen", operation=pgtrigger.Update | pgtrigger.Delete)]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,133 @@
+from functools import partial
+
+import pgtrigger
+from django.db import models
+from django.db.models import Q
+
+from billing.models.customer import Card, Customer
+from billing.models.invoice import Invoice, TryKind
+from billing.ops import clock
+from billing.ops.ids import new_id
+from billing.ops.models import Retried
+
+
+class Checkout(Retried):
+    """One visit to the provider's hosted page, written down before it is asked for."""
+
+    class Purpose(models.TextChoices):
+        SIGNUP = "signup"
+        PAY_NOW = "pay_now"
+        SAVE_CARD = "save_card"
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        COMPLETE = "complete"
+        EXPIRED = "expired"
+
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "checkout"), editable=False
+    )
+    purpose = models.CharField(max_length=16, choices=Purpose)
+    state = models.CharField(max_length=16, choices=State, default=State.OPEN)
+    reference = models.CharField(max_length=80, db_index=True)
+    # A browser or an invoice: whatever must never have two payable pages at once.
+    scope = models.CharField(max_length=120)
+    # A new buyer has only an email and a name until they have paid.
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, null=True, blank=True, related_name="checkouts"
+    )
+    email = models.EmailField()
+    name = models.CharField(max_length=120)
+    key = models.CharField("idempotency key", max_length=255, unique=True)
+    params = models.JSONField()
+    stripe_id = models.CharField(max_length=255, blank=True, db_index=True)
+    url = models.TextField(blank=True)
+    giving_up = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=clock.now)
+    read_after = models.DateTimeField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["read_after"], condition=Q(state="open"), name="checkout_open")
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["scope"], condition=Q(state="open"), name="one_open_checkout"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == self.State.OPEN
+
+
+class Attempt(Retried):
+    """One try at paying an invoice, with a PaymentIntent of its own."""
+
+    Kind = TryKind
+
+    class State(models.TextChoices):
+        UNKNOWN = "unknown"
+        PAID = "paid"
+        DECLINED = "declined"
+        ABANDONED = "abandoned"
+
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "attempt"), editable=False
+    )
+    invoice = models.ForeignKey(Invoice, models.PROTECT, related_name="attempts", db_index=False)
+    number = models.PositiveSmallIntegerField()
+    kind = models.CharField(max_length=16, choices=TryKind)
+    state = models.CharField(max_length=16, choices=State, default=State.UNKNOWN)
+    resolved = models.BooleanField(
+        default=False, help_text="Paid, or seen to be unable to succeed any more."
+    )
+    giving_up = models.BooleanField(default=False)
+    card = models.ForeignKey(Card, models.PROTECT, null=True, blank=True, related_name="attempts")
+    checkout = models.OneToOneField(
+        Checkout, models.PROTECT, null=True, blank=True, related_name="attempt"
+    )
+    # Each call's idempotency key is this, a colon and the step.
+    key = models.CharField("idempotency key", max_length=200, unique=True)
+    params = models.JSONField(default=dict)
+
+    stripe_intent_id = models.CharField(max_length=255, blank=True)
+    stripe_charge_id = models.CharField(max_length=255, blank=True)
+    stripe_created_at = models.DateTimeField(null=True, blank=True)
+    amount_received = models.PositiveBigIntegerField(default=0)
+    surplus = models.BooleanField(default=False, help_text="Money that was not owed.")
+    decline_code = models.CharField(max_length=64, blank=True)
+
+    created_at = models.DateTimeField(default=clock.now)
+    settled_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["id"], condition=Q(surplus=True), name="attempt_surplus"),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["invoice", "number"], name="attempt_number"),
+            models.UniqueConstraint(
+                fields=["invoice"], condition=Q(resolved=False), name="one_unresolved_attempt"
+            ),
+            models.UniqueConstraint(
+                fields=["invoice"],
+                condition=Q(state="paid", surplus=False),
+                name="one_payment_an_invoice",
+            ),
+            models.UniqueConstraint(
+                fields=["stripe_intent_id"],
+                condition=Q(stripe_intent_id__gt=""),
+                name="one_attempt_an_intent",
+            ),
+        ]
+        triggers = [
+            pgtrigger.ReadOnly(name="frozen", fields=["invoice", "number", "key"]),
+            pgtrigger.Protect(name="kept", operation=pgtrigger.Delete),
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id

@@ -1,0 +1,61 @@
+"""Our own state about the provider: events to process, the sweep's place, and the rate limit."""
+
+from django.db import models
+
+from billing.ops import clock
+from billing.ops.models import Leased, Retried
+
+
+class EventReceipt(Retried):
+    """The work state of one event. Its payload is in dj-stripe's table, under the same id."""
+
+    class Source(models.TextChoices):
+        WEBHOOK = "webhook"
+        SWEEP = "sweep"
+
+    stripe_id = models.CharField(max_length=255, unique=True)
+    type = models.CharField(max_length=250)
+    source = models.CharField(max_length=8, choices=Source)
+    # Someone may be waiting at a checkout.
+    urgent = models.BooleanField(default=False)
+    received_at = models.DateTimeField(default=clock.now)
+    processed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = "Stripe event"
+        indexes = [
+            models.Index(
+                fields=["-urgent", "id"],
+                condition=models.Q(processed_at=None),
+                name="event_unprocessed",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.stripe_id
+
+
+class SweepCursor(Leased):
+    """How far the provider's list of events has been read. There is one row."""
+
+    # Every event up to this Unix time, on the provider's clock, is stored.
+    read_until = models.BigIntegerField(default=0)
+    # When the last finished pass began.
+    caught_up_at = models.DateTimeField(null=True, blank=True)
+    # The pass under way, so that it can go on after a failure.
+    pass_began_at = models.DateTimeField(null=True, blank=True)
+    pass_newest = models.BigIntegerField(default=0)
+    pass_after = models.CharField(max_length=255, blank=True)
+    last_error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"Caught up at {self.caught_up_at}"
+
+
+class RateBucket(models.Model):
+    name = models.CharField(max_length=80, primary_key=True)
+    # When the next call may go.
+    free_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

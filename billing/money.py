@@ -1,0 +1,87 @@
+"""Amounts are integers in the minor units that Stripe uses for the currency."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from math import floor
+
+from babel.numbers import format_currency, get_currency_symbol
+
+ZERO_DECIMAL = frozenset(
+    "BIF CLP DJF GNF JPY KMF KRW MGA PYG RWF VND VUV XAF XOF XPF".split()  # noqa: SIM905
+)
+# Sent in hundredths, but Stripe refuses a fraction of a unit.
+WHOLE_UNITS = frozenset({"ISK", "UGX"})
+# Sent in thousandths, ending in a zero.
+THREE_DECIMAL = frozenset({"BHD", "JOD", "KWD", "OMR", "TND"})
+
+MINIMUM_CHARGE = {"GBP": 30, "DKK": 250, "SEK": 300, "NOK": 300, "HKD": 400, "MXN": 1000}
+MAXIMUM_CHARGE = 99_999_999
+
+LOCALE = "en_US"
+_TYPED = re.compile(r"(?P<whole>\d+|[1-9]\d{0,2}(,\d{3})+)?(\.(?P<fraction>\d+))?", re.ASCII)
+
+
+def exponent(currency: str) -> int:
+    if currency in ZERO_DECIMAL:
+        return 0
+    return 3 if currency in THREE_DECIMAL else 2
+
+
+def step(currency: str) -> int:
+    """The smallest amount by which two charges can differ."""
+    if currency in WHOLE_UNITS:
+        return 100
+    return 10 if currency in THREE_DECIMAL else 1
+
+
+def decimals(currency: str) -> int:
+    """How many decimals a price can have."""
+    return 0 if currency in ZERO_DECIMAL | WHOLE_UNITS else 2
+
+
+def minimum_charge(currency: str) -> int:
+    return MINIMUM_CHARGE.get(currency, 50)
+
+
+def to_major(amount: int, currency: str) -> Decimal:
+    return round(Decimal(amount).scaleb(-exponent(currency)), decimals(currency))
+
+
+def show(amount: int, currency: str) -> str:
+    pattern = "¤#,##0.00" if decimals(currency) else "¤#,##0"
+    return format_currency(
+        to_major(amount, currency), currency, pattern, locale=LOCALE, currency_digits=False
+    )
+
+
+def parse(text: str, currency: str) -> int:
+    """Read an amount as a person types it: 19.99, $5 or 1,234.50."""
+    symbol = get_currency_symbol(currency, LOCALE)
+    bare = text.strip().removeprefix(symbol).removeprefix(currency).removesuffix(currency).strip()
+    match = _TYPED.fullmatch(bare) if 0 < len(bare) <= 30 else None
+    if match is None:
+        example = to_major(18 * 10 ** exponent(currency), currency)
+        raise ValueError(f"Enter an amount in {currency}, such as {example}.")
+    if len((match["fraction"] or "").rstrip("0")) > decimals(currency):
+        raise ValueError(f"{currency} amounts have {decimals(currency) or 'no'} decimals.")
+    amount = int(Decimal(bare.replace(",", "")).scaleb(exponent(currency)))
+    if amount > MAXIMUM_CHARGE:
+        raise ValueError(f"The most that can be charged is {show(MAXIMUM_CHARGE, currency)}.")
+    return amount
+
+
+def rounded(amount: Fraction, currency: str) -> int:
+    """The nearest amount that can be charged; a half goes up."""
+    return floor(amount / step(currency) + Fraction(1, 2)) * step(currency)
+
+
+def split(amount: int, weights: Sequence[int]) -> list[int]:
+    """Share an amount in proportion, losing nothing. The largest remainders get the odd units."""
+    if not any(weights):
+        weights = [1] * len(weights)
+    parts = [divmod(amount * weight, sum(weights)) for weight in weights]
+    odd = amount - sum(share for share, _ in parts)
+    lucky = set(sorted(range(len(parts)), key=lambda i: -parts[i][1])[:odd])
+    return [share + (i in lucky) for i, (share, _) in enumerate(parts)]

@@ -1,0 +1,66 @@
+"""Paying an open invoice on the provider's page, which also covers a bank's authentication."""
+
+from billing import attempts, charging, checkouts, gateway, invoices
+from billing.errors import AlreadyPaidError, NotChargedError, StillCheckingError
+from billing.locks import locked_invoice
+from billing.models import Attempt, Checkout, Invoice
+from billing.ops.models import Shop
+
+
+def open_page(*, invoice_id: int, success_url: str, cancel_url: str) -> str:
+    """The address of the one page on which this invoice can be paid. Raises a PaymentError."""
+    # The second pass finds the way clear, unless someone else began an attempt in between.
+    for _ in range(3):
+        with locked_invoice(invoice_id) as invoice:
+            earlier = invoices.unresolved_attempt(invoice)
+            _check_payable(invoice, earlier)
+            if earlier is None:
+                checkout = _prepare(Shop.load(), invoice, success_url, cancel_url)
+        if earlier is None:
+            return checkouts.open_page(checkout)
+        if earlier.checkout:
+            if url := checkouts.rejoin(earlier.checkout):
+                return url
+        elif earlier.state == Attempt.State.DECLINED:
+            with gateway.customer_waiting():
+                charging.carry_on(earlier.pk)
+        if Attempt.objects.filter(pk=earlier.pk, resolved=False).exists():
+            break
+    raise StillCheckingError
+
+
+def _check_payable(invoice: Invoice, earlier: Attempt | None) -> None:
+    if invoice.state == Invoice.State.PAID:
+        raise AlreadyPaidError
+    if (invoice.void_reason and earlier) or invoice.attempts.filter(surplus=True).exists():
+        raise StillCheckingError
+    if invoice.void_reason:
+        raise NotChargedError("This box is no longer due.")
+
+
+def _prepare(shop: Shop, invoice: Invoice, success_url: str, cancel_url: str) -> Checkout:
+    attempt = attempts.draft(shop, invoice, Attempt.Kind.CHECKOUT)
+    checkout = Checkout(
+        purpose=Checkout.Purpose.PAY_NOW,
+        reference=invoice.reference,
+        scope=invoice.public_id,
+        customer=invoice.customer,
+        email=invoice.customer.email,
+        name=invoice.customer.name,
+        key=f"{attempt.key}:checkout",
+    )
+    card = invoice.card
+    checkouts.prepare(
+        shop,
+        checkout,
+        amount=invoice.total,
+        currency=invoice.currency,
+        description=f"{shop.name} {invoice.number}",
+        stripe_customer_id=card.stripe_customer_id if card and not card.detached else "",
+        metadata=attempts.metadata(attempt),
+        success_url=success_url,
+        cancel_url=cancel_url,
+    )
+    attempt.checkout = checkout
+    attempt.save()
+    return checkout

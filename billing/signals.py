@@ -1,0 +1,13 @@
+"""News for the layers above. Each is sent inside the sender's transaction, with the
+customer's row locked, so whatever a receiver writes commits with it."""
+
+from django.dispatch import Signal
+
+# invoice, new_card (the card that was given on the hosted page to pay it, if any)
+invoice_paid = Signal()
+# invoice, attempt
+invoice_declined = Signal()
+# invoice
+invoice_voided = Signal()
+# checkout, card, payment (None if the card was only saved). Not sent for a Pay now checkout.
+checkout_completed = Signal()
