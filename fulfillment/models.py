@@ -1,0 +1,151 @@
+import calendar
+from datetime import time
+from functools import partial
+
+import pgtrigger
+from django.core.validators import MaxValueValidator
+from django.db import models
+from django.db.models import Q
+
+from billing.ledger import Revenue
+from billing.models import Addressed, Customer, Invoice
+from billing.ops import clock
+from billing.ops.ids import new_id
+from billing.ops.models import Retried
+
+
+class RoastWeekday(models.Model):
+    """A day of the week on which the roastery roasts."""
+
+    weekday = models.PositiveSmallIntegerField(
+        unique=True, choices=list(enumerate(calendar.day_name))
+    )
+    cutoff_days_before = models.PositiveSmallIntegerField(
+        "cut-off, days before", default=1, validators=[MaxValueValidator(13)]
+    )
+    cutoff_time = models.TimeField("cut-off time", default=time(17))
+
+    class Meta:
+        ordering = ["weekday"]
+        verbose_name = "weekly roast day"
+
+    def __str__(self) -> str:
+        return self.get_weekday_display()
+
+
+class Holiday(models.Model):
+    """A date with no roast."""
+
+    on = models.DateField("date", unique=True)
+    name = models.CharField(max_length=80, blank=True)
+
+    class Meta:
+        ordering = ["on"]
+
+    def __str__(self) -> str:
+        return f"{self.on} {self.name}".strip()
+
+
+class RoastDay(Retried):
+    """One batch. Its first parcel makes it from the weekly days, or staff add it by hand."""
+
+    on = models.DateField("date", unique=True)
+    cutoff_at = models.DateTimeField("cut-off")
+
+    class Meta:
+        ordering = ["-on"]
+
+    def __str__(self) -> str:
+        return f"{self.on:%A} {self.on.day} {self.on:%B %Y}"
+
+
+class Shipment(Addressed):
+    class State(models.TextChoices):
+        HELD = "held"
+        RELEASED = "released"
+        SHIPPED = "shipped"
+
+    class Problem(models.TextChoices):
+        NOT_PAID = "not_paid", "The provider shows no such payment"
+        MISMATCH = "mismatch", "The provider shows another amount or currency"
+        REFUNDED = "refunded", "The payment has a refund"
+        DISPUTED = "disputed", "The payment is disputed"
+
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "shipment"), editable=False
+    )
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="shipments")
+    invoice = models.ForeignKey(Invoice, models.PROTECT, related_name="shipments", db_index=False)
+    # Which of its invoice's boxes this is.
+    position = models.PositiveSmallIntegerField(default=1)
+    # What the box is for, opaque to fulfillment.
+    reference = models.CharField(max_length=80, db_index=True)
+    roast_day = models.ForeignKey(RoastDay, models.PROTECT, related_name="shipments")
+    state = models.CharField(max_length=16, choices=State, default=State.HELD)
+    problem = models.CharField(
+        max_length=16, choices=Problem, blank=True, help_text="Why it was not released."
+    )
+    method = models.CharField("shipping method", max_length=80)
+    pickup = models.BooleanField(default=False)
+
+    # This box's share of its invoice, net of tax.
+    sales = models.PositiveBigIntegerField()
+    shipping = models.PositiveBigIntegerField()
+    discount = models.PositiveBigIntegerField()
+
+    created_at = models.DateTimeField(default=clock.now)
+    payment_read_at = models.DateTimeField(null=True, blank=True)
+    released_at = models.DateTimeField(null=True, blank=True)
+    shipped_at = models.DateTimeField(null=True, blank=True)
+    carrier = models.CharField(max_length=40, blank=True)
+    tracking_number = models.CharField(max_length=64, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["roast_day", "id"], condition=Q(state="held"), name="shipment_held"
+            )
+        ]
+        constraints = [models.UniqueConstraint(fields=["invoice", "position"], name="one_box")]
+        permissions = [("override_release", "Can release a shipment without a payment check")]
+        triggers = [
+            pgtrigger.FSM(
+                name="in_order",
+                field="state",
+                transitions=[("held", "released"), ("released", "shipped")],
+            ),
+            pgtrigger.Protect(name="kept", operation=pgtrigger.Delete),
+        ]
+
+    def __str__(self) -> str:
+        return self.number
+
+    @property
+    def number(self) -> str:
+        return f"BOX-{self.pk:06d}"
+
+    @property
+    def revenue(self) -> Revenue:
+        return Revenue(self.sales, self.shipping, self.discount)
+
+
+class ShipmentLine(models.Model):
+    """What goes in the box, as it was named when it was paid for."""
+
+    shipment = models.ForeignKey(Shipment, models.PROTECT, related_name="lines")
+    sku = models.CharField("SKU", max_length=64)
+    name = models.CharField(max_length=120)
+    size = models.CharField(max_length=40)
+    roast = models.CharField(max_length=40, blank=True)
+    grind = models.CharField(max_length=40, blank=True)
+    quantity = models.PositiveSmallIntegerField()
+    grams = models.PositiveIntegerField()
+    shipping_grams = models.PositiveIntegerField()
+    roasters_choice = models.BooleanField("roaster's choice", default=False)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        details = filter(None, [self.name, self.size, self.roast, self.grind])
+        return f"{self.quantity} × {', '.join(details)}"

@@ -1,0 +1,94 @@
+"""At the cut-off, each shipment's payment is read again from the provider before it goes."""
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from billing import payment_checks
+from billing.gateway import PaymentRecord, Unknown
+from billing.models import Invoice
+from billing.ops import audit, clock, leases
+from billing.ops.audit import SYSTEM, Actor
+from billing.ops.crew import Chore
+from fulfillment.models import RoastDay, Shipment
+from fulfillment.shipments import locked_shipment
+
+# Few enough to read and release within one lease when the provider is slow.
+BATCH_SIZE = 300
+
+
+def _unchecked() -> QuerySet[Shipment]:
+    return Shipment.objects.filter(state=Shipment.State.HELD, problem="")
+
+
+def due() -> QuerySet[RoastDay]:
+    waiting = _unchecked().filter(roast_day=OuterRef("pk"))
+    return RoastDay.objects.filter(Exists(waiting), cutoff_at__lte=clock.now()).order_by("on")
+
+
+def release_batch(roast_day_id: int) -> None:
+    """The day stays due, and is claimed again, until it has no unchecked shipment left."""
+    day = RoastDay.objects.get(pk=roast_day_id)
+    batch = _unchecked().filter(roast_day=day).select_related("invoice").order_by("id")[:BATCH_SIZE]
+    records = payment_checks.read_payments([shipment.invoice for shipment in batch])
+    if isinstance(records, Unknown):
+        leases.back_off(day, f"The provider could not be read ({records}).")
+        return
+    for unchecked in batch:
+        with locked_shipment(unchecked.pk) as shipment:
+            if (
+                shipment.state == Shipment.State.HELD
+                and shipment.roast_day.cutoff_at <= clock.now()
+            ):
+                _decide(shipment, records.get(shipment.invoice_id))
+    leases.start_afresh(day)
+
+
+def _decide(shipment: Shipment, record: PaymentRecord | None) -> None:
+    shipment.payment_read_at = clock.now() if shipment.invoice.total else None
+    shipment.problem = _problem(shipment.invoice, record)
+    shipment.save(update_fields=["payment_read_at", "problem"])
+    if shipment.problem:
+        audit.record(SYSTEM, "kept_back", shipment, reason=shipment.get_problem_display())
+    else:
+        _release(shipment)
+
+
+def _problem(invoice: Invoice, record: PaymentRecord | None) -> str:
+    if not invoice.total:
+        return ""
+    if record is None or not record.succeeded:
+        return Shipment.Problem.NOT_PAID
+    if (record.amount, record.currency) != (invoice.total, invoice.currency):
+        return Shipment.Problem.MISMATCH
+    if record.disputed:
+        return Shipment.Problem.DISPUTED
+    return Shipment.Problem.REFUNDED if record.refunded else ""
+
+
+def check_again(*, shipment_id: int, actor: Actor) -> None:
+    """Have the payment of a shipment that was kept back read afresh, as after a dispute is won."""
+    with locked_shipment(shipment_id) as shipment:
+        if shipment.state == Shipment.State.HELD and shipment.problem:
+            shipment.problem = ""
+            shipment.save(update_fields=["problem"])
+            audit.record(actor, "check_requested", shipment)
+
+
+def release_anyway(*, shipment_id: int, actor: Actor, reason: str) -> bool:
+    """The owner's override, for a shipment past its cut-off. False if it is not one."""
+    if not reason.strip():
+        raise ValueError("Give a reason.")
+    with locked_shipment(shipment_id) as shipment:
+        if shipment.state != Shipment.State.HELD or shipment.roast_day.cutoff_at > clock.now():
+            return False
+        _release(shipment)
+        audit.record(actor, "released_by_hand", shipment, reason=reason)
+        return True
+
+
+def _release(shipment: Shipment) -> None:
+    shipment.state = Shipment.State.RELEASED
+    shipment.released_at = clock.now()
+    shipment.save(update_fields=["state", "released_at"])
+
+
+RELEASE = Chore("release", due, release_batch)

@@ -1,0 +1,88 @@
+"""Which roast day a box joins."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from itertools import count
+from zoneinfo import ZoneInfo
+
+from django.db import transaction
+
+from billing.ops import clock
+from billing.ops.models import Shop
+from fulfillment.models import Holiday, RoastDay, RoastWeekday, Shipment
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    days_before: int
+    at: time
+
+
+@dataclass(frozen=True)
+class Slot:
+    on: date
+    cutoff_at: datetime
+
+
+# A paid box must have a day even before the owner has set any.
+EVERY_WORKING_DAY = dict.fromkeys(range(5), Cutoff(1, time(17)))
+
+
+@dataclass(frozen=True)
+class RoastCalendar:
+    zone: ZoneInfo
+    weekly: Mapping[int, Cutoff]
+    # Batches that exist keep their own cut-off, on any day of the week.
+    batches: Mapping[date, datetime]
+    holidays: Collection[date]
+
+    @classmethod
+    def load(cls, shop: Shop) -> "RoastCalendar":
+        today = shop.today()
+        weekly = {
+            day.weekday: Cutoff(day.cutoff_days_before, day.cutoff_time)
+            for day in RoastWeekday.objects.all()
+        }
+        return cls(
+            zone=shop.zone,
+            weekly=weekly or EVERY_WORKING_DAY,
+            batches=dict(RoastDay.objects.filter(on__gte=today).values_list("on", "cutoff_at")),
+            holidays=set(Holiday.objects.filter(on__gte=today).values_list("on", flat=True)),
+        )
+
+    def first_open(self, at: datetime) -> Slot:
+        """The first roast day whose cut-off has not passed."""
+        days = (at.astimezone(self.zone).date() + timedelta(days=n) for n in count())
+        # This ends, because the weekly days go on and the holidays don't.
+        return next(slot for day in days if (slot := self._slot(day)) and slot.cutoff_at > at)
+
+    def _slot(self, day: date) -> Slot | None:
+        if day in self.holidays:
+            return None
+        if day in self.batches:
+            return Slot(day, self.batches[day])
+        cutoff = self.weekly.get(day.weekday())
+        if cutoff is None:
+            return None
+        eve = day - timedelta(days=cutoff.days_before)
+        return Slot(day, datetime.combine(eve, cutoff.at, self.zone))
+
+
+def open_batch(shop: Shop) -> RoastDay:
+    slot = RoastCalendar.load(shop).first_open(clock.now())
+    return RoastDay.objects.get_or_create(on=slot.on, defaults={"cutoff_at": slot.cutoff_at})[0]
+
+
+@transaction.atomic
+def move_off_holidays(shop: Shop) -> int:
+    """Move boxes that wait for a day which has become a holiday to the next roast day after it."""
+    calendar = RoastCalendar.load(shop)
+    moved = 0
+    for closed in RoastDay.objects.filter(on__in=calendar.holidays):
+        slot = calendar.first_open(max(closed.cutoff_at, clock.now()))
+        batch, _ = RoastDay.objects.get_or_create(
+            on=slot.on, defaults={"cutoff_at": slot.cutoff_at}
+        )
+        moved += closed.shipments.filter(state=Shipment.State.HELD).update(roast_day=batch)
+    return moved

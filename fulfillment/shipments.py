@@ -1,0 +1,120 @@
+"""Making a paid invoice's shipments, changing them in time, and sending them off."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+
+from billing import ledger
+from billing.address import Address
+from billing.ledger import Revenue
+from billing.locks import locked_customer
+from billing.models import Customer, Invoice
+from billing.ops import audit, clock
+from billing.ops.audit import Actor
+from billing.ops.models import Shop
+from fulfillment import roast_days
+from fulfillment.models import Shipment, ShipmentLine
+
+
+class NotReleasedError(Exception):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoxLine:
+    sku: str
+    name: str
+    size: str
+    roast: str
+    grind: str
+    quantity: int
+    grams: int
+    shipping_grams: int
+    roasters_choice: bool
+
+
+@dataclass(frozen=True)
+class Box:
+    lines: tuple[BoxLine, ...]
+    revenue: Revenue
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Box":
+        return cls(tuple(BoxLine(**line) for line in data["lines"]), Revenue(**data["revenue"]))
+
+
+@dataclass(frozen=True)
+class Destination:
+    address: Address
+    method: str
+    pickup: bool
+
+    def columns(self) -> dict[str, Any]:
+        return asdict(self.address) | {"method": self.method, "pickup": self.pickup}
+
+
+@contextmanager
+def locked_shipment(shipment_id: int) -> Iterator[Shipment]:
+    with locked_customer(Customer.objects.filter(shipments=shipment_id)):
+        yield Shipment.objects.select_related("invoice", "roast_day").get(pk=shipment_id)
+
+
+def create(
+    shop: Shop, *, invoice: Invoice, reference: str, boxes: Sequence[Box], to: Destination
+) -> None:
+    """The caller holds the customer's lock."""
+    if invoice.state != Invoice.State.PAID:
+        raise ValueError(f"{invoice} is not paid.")
+    roast_day = roast_days.open_batch(shop)
+    for position, box in enumerate(boxes, start=1):
+        shipment = Shipment.objects.create(
+            customer_id=invoice.customer_id,
+            invoice=invoice,
+            position=position,
+            reference=reference,
+            roast_day=roast_day,
+            **to.columns(),
+            **asdict(box.revenue),
+        )
+        ShipmentLine.objects.bulk_create(
+            ShipmentLine(shipment=shipment, **asdict(line)) for line in box.lines
+        )
+
+
+def before_cutoff(reference: str) -> QuerySet[Shipment]:
+    """The paid boxes that their customer can still change."""
+    return Shipment.objects.filter(
+        reference=reference, state=Shipment.State.HELD, roast_day__cutoff_at__gt=clock.now()
+    )
+
+
+def redirect(*, reference: str, to: Destination) -> int:
+    """The caller holds the customer's lock."""
+    return before_cutoff(reference).update(**to.columns())
+
+
+def mark_shipped(
+    *, shipment_id: int, actor: Actor, carrier: str = "", tracking_number: str = ""
+) -> bool:
+    """Earn a released parcel's revenue. False if it had already shipped."""
+    with locked_shipment(shipment_id) as shipment:
+        if shipment.state == Shipment.State.SHIPPED:
+            return False
+        if shipment.state != Shipment.State.RELEASED:
+            raise NotReleasedError(f"{shipment} has not been released, so it can't ship.")
+        shipment.state = Shipment.State.SHIPPED
+        shipment.shipped_at = clock.now()
+        shipment.carrier = carrier
+        shipment.tracking_number = tracking_number
+        shipment.save(update_fields=["state", "shipped_at", "carrier", "tracking_number"])
+        ledger.post_shipment(
+            Shop.load(),
+            source=shipment.public_id,
+            invoice=shipment.invoice,
+            revenue=shipment.revenue,
+        )
+        audit.record(actor, "shipped", shipment)
+        return True
