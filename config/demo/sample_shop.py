@@ -1,0 +1,127 @@
+"""Fills the demo with made-up subscribers, through the same checkout and renewals as real ones."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import connection
+from django.utils import timezone
+
+from billing import checkouts
+from billing.address import Address
+from billing.ops import clock
+from billing.ops.audit import SYSTEM
+from billing.ops.models import Shop
+from billing.sandbox.control import Sandbox
+from config.advance import run_what_waits, set_clock
+from config.demo.catalog import create_catalog
+from fulfillment import shipments
+from fulfillment.models import Shipment
+from subscriptions import lifecycle, signups
+from subscriptions.models import Grind, Subscription, Variant
+from subscriptions.orders import Order, OrderItem
+
+HISTORY_DAYS = 20
+DAYS_A_STEP = 2
+FAILING_CARDS = ["4000000000009995", "4000000000000341", "4000000000000069"]
+FIRST_NAMES = ["Ada", "Ben", "Chloé", "Dev", "Elif", "Finn", "Grace", "Hiro", "Inés", "Jo", "Kofi"]
+LAST_NAMES = ["Sample", "Example", "Specimen", "Placeholder"]
+PLACES = [
+    ("Brooklyn", "NY", "11201"),
+    ("Portland", "OR", "97205"),
+    ("Cambridge", "MA", "02139"),
+    ("Nashville", "TN", "37203"),
+    ("Chicago", "IL", "60614"),
+    ("Austin", "TX", "78704"),
+    ("Honolulu", "HI", "96813"),
+]
+
+
+def open_shop(subscribers: int) -> None:
+    create_catalog()
+    if not subscribers:
+        return
+    sandbox = Sandbox(str(settings.PROVIDER_API_BASE))
+    sandbox.set_rate_limits(None, None)
+    try:
+        _live_through_history(sandbox, subscribers)
+    finally:
+        sandbox.set_rate_limits(100, 25)
+
+
+def _live_through_history(sandbox: Sandbox, subscribers: int) -> None:
+    shop = Shop.load()
+    today = shop.date_of(timezone.now())
+    days = [today - timedelta(days=n) for n in range(HISTORY_DAYS, 0, -DAYS_A_STEP)]
+    for step, day in enumerate(days):
+        set_clock(shop.renewals_begin_at(day) + timedelta(hours=2))
+        with ThreadPoolExecutor(4) as pool:
+            numbers = range(step, subscribers, len(days))
+            list(pool.map(lambda n: _sign_up(sandbox, n), numbers))
+        run_what_waits()
+        _ship(clock.now())
+    # Someone has always just left.
+    for leaver in Subscription.objects.filter(state="active").order_by("id")[7::20]:
+        if leaver.card and not _fails(int(leaver.signup.key)):
+            lifecycle.cancel(subscription_id=leaver.pk, actor=SYSTEM, note="Too much coffee")
+    set_clock(timezone.now())
+    run_what_waits()
+
+
+def _fails(number: int) -> bool:
+    """One in each ten, spread over the days."""
+    return number % 10 == number // 10 * 3 % 10
+
+
+def _sign_up(sandbox: Sandbox, number: int) -> None:
+    signup = signups.freeze(_order(number), key=str(number))
+    sandbox.pay_checkout(signups.payment_page(signup))
+    checkouts.read(signup.checkouts.get())
+    if _fails(number):
+        card = Subscription.objects.get(signup=signup).card
+        assert card
+        sandbox.set_card_behaviour(card.stripe_id, FAILING_CARDS[number // 10 % len(FAILING_CARDS)])
+    connection.close()
+
+
+def _order(number: int) -> Order:
+    chance = random.Random(number)
+    first = FIRST_NAMES[number % len(FIRST_NAMES)]
+    last = LAST_NAMES[number % len(LAST_NAMES)]
+    city, region, postcode = chance.choice(PLACES)
+    bags = list(Variant.objects.filter(grams=340).select_related("product"))
+    grind = chance.choice(Grind.objects.all()).name
+    items = tuple(
+        OrderItem(
+            sku=bag.sku,
+            roast=chance.choice(bag.product.roasts.all()).name,
+            grind=grind,
+            quantity=chance.choice([1, 1, 1, 2]),
+        )
+        for bag in chance.sample(bags, chance.choice([1, 1, 1, 2]))
+    )
+    cadences = ["1 week", "2 weeks"] if _fails(number) else ["2 weeks", "1 month", "1 month"]
+    return Order(
+        email=f"customer{number + 1}@example.com",
+        address=Address(
+            name=f"{first} {last}",
+            address1=f"{number + 1} Sample Street",
+            city=city,
+            region=region,
+            postcode=postcode,
+            country="US",
+        ),
+        items=items,
+        cadence=chance.choice(cadences),
+    )
+
+
+def _ship(now: datetime) -> None:
+    for shipment in Shipment.objects.filter(state="released", roast_day__on__lt=now.date()):
+        shipments.mark_shipped(
+            shipment_id=shipment.pk,
+            actor=SYSTEM,
+            carrier="Sample Post",
+            tracking_number=f"SAMPLE{shipment.pk:010d}",
+        )

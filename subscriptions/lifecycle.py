@@ -1,0 +1,126 @@
+"""Skipping, cancelling and ending. Each is safe to repeat, and safe during a renewal."""
+
+from datetime import date
+from enum import Enum, auto
+
+from django.db.models import QuerySet
+
+from billing import invoices
+from billing.models import Invoice
+from billing.ops import audit, leases
+from billing.ops.audit import SYSTEM, Actor
+from billing.ops.crew import Chore
+from billing.ops.models import Shop
+from subscriptions.locks import locked_subscription
+from subscriptions.models import Subscription
+
+State = Subscription.State
+Ending = Subscription.Ending
+
+
+class Skip(Enum):
+    DONE = auto()
+    # A payment was under way. If it succeeds, that box ships and the next one is skipped.
+    PENDING = auto()
+    ALREADY_PAID = auto()
+    NOTHING_TO_SKIP = auto()
+
+
+def skip(*, subscription_id: int, renews_on: date, actor: Actor, reason: str = "") -> Skip:
+    """Skip the box that the caller was looking at: the next one, or the unpaid one."""
+    with locked_subscription(subscription_id) as subscription:
+        cycles = subscription.cycles.select_related("invoice")
+        cycle = cycles.filter(starts_on=renews_on).last()
+        running = subscription.state in (State.ACTIVE, State.PAST_DUE)
+        if running and cycle and cycle.invoice.is_open:
+            if not cycle.invoice.void_reason:
+                audit.record(actor, "skipped", subscription, reason=reason, renews_on=renews_on)
+                invoices.request_void(cycle.invoice, Invoice.VoidReason.SKIPPED)
+            return Skip.PENDING if cycle.invoice.is_open else Skip.DONE
+        if running and subscription.renews_on == renews_on:
+            subscription.renews_on = subscription.schedule.after(renews_on)
+            subscription.save(update_fields=["renews_on"])
+            audit.record(actor, "skipped", subscription, reason=reason, renews_on=renews_on)
+            return Skip.DONE
+        paid = cycle is not None and cycle.invoice.state == Invoice.State.PAID
+        return Skip.ALREADY_PAID if paid else Skip.NOTHING_TO_SKIP
+
+
+def cancel(*, subscription_id: int, actor: Actor, note: str = "") -> None:
+    """Stop renewing. What has been paid for runs to its end."""
+    with locked_subscription(subscription_id) as subscription:
+        if subscription.state in (State.ACTIVE, State.PAST_DUE):
+            _end(subscription, Ending.CANCELED, actor, note)
+
+
+def end_now(*, subscription_id: int, actor: Actor, note: str) -> None:
+    """End without waiting for the paid period. Paid boxes still ship."""
+    with locked_subscription(subscription_id) as subscription:
+        if subscription.state != State.EXPIRED and subscription.ending != Ending.STAFF:
+            _end(subscription, Ending.STAFF, actor, note)
+
+
+def _end(subscription: Subscription, ending: Ending, actor: Actor, note: str) -> None:
+    subscription.ending, subscription.ending_note = ending, note
+    # A customer's own words stay out of the audit trail, from which nothing can be erased.
+    reason = f"{ending.label}: {note}" if note and actor.kind == "staff" else str(ending.label)
+    invoice = subscription.open_invoice
+    in_doubt = invoice is not None and invoices.unresolved_attempt(invoice) is not None
+    if not in_doubt and _has_run_out(Shop.load(), subscription):
+        subscription.expire(actor, reason)
+    elif subscription.state != State.CANCELED_PENDING:
+        subscription.begin_ending(actor, reason)
+    subscription.save()
+    if invoice:
+        invoices.request_void(invoice, Invoice.VoidReason.CANCELED)
+
+
+def undo_cancel(*, subscription_id: int, actor: Actor) -> bool:
+    """False if it is too late, or staff ended the subscription."""
+    with locked_subscription(subscription_id) as subscription:
+        if subscription.state in (State.ACTIVE, State.PAST_DUE):
+            return True
+        invoice = subscription.open_invoice
+        if (
+            subscription.state == State.EXPIRED
+            or subscription.ending != Ending.CANCELED
+            or (invoice is None and _has_run_out(Shop.load(), subscription))
+        ):
+            return False
+        subscription.reinstate(actor, "The cancellation was withdrawn.")
+        if invoice:
+            invoices.withdraw_void(invoice)
+            if invoice.declined_on:
+                subscription.fall_past_due(SYSTEM, f"{invoice} is still unpaid.")
+        subscription.save()
+        return True
+
+
+def expire_if_run_out(shop: Shop, subscription: Subscription) -> None:
+    """The caller holds the customer's lock, and saves the subscription."""
+    if (
+        subscription.state == State.CANCELED_PENDING
+        and subscription.open_invoice_id is None
+        and _has_run_out(shop, subscription)
+    ):
+        subscription.expire(SYSTEM, f"{subscription.get_ending_display()}; nothing is left to run.")
+
+
+def _has_run_out(shop: Shop, subscription: Subscription) -> bool:
+    return subscription.ending == Ending.STAFF or subscription.paid_until <= shop.today()
+
+
+def running_out() -> QuerySet[Subscription]:
+    return Subscription.objects.filter(
+        state=State.CANCELED_PENDING, open_invoice=None, paid_until__lte=Shop.load().today()
+    )
+
+
+def finish(subscription_id: int) -> None:
+    with locked_subscription(subscription_id) as subscription:
+        expire_if_run_out(Shop.load(), subscription)
+        subscription.save()
+        leases.release(subscription)
+
+
+FINISH = Chore("finish", running_out, finish)

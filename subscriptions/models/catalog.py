@@ -1,0 +1,153 @@
+from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator, RegexValidator
+from django.db import models
+from django.db.models.functions import Lower
+
+from subscriptions.schedule import Interval
+
+
+class TaxClass(models.TextChoices):
+    COFFEE = "coffee", "Coffee and food"
+    STANDARD = "standard"
+    REDUCED = "reduced"
+
+
+class Option(models.Model):
+    name = models.CharField(max_length=40)
+    position = models.PositiveSmallIntegerField(default=0, help_text="Lowest is shown first.")
+
+    class Meta:
+        abstract = True
+        ordering = ["position", "id"]
+        constraints = [
+            models.UniqueConstraint(
+                Lower("name"),
+                name="%(class)s_name_any_case",
+                violation_error_message="This name is taken.",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Roast(Option):
+    pass
+
+
+class Grind(Option):
+    offered = models.BooleanField(default=True, help_text="Subscribers who have it keep it.")
+
+
+class Repeating(models.Model):
+    class Unit(models.TextChoices):
+        WEEK = "week", "weeks"
+        MONTH = "month", "months"
+
+    interval_count = models.PositiveSmallIntegerField("every", validators=[MinValueValidator(1)])
+    interval_unit = models.CharField("unit", max_length=8, choices=Unit)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def interval(self) -> Interval:
+        return Interval(self.interval_count, self.interval_unit)
+
+
+class Cadence(Repeating):
+    """A cadence that the shop offers. Subscriptions keep a copy, so editing it moves nobody."""
+
+    class Meta:
+        ordering = ["-interval_unit", "interval_count"]
+        constraints = [
+            models.UniqueConstraint(fields=["interval_count", "interval_unit"], name="one_cadence")
+        ]
+
+    def __str__(self) -> str:
+        return self.interval.phrase.capitalize()
+
+    def clean(self) -> None:
+        if self.interval_count and self.interval_unit:
+            try:
+                Interval.parse(str(self.interval))
+            except ValueError as error:
+                raise ValidationError({"interval_count": str(error)}) from None
+
+
+class Product(models.Model):
+    class Kind(models.TextChoices):
+        COFFEE = "coffee"
+        PLAN = "plan", "Roaster's choice"
+        OTHER = "other", "Not coffee"
+
+    class Status(models.TextChoices):
+        AVAILABLE = "available"
+        CLOSED = "closed", "Closed to new signups"
+        SOLD_OUT = "sold_out", "Sold out"
+        RETIRED = "retired"
+
+    name = models.CharField(max_length=120)
+    kind = models.CharField(max_length=8, choices=Kind, default=Kind.COFFEE)
+    status = models.CharField(max_length=16, choices=Status, default=Status.AVAILABLE)
+    origin = models.CharField(max_length=120, blank=True)
+    tasting_notes = models.CharField(max_length=120, blank=True)
+    description = models.TextField(blank=True)
+    roasts = models.ManyToManyField(
+        Roast, blank=True, related_name="products", help_text="The roasts that a buyer can choose."
+    )
+    tax_class = models.CharField(max_length=16, choices=TaxClass, default=TaxClass.COFFEE)
+    substitute = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Sent in the same size, at no higher price, while this is sold out or retired. "
+        "With none, the item is left out and not charged.",
+    )
+    position = models.PositiveSmallIntegerField(default=0, help_text="Lowest is shown first.")
+
+    class Meta:
+        ordering = ["position", "id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def in_stock(self) -> bool:
+        return self.status in (self.Status.AVAILABLE, self.Status.CLOSED)
+
+    @property
+    def is_coffee(self) -> bool:
+        return self.kind != self.Kind.OTHER
+
+
+class Variant(models.Model):
+    """A product in one bag size."""
+
+    product = models.ForeignKey(Product, models.CASCADE, related_name="variants")
+    sku = models.CharField(
+        "SKU",
+        max_length=64,
+        validators=[
+            RegexValidator(r"\A[A-Za-z0-9][A-Za-z0-9._-]*\Z", "Use letters, digits and . _ - only.")
+        ],
+    )
+    size = models.CharField(max_length=40, help_text="As buyers see it, such as 12 oz.")
+    grams = models.PositiveIntegerField(help_text="Net weight.")
+    shipping_grams = models.PositiveIntegerField(help_text="With its packaging.")
+    price = models.PositiveBigIntegerField(help_text="For new items. Subscribers keep theirs.")
+    offered = models.BooleanField(default=True)
+
+    class Meta:
+        ordering = ["grams", "id"]
+        verbose_name = "size"
+        constraints = [
+            models.UniqueConstraint(
+                Lower("sku"), name="sku_any_case", violation_error_message="This SKU is taken."
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.product.name}, {self.size}"

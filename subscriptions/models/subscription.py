@@ -1,0 +1,203 @@
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import pgtrigger
+from django.db import models
+from django.db.models import Q
+from django_fsm import FSMField, transition
+
+from billing.models import Addressed, Card, Customer, Invoice
+from billing.ops import audit, clock
+from billing.ops.audit import Actor
+from billing.ops.ids import new_id
+from billing.ops.models import Leased
+from fulfillment.shipments import Destination
+from subscriptions.models.catalog import Grind, Repeating, Roast, Variant
+from subscriptions.models.rates import ShippingMethod
+from subscriptions.schedule import Schedule
+
+MAX_QUANTITY = 20
+MAX_ITEMS = 10
+
+
+class Agreement(Addressed, Repeating):
+    """What a buyer agreed to. A signup holds it until it is paid for, then the subscription."""
+
+    shipping_method = models.ForeignKey(ShippingMethod, models.PROTECT, related_name="+")
+    terms = models.TextField()
+    terms_accepted_at = models.DateTimeField()
+    terms_total = models.PositiveBigIntegerField(help_text="The price shown with the terms.")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def destination(self) -> Destination:
+        return Destination(self.address, self.shipping_method.name, self.shipping_method.pickup)
+
+
+class Selection(models.Model):
+    variant = models.ForeignKey(Variant, models.PROTECT, related_name="+")
+    roast = models.ForeignKey(Roast, models.PROTECT, null=True, blank=True, related_name="+")
+    grind = models.ForeignKey(Grind, models.PROTECT, null=True, blank=True, related_name="+")
+    quantity = models.PositiveSmallIntegerField()
+    unit_price = models.PositiveBigIntegerField(help_text="The agreed price.")
+
+    class Meta:
+        abstract = True
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.quantity} × {self.description}"
+
+    @property
+    def description(self) -> str:
+        roast = f"{self.roast} roast" if self.roast else ""
+        return ", ".join(str(part) for part in (self.variant, roast, self.grind) if part)
+
+    def fields(self) -> dict[str, Any]:
+        """For making the same selection in another table."""
+        return {field.name: getattr(self, field.name) for field in Selection._meta.fields}
+
+
+class State(models.TextChoices):
+    ACTIVE = "active"
+    PAST_DUE = "past_due", "Past due"
+    CANCELED_PENDING = "canceled_pending", "Canceled, not yet ended"
+    EXPIRED = "expired"
+
+
+class Subscription(Agreement, Leased):
+    State = State
+
+    class Ending(models.TextChoices):
+        CANCELED = "canceled", "Canceled by the customer"
+        STAFF = "staff", "Ended by staff"
+        UNPAID = "unpaid", "Not paid within grace"
+
+    class Hold(models.TextChoices):
+        ERROR = "error", "Set aside after an error"
+
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "subscription"), editable=False
+    )
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="subscriptions")
+    card = models.ForeignKey(
+        Card, models.PROTECT, null=True, blank=True, related_name="subscriptions"
+    )
+    state = FSMField(max_length=20, choices=State, default=State.ACTIVE, protected=True)
+
+    anchor_on = models.DateField()
+    renews_on = models.DateField()
+    paid_until = models.DateField(help_text="The day on which the last paid period ends.")
+    # The number of the latest cycle. Signup is 0, and it never goes back.
+    period = models.PositiveIntegerField(default=0)
+    # While there is one, no other cycle opens.
+    open_invoice = models.OneToOneField(
+        Invoice, models.PROTECT, null=True, blank=True, related_name="+"
+    )
+
+    hold = models.CharField(max_length=16, choices=Hold, blank=True, help_text="Stops renewals.")
+    hold_note = models.TextField(blank=True)
+    ending = models.CharField(max_length=16, choices=Ending, blank=True)
+    ending_note = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=clock.now)
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["renews_on"],
+                condition=Q(state="active", hold="", open_invoice=None),
+                name="subscription_renewing",
+            ),
+            models.Index(
+                fields=["paid_until"],
+                condition=Q(state="canceled_pending"),
+                name="subscription_ending",
+            ),
+        ]
+        triggers = [
+            pgtrigger.Protect(name="kept", operation=pgtrigger.Delete),
+            pgtrigger.Protect(
+                name="expired_is_final",
+                operation=pgtrigger.Update,
+                condition=pgtrigger.Q(old__state="expired") & ~pgtrigger.Q(new__state="expired"),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    def refresh_from_db(
+        self,
+        using: str | None = None,
+        fields: Iterable[str] | None = None,
+        from_queryset: Any = None,
+    ) -> None:
+        # django-fsm's own mixin lifts the protection for every thread while it reloads.
+        names = list(fields or (field.attname for field in self._meta.concrete_fields))
+        if "state" in names:
+            self.__dict__.pop("state", None)
+        super().refresh_from_db(using, names, from_queryset)
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.anchor_on, self.interval)
+
+    @transition(state, source=State.ACTIVE, target=State.PAST_DUE)
+    def fall_past_due(self, actor: Actor, reason: str) -> None:
+        self._record(State.PAST_DUE, actor, reason)
+
+    @transition(state, source=State.PAST_DUE, target=State.ACTIVE)
+    def recover(self, actor: Actor, reason: str) -> None:
+        self._record(State.ACTIVE, actor, reason)
+
+    @transition(state, source=[State.ACTIVE, State.PAST_DUE], target=State.CANCELED_PENDING)
+    def begin_ending(self, actor: Actor, reason: str) -> None:
+        self._record(State.CANCELED_PENDING, actor, reason)
+
+    @transition(state, source=State.CANCELED_PENDING, target=State.ACTIVE)
+    def reinstate(self, actor: Actor, reason: str) -> None:
+        self.ending = self.ending_note = ""
+        self._record(State.ACTIVE, actor, reason)
+
+    @transition(
+        state, source=[State.ACTIVE, State.PAST_DUE, State.CANCELED_PENDING], target=State.EXPIRED
+    )
+    def expire(self, actor: Actor, reason: str) -> None:
+        self.ended_at = clock.now()
+        self._record(State.EXPIRED, actor, reason)
+
+    def _record(self, target: State, actor: Actor, reason: str) -> None:
+        audit.record(actor, "state_changed", self, reason=reason, source=self.state, target=target)
+
+
+class Item(Selection):
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "item"), editable=False
+    )
+    subscription = models.ForeignKey(Subscription, models.CASCADE, related_name="items")
+
+
+class Cycle(models.Model):
+    """One period of one subscription."""
+
+    subscription = models.ForeignKey(
+        Subscription, models.PROTECT, related_name="cycles", db_index=False
+    )
+    period = models.PositiveIntegerField()
+    starts_on = models.DateField("renewal date")
+    invoice = models.OneToOneField(Invoice, models.PROTECT, related_name="cycle")
+    # What the invoice buys, frozen with it, to hand to fulfillment once it is paid.
+    boxes = models.JSONField()
+
+    class Meta:
+        ordering = ["period"]
+        constraints = [
+            models.UniqueConstraint(fields=["subscription", "period"], name="one_cycle_a_period")
+        ]
+
+    def __str__(self) -> str:
+        return f"Period {self.period}"

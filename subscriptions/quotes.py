@@ -1,0 +1,93 @@
+"""What a box of selections costs at an address, and what goes in it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from billing.address import Address
+from billing.bills import Bill, Line
+from billing.ops.models import Shop
+from fulfillment.shipments import Box, BoxLine
+from subscriptions import pricing
+from subscriptions.models import Item, Product, Selection, ShippingMethod, Subscription
+from subscriptions.models.rates import rates_for
+
+
+@dataclass(frozen=True)
+class Quote:
+    bill: Bill
+    box: Box
+
+    def boxes_json(self) -> list[dict[str, Any]]:
+        return [asdict(self.box)]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a subscription's next box would hold, given what is in stock."""
+
+    selections: list[Item]
+    # Each product that is out of stock, with what goes in its place, if anything.
+    missing: list[tuple[Product, Product | None]]
+
+
+def quote(
+    shop: Shop, *, selections: Sequence[Selection], address: Address, method: ShippingMethod
+) -> Quote:
+    rates = rates_for(address)
+    goods = [pricing.Goods(_line(s), rates.get(s.variant.product.tax_class)) for s in selections]
+    bill = pricing.bill(currency=shop.currency, goods=goods, delivery=method.delivery)
+    return Quote(bill, Box(tuple(box_line(s) for s in selections), pricing.revenue(bill)))
+
+
+def contents(subscription: Subscription) -> Contents:
+    result = Contents([], [])
+    for item in subscription.items.select_related("variant__product", "roast", "grind"):
+        product = item.variant.product
+        sent = item if product.in_stock else _substitute(item)
+        if sent:
+            result.selections.append(sent)
+        if not product.in_stock:
+            result.missing.append((product, sent.variant.product if sent else None))
+    return result
+
+
+def _substitute(item: Item) -> Item | None:
+    other = item.variant.product.substitute
+    if other is None or not other.in_stock:
+        return None
+    variant = other.variants.filter(grams=item.variant.grams).first()
+    if variant is None:
+        return None
+    roasts = list(other.roasts.all())
+    changes = {
+        "variant": variant,
+        "roast": item.roast if item.roast in roasts else next(iter(roasts), None),
+        "unit_price": min(item.unit_price, variant.price),
+    }
+    return Item(**item.fields() | changes)
+
+
+def _line(selection: Selection) -> Line:
+    return Line(
+        kind="item",
+        sku=selection.variant.sku,
+        description=selection.description,
+        quantity=selection.quantity,
+        unit_price=selection.unit_price,
+    )
+
+
+def box_line(selection: Selection) -> BoxLine:
+    variant = selection.variant
+    return BoxLine(
+        sku=variant.sku,
+        name=variant.product.name,
+        size=variant.size,
+        roast=str(selection.roast or ""),
+        grind=str(selection.grind or ""),
+        quantity=selection.quantity,
+        grams=variant.grams,
+        shipping_grams=variant.shipping_grams,
+        roasters_choice=variant.product.kind == Product.Kind.PLAN,
+    )

@@ -1,0 +1,89 @@
+"""What billing's news means for a subscription. These run inside billing's transaction."""
+
+from django.dispatch import receiver
+
+from billing import declines, signals
+from billing.gateway import Paid
+from billing.models import Attempt, Card, Checkout, Invoice
+from billing.ops import audit
+from billing.ops.audit import SYSTEM
+from billing.ops.models import Shop
+from fulfillment import shipments
+from fulfillment.shipments import Box
+from subscriptions import cycles, lifecycle, notices, signups
+from subscriptions.models import Cycle, Subscription
+
+State = Subscription.State
+
+
+def _cycle(invoice: Invoice) -> Cycle:
+    return Cycle.objects.select_related("subscription__shipping_method").get(invoice=invoice)
+
+
+@receiver(signals.invoice_paid)
+def invoice_paid(invoice: Invoice, new_card: Card | None, **_: object) -> None:
+    shop = Shop.load()
+    cycle = _cycle(invoice)
+    subscription = cycle.subscription
+    subscription.open_invoice = None
+    subscription.card = new_card or subscription.card
+    if shop.today() > cycle.starts_on:
+        cycles.keep_gap(shop, subscription)
+    subscription.paid_until = subscription.renews_on
+    if invoice.void_reason == Invoice.VoidReason.SKIPPED:
+        reason = f"{invoice} was paid before it could be skipped."
+        audit.record(
+            SYSTEM, "skipped", subscription, reason=reason, renews_on=subscription.renews_on
+        )
+        subscription.renews_on = subscription.schedule.after(subscription.renews_on)
+    if subscription.state == State.PAST_DUE:
+        subscription.recover(SYSTEM, f"{invoice} was paid.")
+    lifecycle.expire_if_run_out(shop, subscription)
+    subscription.save()
+    shipments.create(
+        shop,
+        invoice=invoice,
+        reference=subscription.public_id,
+        boxes=[Box.from_json(box) for box in cycle.boxes],
+        to=subscription.destination,
+    )
+    notices.queue(
+        notices.RECEIPT,
+        subscription,
+        about=invoice.public_id,
+        urgent=cycle.period == 0,
+        invoice_id=invoice.pk,
+    )
+
+
+@receiver(signals.invoice_declined)
+def invoice_declined(invoice: Invoice, attempt: Attempt, **_: object) -> None:
+    subscription = _cycle(invoice).subscription
+    if subscription.state == State.ACTIVE:
+        why = declines.for_staff(attempt.decline_code)
+        subscription.fall_past_due(SYSTEM, f"{invoice} was declined: {why}.")
+        subscription.save()
+    notices.queue(
+        notices.PAYMENT_FAILED, subscription, about=attempt.public_id, attempt_id=attempt.pk
+    )
+
+
+@receiver(signals.invoice_voided)
+def invoice_voided(invoice: Invoice, **_: object) -> None:
+    shop = Shop.load()
+    subscription = _cycle(invoice).subscription
+    subscription.open_invoice = None
+    cycles.keep_gap(shop, subscription)
+    if invoice.void_reason == Invoice.VoidReason.GRACE_ENDED:
+        subscription.ending = Subscription.Ending.UNPAID
+        subscription.expire(SYSTEM, f"Grace ended with {invoice} unpaid.")
+    elif subscription.state == State.PAST_DUE:
+        subscription.recover(SYSTEM, f"The unpaid box, {invoice}, was skipped.")
+    lifecycle.expire_if_run_out(shop, subscription)
+    subscription.save()
+
+
+@receiver(signals.checkout_completed)
+def checkout_completed(checkout: Checkout, card: Card, payment: Paid | None, **_: object) -> None:
+    if checkout.purpose == Checkout.Purpose.SIGNUP:
+        signups.complete(checkout=checkout, card=card, payment=payment)

@@ -1,0 +1,122 @@
+"""The renewal run: each due subscription gets one cycle, one invoice and a first attempt."""
+
+from datetime import date
+
+import structlog
+from django.db import InterfaceError, OperationalError
+from django.db.models import QuerySet
+
+from billing import charging, collection, sweep
+from billing.models import Attempt
+from billing.ops import audit, clock, leases
+from billing.ops.audit import SYSTEM, Actor
+from billing.ops.crew import Chore
+from billing.ops.models import Shop
+from billing.switches import switched_on
+from fulfillment.models import Shipment
+from fulfillment.roast_days import RoastCalendar
+from subscriptions import cycles, notices, quotes
+from subscriptions.locks import locked_subscription
+from subscriptions.models import Subscription
+
+log = structlog.get_logger(__name__)
+
+
+def due(shop: Shop) -> QuerySet[Subscription]:
+    return Subscription.objects.filter(
+        state=Subscription.State.ACTIVE,
+        hold="",
+        open_invoice=None,
+        renews_on__lte=shop.last_renewal_day(),
+    ).order_by("renews_on")
+
+
+def claimable() -> QuerySet[Subscription]:
+    shop = Shop.load()
+    return switched_on(shop, due(shop)) if sweep.is_fresh() else Subscription.objects.none()
+
+
+def renew(subscription_id: int) -> None:
+    try:
+        with locked_subscription(subscription_id) as subscription:
+            shop = Shop.load()
+            still_due = switched_on(shop, due(shop)).filter(pk=subscription_id).exists()
+            attempt = _begin_period(shop, subscription) if still_due else None
+            leases.release(subscription)
+    except (OperationalError, InterfaceError):
+        # The database is at fault, not this subscription, which is due again after its lease.
+        raise
+    except Exception as error:
+        log.exception("renewal_set_aside")
+        _set_aside(subscription_id, f"{type(error).__name__}: {error}")
+        return
+    if attempt:
+        charging.carry_on(attempt.pk)
+
+
+def _begin_period(shop: Shop, subscription: Subscription) -> Attempt | None:
+    starts_on = subscription.renews_on
+    subscription.renews_on = subscription.schedule.after(starts_on)
+    if shop.today() > starts_on:
+        cycles.keep_gap(shop, subscription)
+
+    if _would_share_a_roast_day(shop, subscription):
+        _pass_over(subscription, starts_on, "The last box is waiting for the same roast day.")
+        return None
+    contents = quotes.contents(subscription)
+    if contents.missing:
+        notices.queue(
+            notices.SOLD_OUT,
+            subscription,
+            about=starts_on.isoformat(),
+            missing=[[old.name, new.name if new else ""] for old, new in contents.missing],
+            skipped=not contents.selections,
+        )
+        if not contents.selections:
+            _pass_over(subscription, starts_on, "Everything in the box is sold out.")
+            return None
+
+    quote = quotes.quote(
+        shop,
+        selections=contents.selections,
+        address=subscription.address,
+        method=subscription.shipping_method,
+    )
+    subscription.period += 1
+    invoice = cycles.open_cycle(
+        shop, subscription, starts_on=starts_on, bill=quote.bill, boxes=quote.boxes_json()
+    )
+    return collection.start_attempt(shop, invoice)
+
+
+def _would_share_a_roast_day(shop: Shop, subscription: Subscription) -> bool:
+    waiting = Shipment.objects.filter(
+        reference=subscription.public_id, roast_day__cutoff_at__gt=clock.now()
+    )
+    days = set(waiting.values_list("roast_day__on", flat=True))
+    return bool(days) and RoastCalendar.load(shop).first_open(clock.now()).on in days
+
+
+def _pass_over(subscription: Subscription, starts_on: date, reason: str) -> None:
+    subscription.save(update_fields=["renews_on"])
+    audit.record(SYSTEM, "skipped", subscription, reason=reason, renews_on=starts_on)
+
+
+def _set_aside(subscription_id: int, error: str) -> None:
+    with locked_subscription(subscription_id) as subscription:
+        subscription.hold = Subscription.Hold.ERROR
+        subscription.hold_note = error
+        subscription.leased_until = None
+        subscription.save(update_fields=["hold", "hold_note", "leased_until"])
+        audit.record(SYSTEM, "held", subscription, reason=Subscription.Hold.ERROR.label)
+
+
+def lift_hold(*, subscription_id: int, actor: Actor, reason: str = "") -> None:
+    with locked_subscription(subscription_id) as subscription:
+        if subscription.hold:
+            subscription.hold = subscription.hold_note = ""
+            subscription.save(update_fields=["hold", "hold_note"])
+            audit.record(actor, "hold_lifted", subscription, reason=reason)
+
+
+RENEW = Chore("renew", claimable, renew)

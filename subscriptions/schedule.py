@@ -1,0 +1,59 @@
+"""Renewal dates: the anchor plus a whole number of cadences. No database, no clock."""
+
+import re
+from calendar import monthrange
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+LONGEST = {"week": 52, "month": 12}
+
+
+@dataclass(frozen=True)
+class Interval:
+    count: int
+    unit: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Interval":
+        """Read `2 weeks` or `1 month`, also as a link would spell them: `2-weeks`."""
+        match = re.fullmatch(r"([0-9]{1,2})[\s_+-]*(week|month)s?", text.strip().lower())
+        if match is None or not 1 <= int(match[1]) <= LONGEST[match[2]]:
+            raise ValueError("Give a cadence of up to a year, such as 2 weeks or 1 month.")
+        return cls(int(match[1]), match[2])
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.unit}{'s' if self.count > 1 else ''}"
+
+    @property
+    def phrase(self) -> str:
+        return f"every {self.unit if self.count == 1 else self}"
+
+
+@dataclass(frozen=True)
+class Schedule:
+    anchor: date
+    interval: Interval
+
+    def nth(self, n: int) -> date:
+        steps = n * self.interval.count
+        if self.interval.unit == "week":
+            return self.anchor + timedelta(weeks=steps)
+        year, month = divmod(self.anchor.year * 12 + self.anchor.month - 1 + steps, 12)
+        return date(year, month + 1, min(self.anchor.day, monthrange(year, month + 1)[1]))
+
+    def on_or_after(self, day: date) -> date:
+        if self.interval.unit == "week":
+            whole_units = (day - self.anchor).days // 7
+        else:
+            whole_units = (day.year - self.anchor.year) * 12 + day.month - self.anchor.month
+        n = max(whole_units // self.interval.count, 0)
+        return self.nth(n) if self.nth(n) >= day else self.nth(n + 1)
+
+    def after(self, day: date) -> date:
+        return self.on_or_after(day + timedelta(days=1))
+
+    def dates(self, first: date, count: int) -> list[date]:
+        days = [first]
+        while len(days) < count:
+            days.append(self.after(days[-1]))
+        return days

@@ -1,0 +1,22 @@
+"""Fixtures that drive the shop."""
+
+import pytest
+
+from config.demo.catalog import create_catalog
+from tests.factories import UserFactory
+from tests.shop import OPENING_DAY, ShopDriver
+
+
+@pytest.fixture
+def shop(transactional_db, stripe_sandbox):
+    """The sample catalog, with no customers, at 09:00 on the opening day."""
+    create_catalog()
+    driver = ShopDriver(stripe_sandbox)
+    driver.jump_to(OPENING_DAY)
+    return driver
+
+
+@pytest.fixture
+def owner_client(shop, client):
+    client.force_login(UserFactory(email="owner@example.com", is_superuser=True))
+    return client

@@ -1,0 +1,171 @@
+"""Drives a shop as its customers and its workers would, through the product's own functions."""
+
+import json
+import threading
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime, time, timedelta
+
+import stripe
+from django.apps import apps
+from django.conf import settings
+from django.core import mail
+from django.db import connection
+
+from billing import checkouts
+from billing.models import Invoice
+from billing.ops import clock
+from billing.ops.audit import Actor
+from billing.ops.models import Leased, Shop
+from config import advance
+from config.jobs import JOBS
+from fulfillment.models import Shipment
+from subscriptions import signups
+from subscriptions.models import Subscription
+from subscriptions.monitoring.verify import verify
+from tests.factories import OrderFactory
+
+CUSTOMER = Actor("customer")
+STAFF = Actor("staff", "staff@example.com")
+
+GOOD = "4242424242424242"
+NO_FUNDS = "4000000000009995"
+STOLEN = "4000000000009979"
+AUTHENTICATES = "4000002760003184"
+
+# A Friday. The shop roasts on Mondays and Thursdays, with cut-offs at 17:00 the day before.
+OPENING_DAY = date(2027, 1, 15)
+
+
+class ShopDriver:
+    def __init__(self, sandbox):
+        self.sandbox = sandbox
+
+    @property
+    def settings(self):
+        return Shop.load()
+
+    def configure(self, **fields):
+        Shop.objects.update(**fields)
+
+    def today(self):
+        return self.settings.today()
+
+    # Customers
+
+    def subscription(self, *, due=False, card=GOOD, **order):
+        """Sign up and pay. From then on the card behaves as the test number `card`.
+
+        With `due`, the clock moves to the first renewal, which has not yet run.
+        """
+        signup = signups.freeze(OrderFactory(**order), key=str(uuid.uuid4()))
+        assert self.sandbox.pay_checkout(signups.payment_page(signup)) in ("paid", "saved")
+        checkouts.read(signup.checkouts.get())
+        subscription = Subscription.objects.get(signup=signup)
+        if card != GOOD:
+            self.set_card(subscription, card)
+        if due:
+            self.jump_to(subscription.renews_on)
+            self.run("provider")
+        return subscription
+
+    def past_due(self, *, card=NO_FUNDS, **order):
+        """A subscription whose first renewal was declined today."""
+        subscription = self.subscription(due=True, card=card, **order)
+        self.run_until_idle()
+        subscription.refresh_from_db()
+        assert subscription.state == "past_due"
+        return subscription
+
+    def set_card(self, subscription, number):
+        self.sandbox.set_card_behaviour(subscription.card.stripe_id, number)
+
+    # Time and workers
+
+    def jump_to(self, day, at=time(9)):
+        """Move the clock with the workers off."""
+        advance.set_clock(datetime.combine(day, at, self.settings.zone))
+
+    def jump(self, **delta):
+        advance.set_clock(clock.now() + timedelta(**delta))
+
+    def live(self, days):
+        """Let days pass with the workers on."""
+        self.run_until_idle()
+        for stop in advance.stops(clock.now() + timedelta(days=days)):
+            advance.set_clock(stop)
+            self.run_until_idle()
+
+    def run(self, job):
+        """One job, until it can claim no more. Rows that back off are left waiting."""
+        return JOBS[job].run()
+
+    def run_until_idle(self, rounds=40):
+        """Work until nothing is left, letting real-time waits pass at once."""
+        for _ in range(rounds):
+            advance.run_what_waits()
+            if not any(job.unfinished() for job in JOBS.values()):
+                return
+            self.let_leases_end()
+        raise AssertionError(f"Not idle: {[j.name for j in JOBS.values() if j.unfinished()]}")
+
+    def let_leases_end(self):
+        for model in apps.get_models():
+            if issubclass(model, Leased):
+                model.objects.exclude(leased_until=None).update(leased_until=None)
+
+    def deliver(self, client, event):
+        """Post an event to the webhook, signed as Stripe would."""
+        body = json.dumps(event)
+        signature = stripe.WebhookSignature.generate_signature_header(
+            body, settings.PROVIDER_WEBHOOK_SECRETS[0]
+        )
+        return client.post(
+            "/webhooks/stripe/", body, "application/json", headers={"Stripe-Signature": signature}
+        )
+
+    # What happened
+
+    def charged(self, subscription):
+        """What the sandbox says that it took, the signup's payment first."""
+        return [c["amount"] for c in self.sandbox.charges(subscription=subscription.public_id)]
+
+    def invoices(self, subscription):
+        return Invoice.objects.filter(cycle__subscription=subscription).order_by("id")
+
+    def attempts(self, subscription):
+        """The latest invoice's attempts."""
+        return self.invoices(subscription).last().attempts.order_by("number")
+
+    def shipments(self, subscription):
+        return Shipment.objects.filter(reference=subscription.public_id).order_by("id")
+
+    def mails(self, subscription, subject=""):
+        to = [subscription.customer.email]
+        return [m for m in mail.outbox if m.to == to and subject.lower() in m.subject.lower()]
+
+    def assert_sound(self):
+        assert verify().violations == []
+        assert self.sandbox.duplicate_holds() == 0
+
+
+def in_thread(action):
+    """Start `action` on a thread and a connection of its own. Returns its future."""
+
+    def run():
+        try:
+            return action()
+        finally:
+            connection.close()
+
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(run)
+    pool.shutdown(wait=False)
+    return future
+
+
+def at_once(*actions):
+    """Run the actions together, each on its own thread. Returns their results."""
+    start = threading.Barrier(len(actions))
+    futures = [in_thread(lambda action=action: (start.wait(), action())[1]) for action in actions]
+    return [future.result(timeout=60) for future in futures]
