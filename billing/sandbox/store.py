@@ -99,7 +99,7 @@ class Store:
     def clear(self) -> None:
         with self.transaction():
             for table in TABLES:
-                self.run(f"DELETE FROM {table}")  # noqa: S608
+                self.run(f"DELETE FROM {table}")
 
     def save(self, item: Json) -> Json:
         subscription = (item.get("metadata") or {}).get("subscription")
@@ -129,7 +129,7 @@ class Store:
         """Objects of one kind. The SQL fragments are our own; what a client sent is bound."""
         where = " AND ".join(["kind = ?", *(sql for sql, _ in conditions)])
         values = [value for _, bound in conditions for value in bound]
-        query = f"SELECT body FROM objects WHERE {where} ORDER BY {order} LIMIT ?"  # noqa: S608
+        query = f"SELECT body FROM objects WHERE {where} ORDER BY {order} LIMIT ?"
         return [json.loads(body) for (body,) in self.run(query, kind, *values, limit)]
 
     def setting(self, name: str, default: Any) -> Any:
