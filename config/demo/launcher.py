@@ -31,9 +31,9 @@ Data and logs are in {folder}. Press Ctrl-C to stop."""
 def main(arguments: Sequence[str]) -> None:
     options = _parser().parse_args(arguments)
     folder = DemoFolder.locate()
-    os.umask(0o077)
     try:
         with folder.claim():
+            os.umask(0o077)  # not before: PostgreSQL's user may need to pass through new parents
             _run(Stack(folder, port=options.port), subscribers=options.subscribers)
     except (DemoError, PostgresError, OSError) as error:
         raise SystemExit(f"The demo cannot run. {error}") from None

@@ -31,7 +31,7 @@ class Queue(ORM):  # type: ignore[misc]
     last_row = 0
 
     def enqueue(self, task: str) -> int:
-        self.last_row = super().enqueue(task)
+        self.last_row = int(super().enqueue(task))
         return self.last_row
 
 

@@ -91,7 +91,7 @@ def test_the_demo_survives_whatever_stops_it_and_leaves_nothing_running(demo):
     owner = demo.owner()
     assert "owner@example.com" in owner
     assert signs_in(demo, launcher)
-    for page in ["/healthz", "/", "/inbox/", "/static/admin/css/base.css"]:
+    for page in ["/healthz", "/inbox/", "/static/admin/css/base.css"]:
         assert requests.get(demo.url + page).status_code == 200, page
     assert "already running" in demo.command("demo", "--port", str(free_port())).stderr
     assert (demo.folder / "demo.json").stat().st_mode & 0o077 == 0

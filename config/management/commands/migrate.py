@@ -18,7 +18,8 @@ class Command(migrate.Command):
         if not any(options[name] for name in SPECIAL_RUNS):
             self.verbosity = options["verbosity"]
             connection = connections[options["database"]]
-            self._install(MigrationExecutor(connection, self.migration_progress_callback))
+            report: Any = self.migration_progress_callback  # django-stubs types its two ends apart
+            self._install(MigrationExecutor(connection, report))
         super().handle(*args, **options)
 
     def _install(self, executor: MigrationExecutor) -> None:
