@@ -74,4 +74,9 @@ class Bill:
     def from_json(cls, data: dict[str, Any]) -> "Bill":
         lines = tuple(Line(**line) for line in data["lines"])
         taxes = tuple(Tax(**tax | {"percent": Decimal(tax["percent"])}) for tax in data["taxes"])
-        return cls(**data | {"lines": lines, "taxes": taxes})
+        return cls(
+            currency=data["currency"],
+            lines=lines,
+            taxes=taxes,
+            shipping_tax_included=data["shipping_tax_included"],
+        )

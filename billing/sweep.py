@@ -40,7 +40,7 @@ def read_page(cursor_id: int) -> None:
     row = SweepCursor.objects.filter(
         pk=cursor_id, pass_after=cursor.pass_after, caught_up_at=cursor.caught_up_at
     )
-    page = gateway.list_events(since=cursor.read_until - OVERLAP_SECONDS, after=cursor.pass_after)
+    page = gateway.list_events(since=cursor.since, after=cursor.pass_after)
     if isinstance(page, Unknown):
         log.warning("sweep_failed", error=str(page))
         row.update(last_error=str(page), leased_until=leases.from_now(WAIT_AFTER_FAILURE_SECONDS))
@@ -49,12 +49,12 @@ def read_page(cursor_id: int) -> None:
             row.update(pass_began_at=None, pass_after="")
         return
     event_store.receive(page.items, EventReceipt.Source.SWEEP)
-    newest = max([cursor.read_until, cursor.pass_newest, *(event.created for event in page.items)])
-    place: dict[str, object]
-    if page.after:
-        place = {"pass_began_at": began_at}
-    else:
-        place = {"pass_began_at": None, "caught_up_at": began_at, "read_until": newest}
+    newest = max([cursor.newest, cursor.pass_newest, *(event.created for event in page.items)])
+    place: dict[str, object] = {"pass_began_at": began_at}
+    if not page.after:
+        # Once a later pass has found nothing newer, the overlap has no stragglers left to give.
+        since = newest - OVERLAP_SECONDS if newest > cursor.newest else newest + 1
+        place = {"pass_began_at": None, "caught_up_at": began_at, "since": since, "newest": newest}
     row.update(**place, pass_newest=newest, pass_after=page.after, last_error="", leased_until=None)
 
 

@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 from django.db.models import F, Model, QuerySet
+from django.db.models.lookups import LessThan
 
 from billing.ops.models import Shop
 
@@ -14,4 +15,4 @@ def switched_on(shop: Shop, rows: QuerySet[Row]) -> QuerySet[Row]:
     if shop.renewals_percent >= 100:
         return rows
     # 37 shares no factor with 100, and spreads neighbouring ids over the range.
-    return rows.alias(share=F("customer_id") * 37 % 100).filter(share__lt=shop.renewals_percent)
+    return rows.filter(LessThan(F("customer_id") * 37 % 100, shop.renewals_percent))

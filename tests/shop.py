@@ -10,7 +10,7 @@ import stripe
 from django.apps import apps
 from django.conf import settings
 from django.core import mail
-from django.db import connection
+from django.db import connection, transaction
 
 from billing import checkouts
 from billing.models import Invoice
@@ -169,3 +169,10 @@ def at_once(*actions):
     start = threading.Barrier(len(actions))
     futures = [in_thread(lambda action=action: (start.wait(), action())[1]) for action in actions]
     return [future.result(timeout=60) for future in futures]
+
+
+def tamper(sql):
+    """As someone with the database's password could, past its triggers."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL session_replication_role = replica")
+        cursor.execute(sql)

@@ -38,8 +38,9 @@ class EventReceipt(Retried):
 class SweepCursor(Leased):
     """How far the provider's list of events has been read. There is one row."""
 
-    # Every event up to this Unix time, on the provider's clock, is stored.
-    read_until = models.BigIntegerField(default=0)
+    # Unix times on the provider's clock: where a pass stops, and the newest event stored.
+    since = models.BigIntegerField(default=0)
+    newest = models.BigIntegerField(default=0)
     # When the last finished pass began.
     caught_up_at = models.DateTimeField(null=True, blank=True)
     # The pass under way, so that it can go on after a failure.

@@ -170,7 +170,7 @@ class Subscription(Agreement, Leased):
         self.ended_at = clock.now()
         self._record(State.EXPIRED, actor, reason)
 
-    def _record(self, target: State, actor: Actor, reason: str) -> None:
+    def _record(self, target: str, actor: Actor, reason: str) -> None:
         audit.record(actor, "state_changed", self, reason=reason, source=self.state, target=target)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 
 from billing.models import (
     Account,
@@ -38,7 +39,7 @@ def _sum(rows: QuerySet[Any], value: Combinable | str, by: str = "invoice") -> C
 
 
 def _differ(rows: QuerySet[Any], left: Combinable, right: Combinable) -> QuerySet[Any]:
-    return rows.alias(gap=left - right).exclude(gap=0)
+    return rows.exclude(Exact(left, right))
 
 
 def _invoices() -> Iterator[Rule]:

@@ -1,0 +1,126 @@
+import pytest
+
+from billing import collection, pay_now
+from billing.errors import AlreadyPaidError, PaymentError, StillCheckingError
+from subscriptions import lifecycle
+from tests.shop import CUSTOMER, GOOD, NO_FUNDS, STAFF, at_once
+
+
+def open_page(shop, subscription):
+    return pay_now.open_page(
+        invoice_id=shop.invoices(subscription).last().pk,
+        success_url="http://testserver/done",
+        cancel_url="http://testserver/back",
+    )
+
+
+def test_paying_on_the_hosted_page_recovers_the_subscription_and_keeps_the_card(shop):
+    subscription = shop.past_due()
+    old_card = subscription.card
+
+    assert shop.sandbox.pay_checkout(open_page(shop, subscription)) == "paid"
+    shop.jump(minutes=3)
+    shop.run_until_idle()
+
+    subscription.refresh_from_db()
+    assert subscription.state == "active"
+    assert subscription.card != old_card
+    with pytest.raises(AlreadyPaidError):
+        open_page(shop, subscription)
+    shop.assert_sound()
+
+
+def test_a_double_click_opens_one_page(shop):
+    subscription = shop.past_due()
+    shop.sandbox.set_latency(0.3, on="checkout.create")
+
+    first, second = at_once(*[lambda: open_page(shop, subscription)] * 2)
+
+    assert first == second
+    assert shop.attempts(subscription).filter(kind="checkout").count() == 1
+
+
+@pytest.mark.parametrize("round_", range(4))
+def test_paying_by_link_as_the_scheduled_retry_runs_is_one_charge(shop, round_):
+    subscription = shop.past_due()
+    shop.set_card(subscription, GOOD)
+    shop.jump(days=1)
+    shop.run("provider")
+
+    def pay_by_link():
+        try:
+            shop.sandbox.pay_checkout(open_page(shop, subscription))
+        except PaymentError as refusal:
+            assert refusal.code in ("paid", "checking", "not_charged")
+
+    shop.sandbox.set_latency(0.02 * round_, on="checkout.expire")
+    at_once(pay_by_link, lambda: shop.run("renewals"))
+    shop.run_until_idle()
+
+    assert shop.charged(subscription) == [2300, 2300]
+    shop.assert_sound()
+
+
+def test_a_page_that_is_paid_just_before_the_retry_stops_the_retry(shop):
+    subscription = shop.past_due()
+    shop.set_card(subscription, GOOD)
+    shop.sandbox.pay_checkout(open_page(shop, subscription))
+    collection.retry_now(invoice_id=subscription.open_invoice_id, attempts_seen=2, actor=STAFF)
+
+    shop.run_until_idle()
+
+    assert [(a.kind, a.state) for a in shop.attempts(subscription)][1:] == [("checkout", "paid")]
+    assert shop.charged(subscription) == [2300, 2300]
+
+
+def test_a_decline_on_the_page_then_a_staff_retry_then_the_page_again_is_one_charge(shop):
+    subscription = shop.past_due()
+    page = open_page(shop, subscription)
+    assert shop.sandbox.pay_checkout(page, NO_FUNDS) == "declined"
+    shop.jump(minutes=3)
+    shop.run_until_idle()
+    assert shop.attempts(subscription).last().state == "unknown"
+
+    shop.set_card(subscription, GOOD)
+    collection.retry_now(invoice_id=subscription.open_invoice_id, attempts_seen=2, actor=STAFF)
+    shop.run_until_idle()
+
+    assert shop.sandbox.pay_checkout(page) == "expired"
+    assert shop.charged(subscription) == [2300, 2300]
+    shop.assert_sound()
+
+
+def test_no_page_opens_while_a_charge_is_unknown(shop):
+    subscription = shop.subscription(due=True)
+    shop.sandbox.drop_reply(after="confirm")
+    shop.run("renewals")
+
+    with pytest.raises(StillCheckingError):
+        open_page(shop, subscription)
+
+    assert len(shop.sandbox.calls("checkout.create")) == 1
+
+
+def test_cancelling_expires_the_open_page_before_the_invoice_is_voided(shop):
+    subscription = shop.past_due()
+    page = open_page(shop, subscription)
+
+    lifecycle.cancel(subscription_id=subscription.pk, actor=CUSTOMER)
+    assert shop.invoices(subscription).last().state == "open"
+    shop.run_until_idle()
+
+    assert shop.sandbox.pay_checkout(page) == "expired"
+    subscription.refresh_from_db()
+    assert subscription.state == "expired"
+    shop.assert_sound()
+
+
+def test_an_unused_page_lapses_without_using_a_retry(shop):
+    subscription = shop.past_due()
+    open_page(shop, subscription)
+
+    shop.jump(minutes=40)
+    shop.run_until_idle()
+
+    assert shop.attempts(subscription).last().state == "abandoned"
+    assert shop.invoices(subscription).last().retries_used == 0

@@ -1,0 +1,42 @@
+from datetime import date, timedelta
+from itertools import count
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from subscriptions.schedule import Interval, Schedule
+
+DATES = st.dates(date(2020, 1, 1), date(2040, 1, 1))
+INTERVALS = st.builds(Interval, st.integers(1, 12), st.sampled_from(["week", "month"]))
+
+
+@given(DATES, INTERVALS, DATES)
+def test_the_next_date_is_the_first_of_the_series_that_is_later(anchor, interval, day):
+    schedule = Schedule(anchor, interval)
+
+    assert schedule.after(day) == next(d for n in count() if (d := schedule.nth(n)) > day)
+
+
+@given(DATES, INTERVALS, st.integers(0, 60))
+def test_dates_keep_the_weekday_or_the_day_of_the_month(anchor, interval, n):
+    day = Schedule(anchor, interval).nth(n)
+
+    if interval.unit == "week":
+        assert (day - anchor).days == 7 * n * interval.count
+    else:
+        assert (day.year - anchor.year) * 12 + day.month - anchor.month == n * interval.count
+        ends_month = (day + timedelta(days=1)).day == 1
+        assert day.day == anchor.day or (ends_month and day.day < anchor.day)
+
+
+@given(INTERVALS)
+def test_a_cadence_reads_back_as_written_or_as_in_a_link(interval):
+    assert Interval.parse(str(interval)) == interval
+    assert Interval.parse(str(interval).replace(" ", "-").upper()) == interval
+
+
+@pytest.mark.parametrize("text", ["", "0 weeks", "13 months", "2", "1 day", "-1 week", "² weeks"])
+def test_an_unknown_cadence_is_refused(text):
+    with pytest.raises(ValueError, match="cadence"):
+        Interval.parse(text)
