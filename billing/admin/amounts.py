@@ -1,0 +1,82 @@
+"""Amounts are stored in minor units, and typed and shown in major ones."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
+
+from django import forms
+from django.db import models
+from django.http import HttpRequest
+from django.utils.text import capfirst
+from unfold.widgets import UnfoldAdminTextInputWidget
+
+from billing import money
+from billing.ops.admin.columns import Column
+from billing.ops.admin.forms import PartInline
+from billing.ops.middleware import shop_of
+
+
+def amount(title: str, field: str, currency: str = "", *, currency_at: str = "currency") -> Column:
+    """An amount in the given currency, or else in the one that the row names at `currency_at`."""
+
+    def read(row: object) -> str:
+        value = attrgetter(field)(row)
+        return "" if value is None else money.show(value, currency or attrgetter(currency_at)(row))
+
+    return Column(title, read, order=field.replace(".", "__"), numeric=True)
+
+
+class AmountField(forms.Field):
+    def __init__(self, *, currency: str, **kwargs: Any) -> None:
+        super().__init__(widget=UnfoldAdminTextInputWidget({"inputmode": "decimal"}), **kwargs)
+        self.currency = currency
+
+    def prepare_value(self, value: object) -> object:
+        # Text is what was typed, and goes back as it came.
+        return str(money.to_major(value, self.currency)) if isinstance(value, int) else value
+
+    def to_python(self, value: str | None) -> int | None:
+        if not value or not value.strip():
+            return None
+        try:
+            return money.parse(value, self.currency)
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+class PricedInline(PartInline):
+    """Rows whose `prices` are in the shop's currency."""
+
+    prices: Sequence[str] = ()
+
+    def formfield_for_dbfield(
+        self, db_field: "models.Field[Any, Any]", request: HttpRequest, **kwargs: Any
+    ) -> Any:
+        if db_field.name not in self.prices:
+            return super().formfield_for_dbfield(db_field, request, **kwargs)
+        currency = shop_of(request).currency
+        return AmountField(
+            currency=currency,
+            label=f"{capfirst(db_field.verbose_name)} ({currency})",
+            help_text=db_field.help_text,
+            required=not db_field.blank,
+            initial=db_field.get_default(),
+        )
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        if self.editable(request, obj):
+            return self.fields
+        # Someone who may only look gets no form fields, and would be shown the stored integer.
+        return [self._shown(request).get(str(name), name) for name in self.fields or ()]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return [] if self.editable(request, obj) else list(self._shown(request).values())
+
+    def _shown(self, request: HttpRequest) -> dict[str, Column]:
+        # An inline lives for one request, and Django matches these columns by identity.
+        if not hasattr(self, "_columns"):
+            currency = shop_of(request).currency
+            self._columns = {
+                name: amount(name.replace("_", " "), name, currency) for name in self.prices
+            }
+        return self._columns

@@ -1,0 +1,168 @@
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from billing import collection, money
+from billing.admin import attempts, ledger
+from billing.admin.amounts import amount
+from billing.bills import Bill
+from billing.models import Attempt, Invoice
+from billing.ops.admin.actions import TRY_AGAIN, Action, Result, done, refused, unchanged
+from billing.ops.admin.columns import Column, aside, badge, lines, link, link_to_id, state_badge
+from billing.ops.admin.filters import by_day
+from billing.ops.admin.pages import WorkPage
+from billing.ops.admin.panels import Panel, Table, facts, related, table, trouble
+from billing.ops.audit import Actor
+
+_STATE = state_badge({"open": "waiting", "paid": "good"})
+
+
+def state(invoice: Invoice) -> str:
+    if invoice.is_open and invoice.set_aside_at:
+        return badge("Open, set aside", "bad")
+    if invoice.is_open and invoice.declined_on:
+        return badge("Open, declined", "bad")
+    return _STATE(invoice)
+
+
+def percent(value: Decimal) -> str:
+    return f"{value.normalize():f}%"
+
+
+NUMBER = Column("invoice", link, order="id")
+STATE = Column("state", state, order="state")
+TOTAL = amount("total", "total")
+ISSUED = Column("issued", "issued_at")
+PAID = Column("paid", "paid_at")
+NEXT_TRY = Column("next try", "next_try_on")
+# These two serve any row with a customer or an address.
+CUSTOMER = Column(
+    "customer",
+    lambda row: lines([link(row.customer, row.customer.name), aside(row.customer.email)]),
+    order="customer__name",
+)
+ADDRESS = Column("address", lambda row: lines([*row.address.lines, row.phone]))
+
+
+def bill_table(bill: Invoice | Bill, rows: Iterable[Any], taxes: Iterable[Any]) -> Table:
+    totals = [
+        (
+            f"{tax.name}, {tax.jurisdiction}: {percent(tax.percent)} "
+            f"of {money.show(tax.taxable, bill.currency)}{', included' if tax.included else ''}",
+            money.show(tax.amount, bill.currency),
+        )
+        for tax in taxes
+    ]
+    columns = [
+        Column("description", "description"),
+        Column("SKU", "sku"),
+        Column("quantity", "quantity", numeric=True),
+        amount("price", "unit_price", bill.currency),
+        amount("amount", "amount", bill.currency),
+    ]
+    totals.append(("Total", money.show(bill.total, bill.currency)))
+    return table("Lines", rows, columns, totals=totals)
+
+
+class RetryForm(forms.Form):
+    attempts_seen = forms.IntegerField(widget=forms.HiddenInput)
+
+
+def _retry_now(invoice: Invoice, actor: Actor, attempts_seen: int) -> Result:
+    if collection.retry_now(invoice_id=invoice.pk, attempts_seen=attempts_seen, actor=actor):
+        return done(f"{invoice} will be tried in a moment. Reload to see the outcome.")
+    invoice.refresh_from_db()
+    if not invoice.is_open or invoice.void_reason:
+        return unchanged(f"{invoice} is no longer being collected, so nothing was tried.")
+    if not (invoice.card and invoice.card.usable):
+        return refused("This card can't be tried again. The customer has to give another.")
+    return unchanged("Another try has begun since you opened the page, so none was added.")
+
+
+RETRY_NOW = Action(
+    name="retry",
+    label="Retry now",
+    explanation="Tries the saved card once more. The scheduled retries stay as they are.",
+    run=_retry_now,
+    offered=lambda invoice: (
+        invoice.is_open
+        and not (invoice.void_reason or invoice.requested_try)
+        and invoice.card
+        and invoice.card.usable
+    ),
+    form=RetryForm,
+    # The page lists the attempts after this count is taken, so it never shows fewer.
+    seen=lambda invoice: {"attempts_seen": invoice.attempts.count()},
+)
+
+
+def card_trouble(card: Any) -> str:
+    if card is None or card.usable:
+        return ""
+    return "Removed at Stripe" if card.detached else f"Not tried again: {card.refused_code}"
+
+
+CARD = Column("card", lambda row: lines([row.card, aside(card_trouble(row.card))]))
+
+
+class InvoiceAdmin(WorkPage):
+    list_display = [NUMBER, CUSTOMER, TOTAL, STATE, ISSUED, NEXT_TRY]
+    list_filter = ["state", by_day("issued_at", "date of issue")]
+    search_fields = [
+        "customer__email",
+        "customer__name",
+        "public_id__exact",
+        "reference__startswith",
+        "attempts__stripe_intent_id__exact",
+        "attempts__stripe_charge_id__exact",
+    ]
+    search_help_text = "Customer, INV- or BOX- number, or Stripe id"
+    numbers = {"INV": "pk"}
+    ordering = ["-id"]
+    buttons = [RETRY_NOW, TRY_AGAIN]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Invoice]:
+        return Invoice.objects.select_related("customer", "card")
+
+    def status(self, row: Invoice) -> str:
+        return state(row)
+
+    def panels(self, request: HttpRequest, row: Invoice) -> Iterator[Panel]:
+        subscription = Column("for", lambda row: link_to_id(row.labels.get("subscription", "")))
+        yield facts("Invoice", row, [CUSTOMER, subscription, ISSUED, ADDRESS])
+        yield facts(
+            "Payment",
+            row,
+            [
+                TOTAL,
+                CARD,
+                PAID,
+                Column("first declined", "declined_on"),
+                Column("try asked for by", "requested_try"),
+                NEXT_TRY,
+                Column("last day of grace", lambda row: row.grace_ends_on if row.is_open else ""),
+                Column("voided", "voided_at"),
+                Column("to be voided" if row.is_open else "void asked for", "void_reason"),
+            ],
+        )
+        yield trouble(row)
+        yield bill_table(row, row.lines.all(), row.taxes.all())
+        yield related(
+            "Attempts",
+            Attempt.objects.select_related("invoice", "card").order_by("-number"),
+            [
+                attempts.ATTEMPT,
+                attempts.STARTED,
+                attempts.KIND,
+                attempts.CARD,
+                attempts.STATE,
+                attempts.OUTCOME,
+            ],
+            empty="The card has not been tried.",
+            invoice=row.pk,
+        )
+        yield ledger.entries(invoice=row.pk)

@@ -1,0 +1,124 @@
+"""How a value is shown. The same column serves a list, a table and a page's facts."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, datetime, time
+from operator import attrgetter
+from typing import Any, Literal
+
+from django.apps import apps
+from django.contrib import admin
+from django.db.models import Model
+from django.urls import reverse
+from django.utils import dateformat, timezone
+from django.utils.html import conditional_escape, format_html, format_html_join
+from django.utils.http import urlencode
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import slugify
+
+Tone = Literal["good", "waiting", "bad", "quiet"]
+NOTHING = "—"
+BREAK = mark_safe("<br>")
+
+
+class Column:
+    """`read` is the path of a field, by which a list can also sort, or a function of the row."""
+
+    def __init__(
+        self,
+        title: str,
+        read: str | Callable[[Any], object],
+        *,
+        order: str | None = None,
+        numeric: bool = False,
+    ) -> None:
+        self.read = _field_reader(read) if isinstance(read, str) else read
+        self.numeric = numeric
+        # Django's list_display looks for these three.
+        self.__name__ = slugify(title)
+        self.short_description = title
+        self.admin_order_field = order or (read if isinstance(read, str) else None)
+
+    def __call__(self, row: object) -> str:
+        return show(self.read(row))
+
+
+def _field_reader(path: str) -> Callable[[Any], object]:
+    def read(row: Any) -> object:
+        in_words = getattr(row, f"get_{path}_display", None)
+        return in_words() if in_words else attrgetter(path.replace("__", "."))(row)
+
+    return read
+
+
+def show(value: object) -> str:
+    """A value as HTML. Times are in the shop's zone, which the middleware has made current."""
+    match value:
+        case None | "":
+            return NOTHING
+        case bool():
+            return "Yes" if value else "No"
+        case datetime():
+            return unbroken(dateformat.format(timezone.localtime(value), "j M Y, H:i"))
+        case date():
+            return unbroken(dateformat.format(value, "D j M Y"))
+        case time():
+            return f"{value:%H:%M}"
+        case Model() if admin.site.is_registered(type(value)):
+            return link(value)
+    return conditional_escape(str(value) if not isinstance(value, str) else value)
+
+
+def unbroken(text: object) -> SafeString:
+    return format_html('<span class="nb-unbroken">{}</span>', text)
+
+
+def lines(values: Iterable[object], *, between: str = BREAK) -> SafeString:
+    return format_html_join(between, "{}", ([show(value)] for value in values if value))
+
+
+def aside(text: object) -> str:
+    """A second line, of less weight."""
+    return format_html('<span class="nb-aside">{}</span>', text) if text else ""
+
+
+def badge(text: str, tone: Tone) -> SafeString:
+    return format_html('<span class="nb-badge nb-{}">{}</span>', tone, text)
+
+
+def state_badge(tones: Mapping[str, Tone]) -> Column:
+    return Column(
+        "state",
+        lambda row: badge(row.get_state_display(), tones.get(row.state, "quiet")),
+        order="state",
+    )
+
+
+def admin_url(model: type[Model], view: str, *args: object) -> str:
+    return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{view}", args=args)
+
+
+def list_url(model: type[Model], **filters: object) -> str:
+    query = urlencode({name: str(value) for name, value in filters.items()})
+    return admin_url(model, "changelist") + (f"?{query}" if query else "")
+
+
+def page_url(row: Model) -> str:
+    return admin_url(type(row), "change", getattr(row, "public_id", row.pk))
+
+
+def anchor(url: str, text: object) -> SafeString:
+    return format_html('<a class="nb-link" href="{}">{}</a>', url, text)
+
+
+def link(row: Model, text: object = None) -> SafeString:
+    return anchor(page_url(row), text or row)
+
+
+def link_to_id(public_id: str) -> str:
+    """A link to the row with this id, whose prefix is its model's name. It costs no query, and
+    lets a lower layer point at a row of which it knows nothing else."""
+    kind = public_id.partition("-")[0]
+    for model in apps.get_models():
+        if model._meta.model_name == kind and admin.site.is_registered(model):
+            return unbroken(anchor(admin_url(model, "change", public_id), public_id))
+    return public_id

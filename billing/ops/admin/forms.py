@@ -1,0 +1,63 @@
+"""What the forms of all edited pages share."""
+
+from typing import Any
+
+from django import forms
+from django.contrib.postgres.fields import ArrayField
+from django.core.exceptions import NON_FIELD_ERRORS
+from django.db import models
+from django.http import HttpRequest
+from unfold.admin import TabularInline
+from unfold.widgets import INPUT_CLASSES, UnfoldAdminTextareaWidget, UnfoldAdminTextInputWidget
+
+
+def _input(kind: str) -> dict[str, str]:
+    return {"type": kind, "class": " ".join([*INPUT_CLASSES, "nb-short"])}
+
+
+# The browser's own pickers. The admin's have "Today" and "Now" links that ignore the shop's clock.
+PLAIN_INPUTS: dict[Any, Any] = {
+    models.DateField: {"widget": forms.DateInput(_input("date"), "%Y-%m-%d")},
+    models.TimeField: {"widget": forms.TimeInput(_input("time"), "%H:%M")},
+    models.DateTimeField: {
+        "form_class": forms.DateTimeField,
+        "widget": forms.DateTimeInput(_input("datetime-local"), "%Y-%m-%dT%H:%M"),
+    },
+    models.TextField: {"widget": UnfoldAdminTextareaWidget({"rows": 4})},
+    ArrayField: {"widget": UnfoldAdminTextInputWidget},
+}
+
+
+class UniqueForm(forms.ModelForm[Any]):
+    """Django reports a broken unique constraint above the form. This puts it on a field."""
+
+    unique_field = "name"
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        if errors := self.errors.pop(NON_FIELD_ERRORS, None):
+            self.add_error(self.unique_field, forms.ValidationError(errors.as_data()))
+
+
+class PartInline(TabularInline):
+    """Rows that are part of their parent, and need no permissions of their own."""
+
+    extra = 0
+    min_num = 1
+    hide_title = True
+
+    def editable(self, request: HttpRequest, parent: Any) -> bool:
+        page = self.admin_site.get_model_admin(self.parent_model)
+        return page.has_change_permission(request) if parent else page.has_add_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.editable(request, obj)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.editable(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.editable(request, obj)

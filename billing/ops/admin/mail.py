@@ -1,0 +1,81 @@
+"""What waits to be sent, and what was sent."""
+
+import re
+from collections.abc import Iterator
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from billing.ops.admin.columns import Column, badge, link, link_to_id, state_badge
+from billing.ops.admin.filters import by_day
+from billing.ops.admin.pages import RecordPage, WorkPage
+from billing.ops.admin.panels import Panel, Text, as_json, facts, trouble
+from billing.ops.models import OutboxMessage, SentMail
+
+ADDRESS = re.compile(r"(https?://[^/\s]+)(\S*)")
+# Longer than any public id, and shorter than any signature.
+TOKEN = re.compile(r"[^/?&=#]{32,}")
+
+
+def without_tokens(text: str) -> str:
+    """A link that works with no sign-in would let staff act as the customer, unaudited."""
+    return ADDRESS.sub(lambda url: url[1] + TOKEN.sub("[hidden]", url[2]), text)
+
+
+def _about(key: str) -> str:
+    return link_to_id(key.partition(":")[2].partition(":")[0])
+
+
+ABOUT = Column("about", lambda row: _about(row.key))
+STATE = state_badge({"waiting": "waiting", "sent": "good"})
+
+
+def _state(message: OutboxMessage) -> str:
+    return badge("Set aside", "bad") if message.set_aside_at else STATE(message)
+
+
+@admin.register(OutboxMessage)
+class OutboxAdmin(WorkPage):
+    list_display = [
+        Column("message", lambda message: link(message, message.topic), order="topic"),
+        ABOUT,
+        Column("state", _state, order="state"),
+        Column("queued", "created_at"),
+        Column("last error", "last_error"),
+    ]
+    list_filter = ["state", "topic", by_day("created_at", "date")]
+    search_fields = ["key"]
+    search_help_text = "Topic or subscription id"
+    ordering = ["-id"]
+
+    def heading(self, row: OutboxMessage) -> str:
+        return row.topic.replace("_", " ").capitalize()
+
+    def status(self, row: OutboxMessage) -> str:
+        return _state(row)
+
+    def panels(self, request: HttpRequest, row: OutboxMessage) -> Iterator[Panel]:
+        sent = Column("sent as", lambda message: SentMail.objects.filter(key=message.key).first())
+        yield facts("Message", row, [ABOUT, Column("queued", "created_at"), sent])
+        yield trouble(row)
+        yield as_json("Payload", row.payload)
+
+
+@admin.register(SentMail)
+class SentMailAdmin(RecordPage):
+    list_display = [
+        Column("subject", link, order="subject"),
+        Column("to", "to"),
+        ABOUT,
+        Column("sent", "sent_at"),
+    ]
+    list_filter = [by_day("sent_at", "date")]
+    search_fields = ["to", "subject", "customer__exact", "key"]
+    search_help_text = "Email address, subject or id"
+    concealed = ["text"]
+    ordering = ["-id"]
+
+    def panels(self, request: HttpRequest, row: SentMail) -> Iterator[Panel]:
+        customer = Column("customer", lambda mail: link_to_id(mail.customer))
+        yield facts("Email", row, [Column("to", "to"), Column("sent", "sent_at"), customer, ABOUT])
+        yield Text("Text", without_tokens(row.text), "Links that need no sign-in are hidden.")

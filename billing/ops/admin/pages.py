@@ -1,0 +1,201 @@
+"""The two kinds of admin page: settings, which are edited, and records, which are only shown."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.db import models
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.text import capfirst
+from django.views.decorators.http import require_POST
+from unfold.admin import ModelAdmin
+
+from billing.ops.admin import actions, panels
+from billing.ops.admin.actions import Action
+from billing.ops.admin.columns import list_url, page_url
+from billing.ops.admin.filters import SetAsideFilter
+from billing.ops.admin.forms import PLAIN_INPUTS
+from billing.ops.admin.panels import Panel
+
+NUMBER = re.compile(r"([A-Z]{3})[- ]?([0-9]{1,18})")
+
+
+class Page(ModelAdmin):
+    formfield_overrides = PLAIN_INPUTS  # type: ignore[misc]  # unfold merges it into each instance
+    empty_value_display = "—"
+    list_per_page = 50
+    show_facets = admin.ShowFacets.NEVER
+    # Shown above the list: what it is for, or what to do next.
+    introduction = ""
+    list_before_template: Any = "admin/introduction.html"
+    buttons: Sequence[Action] = ()
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        if any("\0" in value for _, values in request.GET.lists() for value in values):
+            raise BadRequest("PostgreSQL can't look for a NUL character.")
+        return super().changelist_view(request, extra_context)
+
+    def get_urls(self) -> list[URLPattern]:
+        name = f"{self.opts.app_label}_{self.opts.model_name}_do"
+        view = self.admin_site.admin_view(require_POST(self.action_view))
+        return [path("<str:object_id>/do/<slug:name>/", view, name=name), *super().get_urls()]
+
+    def has_act_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(f"{self.opts.app_label}.change_{self.opts.model_name}")
+
+    def may(self, request: HttpRequest, action: Action) -> bool:
+        if action.permission:
+            return self.has_view_permission(request) and request.user.has_perm(action.permission)
+        return self.has_act_permission(request)
+
+    def action_view(self, request: HttpRequest, object_id: str, name: str) -> HttpResponse:
+        action = next((button for button in self.buttons if button.name == name), None)
+        if action and not self.may(request, action):
+            raise PermissionDenied
+        row = self.get_object(request, object_id)
+        if action is None or row is None:
+            raise Http404
+        form = action.form(request.POST, auto_id=f"{name}-%s")
+        if not form.is_valid():
+            return self.show_errors(request, row, action, form)
+        result = action.run(row, actions.staff(request), **form.cleaned_data)
+        messages.add_message(request, result.level, result.text)
+        return redirect(page_url(row))
+
+    def show_errors(
+        self, request: HttpRequest, row: Any, action: Action, form: forms.Form
+    ) -> HttpResponse:
+        messages.error(request, form.errors.as_text())
+        return redirect(page_url(row))
+
+    def offers(self, request: HttpRequest, row: Any) -> dict[Action, forms.Form]:
+        return {
+            action: action.form(
+                initial=action.seen(row) if action.seen else None, auto_id=f"{action.name}-%s"
+            )
+            for action in self.buttons
+            if self.may(request, action) and action.offered(row)
+        }
+
+
+class RecordPage(Page):
+    """Nobody adds, edits or deletes these rows. The "change" permission allows their actions."""
+
+    list_display_links = None
+    # Counting a whole table again for each filtered list is slow, and tells nobody much.
+    show_full_result_count = False
+    # For each kind of number, such as INV, the lookup that leads to its row's key.
+    numbers: Mapping[str, str] = {}
+    # Fields that hold secrets, which a filter in the address would otherwise let one guess.
+    concealed: Sequence[str] = ()
+
+    def heading(self, row: Any) -> str:
+        return str(row)
+
+    def status(self, row: Any) -> str:
+        return ""
+
+    def panels(self, request: HttpRequest, row: Any) -> Iterable[Panel]:
+        raise NotImplementedError
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        hidden = lookup.split("__")[0] in self.concealed
+        return not hidden and super().lookup_allowed(lookup, value, request)
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        if "\0" in object_id:
+            return None
+        by_public_id = hasattr(self.model, "public_id") and not object_id.isdecimal()
+        return super().get_object(request, object_id, "public_id" if by_public_id else None)
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        number = NUMBER.fullmatch(search_term.strip().upper())
+        if number and number[1] in self.numbers:
+            return queryset.filter(**{self.numbers[number[1]]: int(number[2])}), False
+        return super().get_search_results(request, queryset, search_term)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        if request.method not in ("GET", "HEAD") or not self.has_view_permission(request):
+            raise PermissionDenied
+        row = self.get_object(request, object_id)
+        if row is None:
+            messages.warning(request, f"There is no such {self.opts.verbose_name}.")
+            return redirect(list_url(self.model))
+        return self._render(request, row, self.offers(request, row))
+
+    def show_errors(
+        self, request: HttpRequest, row: Any, action: Action, form: forms.Form
+    ) -> HttpResponse:
+        if any(field.errors for field in form.hidden_fields()):
+            messages.error(request, "The form was incomplete, so nothing was done. Try again.")
+            return redirect(page_url(row))
+        return self._render(request, row, self.offers(request, row) | {action: form})
+
+    def _render(
+        self, request: HttpRequest, row: models.Model, offers: dict[Action, forms.Form]
+    ) -> HttpResponse:
+        shown = list(self.panels(request, row))
+        if public_id := getattr(row, "public_id", ""):
+            shown.append(panels.history(public_id))
+        context = {
+            **self.admin_site.each_context(request),
+            "opts": self.opts,
+            "original": row,
+            "title": capfirst(self.opts.verbose_name),
+            "subtitle": str(row),
+            "heading": self.heading(row),
+            "status": self.status(row),
+            "offers": offers.items(),
+            "panels": [panel for panel in shown if _permitted(request, panel)],
+        }
+        return TemplateResponse(request, "admin/record.html", context)
+
+
+def _permitted(request: HttpRequest, panel: Panel) -> bool:
+    view = panel.permission if isinstance(panel, panels.Table) else ""
+    # As everywhere in the admin, whoever may change rows may see them.
+    either = [view, view.replace(".view_", ".change_")]
+    return not view or any(request.user.has_perm(name) for name in either)
+
+
+class WorkPage(RecordPage):
+    """Records that hold work, which a worker may set aside."""
+
+    buttons: Sequence[Action] = [actions.TRY_AGAIN]
+    actions = ["try_again"]
+
+    def get_list_filter(self, request: HttpRequest) -> list[Any]:
+        return [*super().get_list_filter(request), SetAsideFilter]
+
+    @admin.action(description="Try again, if set aside", permissions=["act"])
+    def try_again(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        stopped = queryset.exclude(set_aside_at=None)
+        rows = list(stopped[: actions.MOST_AT_ONCE])
+        for row in rows:
+            actions.try_again(row, actions.staff(request))
+        if rows:
+            messages.success(request, f"Handed {len(rows)} back to the workers.")
+        else:
+            messages.warning(request, "None of these is set aside.")
+        if left := stopped.count():
+            messages.warning(request, f"{left} more are set aside. Run the action again.")

@@ -1,0 +1,131 @@
+"""The boxes of which a record's page is made. Each names its template."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db.models import QuerySet
+
+from billing.ops.admin.columns import NOTHING, Column, aside, lines, link_to_id, list_url
+from billing.ops.models import AuditEntry, Retried
+
+MOST_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Facts:
+    template = "admin/panels/facts.html"
+    title: str
+    facts: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    numeric: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    template = "admin/panels/table.html"
+    title: str
+    headers: list[Cell]
+    rows: list[list[Cell]]
+    empty: str = ""
+    totals: Sequence[tuple[str, str]] = ()
+    # Set when the rows are another page's, and are shown only to those who may open that page.
+    permission: str = ""
+    more_url: str = ""
+
+
+@dataclass(frozen=True)
+class Text:
+    template = "admin/panels/text.html"
+    title: str
+    text: str
+    note: str = ""
+    code: bool = False
+
+
+Panel = Facts | Table | Text
+
+
+def facts(title: str, row: object, columns: Iterable[Column]) -> Facts:
+    """Those of the columns that have something to say about this row."""
+    shown = [(column.short_description, column(row)) for column in columns]
+    return Facts(title, [(name, value) for name, value in shown if value != NOTHING])
+
+
+def table(
+    title: str,
+    rows: Iterable[object],
+    columns: Sequence[Column],
+    *,
+    empty: str = "",
+    totals: Sequence[tuple[str, str]] = (),
+) -> Table:
+    headers = [Cell(column.short_description, column.numeric) for column in columns]
+    cells = [[Cell(column(row), column.numeric) for column in columns] for row in rows]
+    return Table(title, headers, cells, empty, totals)
+
+
+def related(
+    title: str, rows: QuerySet[Any], columns: Sequence[Column], *, empty: str = "", **where: object
+) -> Table:
+    """The first rows of another model's list. `where` selects them, here and on that list."""
+    found = list(rows.filter(**where)[: MOST_ROWS + 1])
+    options = rows.model._meta
+    return replace(
+        table(title, found[:MOST_ROWS], columns, empty=empty),
+        permission=f"{options.app_label}.view_{options.model_name}",
+        more_url=list_url(rows.model, **where) if len(found) > MOST_ROWS else "",
+    )
+
+
+def as_json(title: str, data: object, *, note: str = "") -> Text:
+    text = json.dumps(data, indent=2, sort_keys=True, ensure_ascii=False, cls=DjangoJSONEncoder)
+    return Text(title, text, note, code=True)
+
+
+def trouble(row: Retried) -> Facts:
+    """Empty, and so left off the page, unless a worker has had trouble with the row."""
+    columns = [
+        Column("set aside", "set_aside_at"),
+        Column("failed tries", lambda row: row.tries or None),
+        Column("last error", "last_error"),
+    ]
+    return facts("Trouble", row, columns if row.last_error or row.set_aside_at else [])
+
+
+def _words(name: object) -> str:
+    return str(name).replace("_", " ")
+
+
+def _what(entry: AuditEntry) -> str:
+    if entry.action == "state_changed":
+        source, target = entry.details.get("source") or "new", entry.details.get("target")
+        return f"{_words(source).capitalize()} → {_words(target)}"
+    details = ", ".join(f"{_words(name)}: {value}" for name, value in entry.details.items())
+    return lines([_words(entry.action).capitalize(), aside(details)])
+
+
+def _who(entry: AuditEntry) -> str:
+    if entry.actor_kind == "staff":
+        return entry.actor
+    return "Nextbag" if entry.actor_kind == "system" else entry.actor_kind.capitalize()
+
+
+WHEN = Column("when", "at")
+WHO = Column("who", _who, order="actor")
+WHAT = Column("what", _what, order="action")
+WHY = Column("why", "reason")
+SUBJECT = Column("about", lambda entry: link_to_id(entry.subject), order="subject")
+
+
+def history(public_id: str) -> Table:
+    """Whoever may see a row may see what was done to it."""
+    entries = AuditEntry.objects.order_by("-id")
+    found = related("Audit trail", entries, [WHEN, WHO, WHAT, WHY], subject=public_id)
+    return replace(found, permission="")

@@ -1,0 +1,151 @@
+"""Staff and their groups. Only an owner changes them, since that can grant anything."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group, Permission
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
+
+from billing.ops.admin.columns import Column
+from billing.ops.admin.pages import Page, RecordPage
+from billing.ops.models import User
+
+
+class OwnersPage(Page):
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return _is_owner(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return _is_owner(request)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return _is_owner(request) and obj != request.user
+
+
+def _is_owner(request: HttpRequest) -> bool:
+    return isinstance(request.user, User) and request.user.is_superuser
+
+
+class StaffForm(forms.ModelForm[User]):
+    def clean_email(self) -> str:
+        email = str(self.cleaned_data["email"]).lower()
+        if User.objects.filter(email=email).exclude(pk=self.instance.pk).exists():
+            raise forms.ValidationError("Someone already signs in with this email address.")
+        return email
+
+
+class NewStaffForm(StaffForm, UserCreationForm):
+    class Meta:
+        model = User
+        fields = ["email"]
+
+
+class ChangeStaffForm(StaffForm, UserChangeForm):
+    class Meta:
+        model = User
+        fields = ["email"]
+
+
+@admin.register(User)
+class StaffAdmin(OwnersPage, auth_admin.UserAdmin[User]):  # type: ignore[misc]
+    form = ChangeStaffForm
+    add_form = NewStaffForm
+    change_password_form = AdminPasswordChangeForm
+    add_form_template = None
+    fieldsets = [
+        (None, {"fields": ["email", "name", "password"]}),
+        ("Access", {"fields": ["is_active", "is_superuser", "groups"]}),
+    ]
+    add_fieldsets: Any = [
+        (None, {"fields": ["email", "name", "password1", "password2"]}),
+        ("Access", {"fields": ["is_superuser", "groups"]}),
+    ]
+    filter_horizontal = []
+    list_display = [
+        "email",
+        "name",
+        Column("owner", "is_superuser"),
+        Column("groups", lambda user: ", ".join(group.name for group in user.groups.all())),
+        Column("active", "is_active"),
+        Column("last sign-in", "last_login"),
+    ]
+    list_filter = ["is_active", "groups"]
+    search_fields = ["email", "name"]
+    ordering = ["email"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return User.objects.filter(is_staff=True).prefetch_related("groups")
+
+    def get_form(
+        self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any
+    ) -> Any:
+        return super().get_form(
+            request,
+            obj,
+            labels={"is_superuser": "Owner"},
+            help_texts={
+                "is_superuser": "Can do everything, and manage staff.",
+                "is_active": "Switch this off when someone leaves.",
+                "groups": "They can do whatever any of their groups can.",
+            },
+            **kwargs,
+        )
+
+    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        return db_field.formfield(widget=UnfoldAdminCheckboxSelectMultipleWidget)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        # So that the shop always keeps an owner who can sign in.
+        return ["is_active", "is_superuser"] if obj == request.user else []
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        obj.is_staff = True
+        obj.save()
+
+
+class PermissionsField(forms.ModelMultipleChoiceField[Permission]):
+    def label_from_instance(self, obj: Permission) -> str:
+        verb = obj.codename.partition("_")[0]
+        model = obj.content_type.model_class()
+        assert model is not None
+        rows = str(model._meta.verbose_name_plural)
+        if verb == "change" and isinstance(admin.site.get_model_admin(model), RecordPage):
+            verb = "use actions"
+        elif verb not in ("view", "add", "change", "delete"):
+            verb = obj.name.removeprefix("Can ")
+        return f"{rows[0].upper()}{rows[1:]}: {verb}"
+
+
+def _permissions_in_use() -> QuerySet[Permission]:
+    """Leaves out the hundreds that no page asks for, such as dj-stripe's."""
+    wanted = Q()
+    for model, page in admin.site._registry.items():
+        verbs = ["view", "add", "change", "delete"]
+        if isinstance(page, RecordPage | OwnersPage):
+            verbs = ["view", "change"] if page.buttons else ["view"]
+        options = model._meta
+        names = [f"{verb}_{options.model_name}" for verb in verbs]
+        names += [name for name, _ in options.permissions]
+        wanted |= Q(content_type__app_label=options.app_label, codename__in=names)
+    return Permission.objects.filter(wanted).select_related("content_type")
+
+
+# Importing Django's UserAdmin registered its own page for groups.
+admin.site.unregister(Group)
+
+
+@admin.register(Group)
+class GroupAdmin(OwnersPage):
+    introduction = "A group is a job, such as support or packing, and what it may see and do."
+    search_fields = ["name"]
+    ordering = ["name"]
+
+    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        return PermissionsField(
+            _permissions_in_use(), required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget
+        )

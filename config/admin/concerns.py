@@ -1,0 +1,29 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from billing.ops.admin.columns import list_url
+from subscriptions.monitoring.attention import Concern, concerns
+
+
+def concern_url(concern: Concern) -> str:
+    return list_url(concern.rows.model, concern=concern.name)
+
+
+class ConcernFilter(admin.SimpleListFilter):
+    """Narrows a list to the very rows that the home page counted."""
+
+    title = "needs a person"
+    parameter_name = "concern"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        self.concerns = {c.name: c for c in concerns() if c.rows.model is model_admin.model}
+        return [(name, name.replace("_", " ").capitalize()) for name in self.concerns]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if not (name := self.value()):
+            return queryset
+        concern = self.concerns.get(name)
+        return queryset.filter(pk__in=concern.rows.values("pk")) if concern else queryset.none()

@@ -1,0 +1,101 @@
+"""The menu, by job, and the marks around it."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin
+from django.contrib.auth.models import Group
+from django.db.models import Model
+from django.http import HttpRequest
+from django.templatetags.static import static
+from django.urls import reverse
+
+from billing.models import Attempt, Checkout, Customer, EventReceipt, Invoice, LedgerEntry
+from billing.ops.admin.columns import list_url
+from billing.ops.middleware import shop_of
+from billing.ops.models import AuditEntry, OutboxMessage, SentMail, Shop, User
+from fulfillment.models import Holiday, RoastDay, RoastWeekday, Shipment
+from subscriptions.models import (
+    Cadence,
+    Grind,
+    Product,
+    Roast,
+    ShippingZone,
+    Signup,
+    Subscription,
+    TaxRate,
+)
+
+# Icons are Material Symbols, which come with django-unfold.
+MENU: dict[str, list[tuple[str, str, type[Model]]]] = {
+    "Support": [
+        ("Customers", "person", Customer),
+        ("Subscriptions", "autorenew", Subscription),
+        ("Signups", "shopping_cart", Signup),
+        ("Sent emails", "mail", SentMail),
+    ],
+    "Roastery": [
+        ("Shipments", "package_2", Shipment),
+        ("Roast days", "local_fire_department", RoastDay),
+        ("Holidays", "event_busy", Holiday),
+    ],
+    "Money": [
+        ("Invoices", "receipt_long", Invoice),
+        ("Attempts", "credit_card", Attempt),
+        ("Ledger", "account_balance", LedgerEntry),
+    ],
+    "Catalog": [
+        ("Products", "coffee", Product),
+        ("Roasts", "contrast", Roast),
+        ("Grinds", "grain", Grind),
+        ("Cadences", "event_repeat", Cadence),
+    ],
+    "Set-up": [
+        ("Shop settings", "settings", Shop),
+        ("Shipping zones", "local_shipping", ShippingZone),
+        ("Tax rates", "percent", TaxRate),
+        ("Weekly roast days", "date_range", RoastWeekday),
+        ("Staff", "badge", User),
+        ("Groups", "groups", Group),
+    ],
+    "Logs": [
+        ("Audit trail", "history", AuditEntry),
+        ("Checkouts", "shopping_cart_checkout", Checkout),
+        ("Stripe events", "webhook", EventReceipt),
+        ("Outbox", "outbox", OutboxMessage),
+    ],
+}
+FOLDED = {"Catalog", "Set-up", "Logs"}
+
+
+def may_view(request: HttpRequest, model: type[Model]) -> bool:
+    return admin.site.get_model_admin(model).has_view_permission(request)
+
+
+def navigation(request: HttpRequest) -> list[dict[str, Any]]:
+    groups = [
+        {
+            "title": job,
+            "collapsible": job in FOLDED,
+            "items": [
+                {"title": title, "icon": icon, "link": list_url(model)}
+                for title, icon, model in pages
+                if may_view(request, model)
+            ],
+        }
+        for job, pages in MENU.items()
+    ]
+    home = {"title": "Today", "icon": "home", "link": reverse("admin:index")}
+    return [{"items": [home]}, *groups]
+
+
+def shop_name(request: HttpRequest) -> str:
+    return shop_of(request).name
+
+
+def environment(request: HttpRequest) -> list[str] | None:
+    return ["Sandbox", "warning"] if settings.SANDBOX else None
+
+
+def stylesheet(request: HttpRequest) -> str:
+    return static("admin/nextbag.css")

@@ -1,0 +1,3 @@
+from fulfillment.admin import calendar, invoices, shipments
+
+__all__ = ["calendar", "invoices", "shipments"]

@@ -1,0 +1,156 @@
+"""When the roastery roasts: weekly days, single days and holidays."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest
+
+from billing.ops import clock, leases
+from billing.ops.admin.actions import Action, Result, done, unchanged
+from billing.ops.admin.columns import Column, anchor, badge, list_url
+from billing.ops.admin.pages import Page
+from billing.ops.audit import Actor
+from billing.ops.middleware import shop_of
+from billing.ops.models import Shop
+from fulfillment import roast_days
+from fulfillment.models import Holiday, RoastDay, RoastWeekday, Shipment
+
+FURTHEST_AHEAD = timedelta(days=730)
+
+
+@admin.register(RoastWeekday)
+class RoastWeekdayAdmin(Page):
+    introduction = (
+        "A paid box joins the first roast day whose cut-off has not passed. With none here, the "
+        "shop roasts Monday to Friday. A change leaves alone the roast days that already exist."
+    )
+    list_display = ["weekday", "cutoff_days_before", Column("cut-off time", "cutoff_time")]
+
+
+def _coming(day: date) -> date:
+    today = Shop.load().today()
+    if not today <= day <= today + FURTHEST_AHEAD:
+        raise forms.ValidationError("Choose today, or a date within the next two years.")
+    return day
+
+
+class HolidayForm(forms.ModelForm[Holiday]):
+    def clean_on(self) -> date:
+        day: date = self.cleaned_data["on"]
+        return _coming(day) if "on" in self.changed_data else day
+
+
+@admin.register(Holiday)
+class HolidayAdmin(Page):
+    introduction = "Nothing is roasted on a holiday. Its boxes move to the next roast day."
+    form = HolidayForm
+    list_display = [Column("date", "on"), "name"]
+    search_fields = ["name"]
+    ordering = ["-on"]
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        obj.save()
+        moved = roast_days.move_off_holidays(shop_of(request))
+        boxes = "1 box" if moved == 1 else f"{moved or 'No'} boxes"
+        messages.info(request, f"{boxes} moved to a later roast day.")
+        released = Shipment.objects.filter(roast_day__on=obj.on, state=Shipment.State.RELEASED)
+        if count := released.count():
+            messages.warning(request, f"Already released for that day, and not moved: {count}.")
+
+
+class RoastDayForm(forms.ModelForm[RoastDay]):
+    def clean_on(self) -> date:
+        day = _coming(self.cleaned_data["on"])
+        if Holiday.objects.filter(on=day).exists():
+            raise forms.ValidationError("This date is a holiday.")
+        return day
+
+    def clean_cutoff_at(self) -> datetime:
+        cutoff_at: datetime = self.cleaned_data["cutoff_at"]
+        if self.instance.pk and self.instance.cutoff_at <= clock.now():
+            raise forms.ValidationError("The cut-off has passed, so it can no longer be changed.")
+        if cutoff_at <= clock.now():
+            raise forms.ValidationError("Choose a time that has not passed.")
+        day = self.instance.on if self.instance.pk else self.cleaned_data.get("on")
+        if day and cutoff_at > datetime.combine(day, time.max, Shop.load().zone):
+            raise forms.ValidationError("The cut-off can't be after the roast day.")
+        return cutoff_at
+
+
+def _read_again(day: RoastDay, actor: Actor) -> Result:
+    # Also while it is only backing off: parcels are waiting, and a release is safe to run twice.
+    if not (day.last_error or day.set_aside_at):
+        return unchanged(f"Nothing has gone wrong with {day}.")
+    leases.start_afresh(day)
+    return done(f"The payments for {day} will be read again in a moment.")
+
+
+def _state(day: RoastDay) -> str:
+    if day.last_error or day.set_aside_at:
+        return badge("Payments can't be read", "bad")
+    return badge("Open", "good") if day.cutoff_at > clock.now() else badge("Closed", "quiet")
+
+
+def _boxes(state: str) -> Column:
+    def read(day: RoastDay) -> str:
+        count = getattr(day, state)
+        return anchor(list_url(Shipment, day=day.on, state__exact=state), count) if count else ""
+
+    return Column(state, read, order=state)
+
+
+DATE = Column("date", "on")
+CUTOFF = Column("cut-off", "cutoff_at")
+PROGRESS = [Column("state", _state), *(_boxes(state) for state in Shipment.State.values)]
+
+
+@admin.register(RoastDay)
+class RoastDayAdmin(Page):
+    introduction = "A weekly day appears here with its first box. Add one for an extra roast."
+    form = RoastDayForm
+    list_display = [DATE, CUTOFF, *PROGRESS]
+    ordering = ["-on"]
+    change_form_outer_before_template: Any = "admin/buttons.html"
+    buttons = [
+        Action(
+            name="try-again",
+            label="Try again",
+            explanation="Reads this day's payments from Stripe now.",
+            run=_read_again,
+            offered=lambda day: day.last_error or day.set_aside_at,
+        )
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[RoastDay]:
+        counts = {s: Count("shipments", Q(shipments__state=s)) for s in Shipment.State.values}
+        return RoastDay.objects.annotate(**counts)
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        if obj is None:
+            return ["on", "cutoff_at"]
+        cutoff = "cutoff_at" if self.has_change_permission(request, obj) else CUTOFF
+        return [DATE, cutoff, *PROGRESS, *(["last_error"] if obj.last_error else [])]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return [DATE, CUTOFF, *PROGRESS, "last_error"] if obj else []
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        # A form sent just too late gets its message from the field.
+        frozen = obj is not None and request.method != "POST" and obj.cutoff_at <= clock.now()
+        return not frozen and super().has_change_permission(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        in_use = obj is not None and obj.shipments.exists()
+        return not in_use and super().has_delete_permission(request, obj)
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kw: Any) -> Any:
+        if day := context["original"]:
+            context["offers"] = self.offers(request, day).items()
+        return super().render_change_form(request, context, *args, **kw)
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        # The other columns are a worker's.
+        obj.save(update_fields=["cutoff_at"] if change else None)

@@ -1,0 +1,20 @@
+"""Billing's invoice page, with the shipments that billing knows nothing of."""
+
+from collections.abc import Iterator
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from billing.admin.invoices import InvoiceAdmin
+from billing.models import Invoice
+from billing.ops.admin.panels import Panel
+from fulfillment.admin.shipments import shipments_table
+
+
+@admin.register(Invoice)
+class InvoiceWithShipmentsAdmin(InvoiceAdmin):
+    numbers = {**InvoiceAdmin.numbers, "BOX": "shipments"}
+
+    def panels(self, request: HttpRequest, row: Invoice) -> Iterator[Panel]:
+        yield from super().panels(request, row)
+        yield shipments_table(invoice=row.pk)

@@ -1,0 +1,161 @@
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.template.defaultfilters import pluralize
+
+from billing.admin import ledger
+from billing.admin.amounts import amount
+from billing.admin.invoices import ADDRESS, CUSTOMER
+from billing.ops.admin.actions import MOST_AT_ONCE, staff
+from billing.ops.admin.columns import Column, aside, badge, lines, link, link_to_id, show, unbroken
+from billing.ops.admin.pages import RecordPage
+from billing.ops.admin.panels import Panel, Table, facts, related, table
+from billing.ops.middleware import shop_of
+from fulfillment import shipments
+from fulfillment.admin.shipment_actions import CHECK_AGAIN, MARK_SHIPPED, RELEASE_ANYWAY
+from fulfillment.models import RoastDay, Shipment
+
+State = Shipment.State
+
+
+def state(shipment: Shipment) -> str:
+    if shipment.state == State.HELD:
+        return badge("Kept back", "bad") if shipment.problem else badge("Held", "quiet")
+    return badge(
+        shipment.get_state_display(), "good" if shipment.state == State.SHIPPED else "waiting"
+    )
+
+
+def _state_and_why(shipment: Shipment) -> str:
+    why = shipment.get_problem_display() if shipment.state == State.HELD else ""
+    return lines([state(shipment), aside(why)])
+
+
+NUMBER = Column("shipment", lambda shipment: unbroken(link(shipment)), order="id")
+STATE = Column("state", _state_and_why, order="state")
+ROAST_DAY = Column(
+    "roast day", lambda row: link(row.roast_day, show(row.roast_day.on)), order="roast_day__on"
+)
+CONTENTS = Column("contents", lambda shipment: lines(shipment.lines.all()))
+TRACKING = Column("tracking", lambda row: f"{row.carrier} {row.tracking_number}".strip())
+
+
+def _place(shipment: Shipment) -> str:
+    town = ", ".join(filter(None, [shipment.city, shipment.region or shipment.country]))
+    return lines([shipment.name, aside("Pickup" if shipment.pickup else town)])
+
+
+def _with_contents() -> QuerySet[Shipment]:
+    return Shipment.objects.select_related("roast_day").prefetch_related("lines")
+
+
+def shipments_table(**where: Any) -> Table:
+    columns = [NUMBER, ROAST_DAY, CONTENTS, STATE, TRACKING]
+    return related("Shipments", _with_contents().order_by("-id"), columns, **where)
+
+
+class RoastDayFilter(admin.SimpleListFilter):
+    title = "roast day"
+    parameter_name = "day"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        days = RoastDay.objects.filter(on__gte=shop_of(request).today() - timedelta(days=14))
+        # Django ignores a filter that has no choices, even if the address names a day.
+        return [(day.on.isoformat(), str(day)) for day in days] or [("none", "None lately")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if not (day := self.value()):
+            return queryset
+        with suppress(ValueError):
+            return queryset.filter(roast_day__on=date.fromisoformat(day))
+        return queryset.none()
+
+
+@admin.register(Shipment)
+class ShipmentAdmin(RecordPage):
+    list_display = [NUMBER, ROAST_DAY, Column("to", _place, order="name"), CONTENTS, STATE]
+    list_filter = ["state", RoastDayFilter, "problem", "pickup"]
+    search_fields = [
+        "name",
+        "customer__email",
+        "postcode__istartswith",
+        "tracking_number__iexact",
+        "public_id__exact",
+        "reference__exact",
+    ]
+    search_help_text = "Name, postcode, BOX-, INV- or tracking number"
+    numbers = {"BOX": "pk", "INV": "invoice"}
+    ordering = ["-id"]
+    buttons = [MARK_SHIPPED, CHECK_AGAIN, RELEASE_ANYWAY]
+    actions = ["mark_shipped"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Shipment]:
+        return _with_contents()
+
+    @admin.action(description="Mark shipped", permissions=["act"])
+    def mark_shipped(self, request: HttpRequest, queryset: QuerySet[Shipment]) -> None:
+        held = queryset.filter(state=State.HELD)
+        released = queryset.filter(state=State.RELEASED)
+        already = queryset.filter(state=State.SHIPPED).count()
+        shipped = sum(
+            shipments.mark_shipped(shipment_id=pk, actor=staff(request))
+            for pk in released.values_list("pk", flat=True)[:MOST_AT_ONCE]
+        )
+        if shipped:
+            messages.success(request, f"Marked {shipped} parcel{pluralize(shipped)} shipped.")
+        if already:
+            messages.info(request, f"{already} had already shipped.")
+        if left := released.count():
+            messages.warning(request, f"{left} more are not yet marked. Run the action again.")
+        if refused := held.count():
+            names = ", ".join(shipment.number for shipment in held[:20])
+            more = f" and {refused - 20} more" if refused > 20 else ""
+            messages.error(request, f"Not released, so not marked shipped: {names}{more}.")
+
+    def status(self, row: Shipment) -> str:
+        return state(row)
+
+    def panels(self, request: HttpRequest, row: Shipment) -> Iterator[Panel]:
+        yield facts(
+            "Shipment",
+            row,
+            [
+                CUSTOMER,
+                Column("for", lambda shipment: link_to_id(shipment.reference)),
+                Column("invoice", "invoice"),
+                ADDRESS,
+                Column("method", "method"),
+                TRACKING,
+            ],
+        )
+        yield facts(
+            "Progress",
+            row,
+            [
+                Column("paid for", "created_at"),
+                Column("cut-off", "roast_day__cutoff_at"),
+                ROAST_DAY,
+                Column("payment read", "payment_read_at"),
+                Column("problem found", "problem"),
+                Column("released", "released_at"),
+                Column("shipped", "shipped_at"),
+                amount("sales", "sales", row.invoice.currency),
+                amount("shipping", "shipping", row.invoice.currency),
+                *([amount("discount", "discount", row.invoice.currency)] if row.discount else []),
+            ],
+        )
+        columns = [
+            Column("product", "name"),
+            Column("SKU", "sku"),
+            Column("size", "size"),
+            Column("roast", "roast"),
+            Column("grind", "grind"),
+            Column("quantity", "quantity", numeric=True),
+        ]
+        yield table("Contents", row.lines.all(), columns)
+        yield ledger.entries(source=row.public_id)

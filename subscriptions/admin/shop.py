@@ -1,0 +1,123 @@
+"""The shop's settings. The page is in this layer because the currency reaches into the catalog."""
+
+from fractions import Fraction
+from functools import cache
+from typing import Any
+from zoneinfo import available_timezones
+
+from babel.numbers import get_currency_name, get_territory_currencies
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest
+from django.shortcuts import redirect
+from unfold.widgets import UnfoldAdminColorInputWidget, UnfoldAdminSelectWidget
+
+from billing import money
+from billing.address import COUNTRY_NAMES
+from billing.models import Invoice
+from billing.ops.admin.columns import page_url
+from billing.ops.admin.pages import Page
+from billing.ops.middleware import shop_of
+from billing.ops.models import Shop
+from subscriptions.models import ShippingMethod, Signup, Subscription, Variant
+
+
+@cache
+def _time_zones() -> list[tuple[str, str]]:
+    names = available_timezones() - {"localtime", "Factory"}
+    return [(name, name.replace("_", " ")) for name in sorted(names)]
+
+
+def _currencies() -> list[tuple[str, str]]:
+    codes = {code for country in COUNTRY_NAMES for code in get_territory_currencies(str(country))}
+    # A currency that has been withdrawn stays on the list of the shop that uses it.
+    codes.add(Shop.load().currency)
+    return [(c, f"{c}: {get_currency_name(c, locale=money.LOCALE)}") for c in sorted(codes)]
+
+
+def _has_traded() -> bool:
+    return Signup.objects.exists() or Invoice.objects.exists() or Subscription.objects.exists()
+
+
+def _keep_figures(*, old: str, new: str) -> list[str]:
+    """Store every price so that it reads as it did. Returns those that had to be rounded."""
+    scale = Fraction(10) ** (money.exponent(new) - money.exponent(old))
+    priced: list[tuple[Variant | ShippingMethod, str]] = [
+        *((size, "price") for size in Variant.objects.select_related("product")),
+        *((way, name) for way in ShippingMethod.objects.all() for name in ("price", "free_from")),
+    ]
+    rounded = []
+    for row, name in priced:
+        if (before := getattr(row, name)) is not None:
+            after = money.rounded(before * scale, new)
+            setattr(row, name, after)
+            row.save(update_fields=[name])
+            if after != before * scale:
+                rounded.append(f"{row} ({money.to_major(before, old)} to {money.show(after, new)})")
+    return rounded
+
+
+class ShopForm(forms.ModelForm[Shop]):
+    time_zone = forms.ChoiceField(
+        choices=_time_zones,
+        widget=UnfoldAdminSelectWidget,
+        help_text="Renewal dates, cut-offs and every time in the admin are in this zone.",
+    )
+    currency = forms.ChoiceField(
+        choices=_currencies,
+        widget=UnfoldAdminSelectWidget,
+        help_text="One that your Stripe account can charge in. Fixed from the first signup on.",
+    )
+
+    class Meta:
+        widgets = {"colour": UnfoldAdminColorInputWidget}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # A page that was opened before renewals were stopped must not start them again.
+        if percent := self.fields.get("renewals_percent"):
+            percent.show_hidden_initial = True
+
+    def clean_currency(self) -> str:
+        currency: str = self.cleaned_data["currency"]
+        if currency != self.instance.currency and _has_traded():
+            raise forms.ValidationError(
+                f"The shop has signups or invoices in {self.instance.currency}, "
+                "so its currency can no longer change."
+            )
+        return currency
+
+
+@admin.register(Shop)
+class ShopAdmin(Page):
+    form = ShopForm
+    fieldsets = [
+        (None, {"fields": ["name", "support_email", "colour", "time_zone", "currency", "terms"]}),
+        ("Renewals", {"fields": ["renewals_begin", "renewals_percent", "minimum_gap_days"]}),
+        ("Failed payments", {"fields": ["retry_days", "grace_days"]}),
+    ]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        return redirect(page_url(shop_of(request)))
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        # Locked, so that a form sent twice can't scale the prices twice.
+        old = Shop.objects.select_for_update().get().currency
+        obj.save(update_fields=form.changed_data)
+        if "currency" in form.changed_data and old != obj.currency:
+            rounded = _keep_figures(old=old, new=obj.currency)
+            messages.warning(
+                request,
+                f"Prices keep their figures, now in {obj.currency}: no exchange rate was applied. "
+                "Check the products and the shipping zones."
+                + (f" Rounded: {'; '.join(rounded)}." if rounded else ""),
+            )

@@ -1,0 +1,137 @@
+from datetime import date
+
+from django import forms
+from django.utils import dateformat
+
+from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
+from billing.ops.audit import Actor
+from subscriptions import lifecycle, renewals
+from subscriptions.lifecycle import Skip
+from subscriptions.models import Subscription
+
+State = Subscription.State
+Ending = Subscription.Ending
+
+
+def _in_full(day: date) -> str:
+    return dateformat.format(day, "l j F")
+
+
+def is_running(subscription: Subscription) -> bool:
+    return subscription.state in (State.ACTIVE, State.PAST_DUE)
+
+
+def _how_it_ends(subscription: Subscription) -> Result:
+    subscription.refresh_from_db()
+    if subscription.state == State.EXPIRED:
+        return done("The subscription has ended. Boxes that are paid for still ship.")
+    if subscription.open_invoice_id:
+        return done("It will not renew. A payment is under way: if it succeeds, that box ships.")
+    return done(f"It will not renew, and ends on {_in_full(subscription.paid_until)}.")
+
+
+def _cancel(subscription: Subscription, actor: Actor, reason: str) -> Result:
+    if not is_running(subscription):
+        return unchanged("It had already been canceled or ended.")
+    lifecycle.cancel(subscription_id=subscription.pk, actor=actor, note=reason)
+    return _how_it_ends(subscription)
+
+
+def _can_end(subscription: Subscription) -> bool:
+    return subscription.state != State.EXPIRED and subscription.ending != Ending.STAFF
+
+
+def _end_now(subscription: Subscription, actor: Actor, reason: str) -> Result:
+    if not _can_end(subscription):
+        return unchanged("It had already been ended.")
+    lifecycle.end_now(subscription_id=subscription.pk, actor=actor, note=reason)
+    return _how_it_ends(subscription)
+
+
+def _undo(subscription: Subscription, actor: Actor, reason: str) -> Result:
+    if is_running(subscription):
+        return unchanged("It is not canceled.")
+    if lifecycle.undo_cancel(subscription_id=subscription.pk, actor=actor, reason=reason):
+        return done("The cancellation is withdrawn.")
+    return refused("It is too late to undo this. The customer can sign up again.")
+
+
+class SkipForm(ReasonForm):
+    renews_on = forms.DateField(widget=forms.HiddenInput)
+
+
+def _next_box_on(subscription: Subscription) -> date:
+    unpaid = subscription.open_invoice
+    return unpaid.cycle.starts_on if unpaid else subscription.renews_on
+
+
+def _skip(subscription: Subscription, actor: Actor, reason: str, renews_on: date) -> Result:
+    outcome = lifecycle.skip(
+        subscription_id=subscription.pk, renews_on=renews_on, actor=actor, reason=reason
+    )
+    subscription.refresh_from_db()
+    box = f"The box of {_in_full(renews_on)}"
+    match outcome:
+        case Skip.DONE:
+            return done(f"{box} is skipped. The next renews on {_in_full(subscription.renews_on)}.")
+        case Skip.PENDING:
+            return done(
+                f"{box} is being paid for. If that succeeds it ships, and the next one is skipped."
+            )
+        case Skip.ALREADY_PAID:
+            return refused(f"{box} has been paid for, so nothing was skipped.")
+        case Skip.NOTHING_TO_SKIP:
+            return unchanged(f"{box} is no longer coming, so nothing more was skipped.")
+
+
+def _lift_hold(subscription: Subscription, actor: Actor, reason: str) -> Result:
+    if not subscription.hold:
+        return unchanged("It is not on hold.")
+    renewals.lift_hold(subscription_id=subscription.pk, actor=actor, reason=reason)
+    return done("The hold is lifted.")
+
+
+BUTTONS = [
+    Action(
+        name="lift-hold",
+        label="Lift hold",
+        explanation="A renewal that is due runs at once. Put right what caused the hold first.",
+        run=_lift_hold,
+        offered=lambda row: row.hold and row.state != State.EXPIRED,
+        form=ReasonForm,
+    ),
+    Action(
+        name="skip",
+        label="Skip a box",
+        explanation="Skips the unpaid box if there is one, or else the next. It is not charged.",
+        run=_skip,
+        offered=is_running,
+        form=SkipForm,
+        seen=lambda subscription: {"renews_on": _next_box_on(subscription).isoformat()},
+    ),
+    Action(
+        name="cancel",
+        label="Cancel",
+        explanation="As if the customer had: renewals stop, and what is paid for runs to its end.",
+        run=_cancel,
+        offered=is_running,
+        form=ReasonForm,
+    ),
+    Action(
+        name="undo-cancel",
+        label="Undo cancellation",
+        explanation="Renewals go on as before. Do this only if the customer has asked for it.",
+        run=_undo,
+        offered=lambda row: row.state == State.CANCELED_PENDING and row.ending == Ending.CANCELED,
+        form=ReasonForm,
+    ),
+    Action(
+        name="end",
+        label="End now",
+        explanation="Ends it for good. Boxes that are paid for still ship; nothing is refunded.",
+        run=_end_now,
+        offered=_can_end,
+        form=ReasonForm,
+        grave=True,
+    ),
+]
