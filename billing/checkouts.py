@@ -106,6 +106,17 @@ def read(checkout: Checkout, *, expire: bool = False) -> Checkout:
     return Checkout.objects.get(pk=checkout.pk)
 
 
+def seen_unpaid(checkout: Checkout) -> bool:
+    """Like `read`, but tells a page that is still unpaid from a provider that did not answer."""
+    if checkout.is_open:
+        with gateway.customer_waiting():
+            failure = ask_provider(checkout)
+        checkout.refresh_from_db()
+        if failure and checkout.is_open:
+            return False
+    return checkout.state != Checkout.State.COMPLETE
+
+
 def ask_provider(checkout: Checkout) -> Unknown | None:
     """Record what has become of a checkout, expiring it first if we are giving up on it."""
     _name_in_logs(checkout)

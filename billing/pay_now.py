@@ -13,7 +13,7 @@ def open_page(*, invoice_id: int, success_url: str, cancel_url: str) -> str:
     for _ in range(3):
         with locked_invoice(invoice_id) as invoice:
             earlier = invoices.unresolved_attempt(invoice)
-            _check_payable(invoice, earlier)
+            check_payable(invoice, earlier)
             if earlier is None:
                 checkout = _prepare(Shop.load(), invoice, success_url, cancel_url)
         if earlier is None:
@@ -29,7 +29,8 @@ def open_page(*, invoice_id: int, success_url: str, cancel_url: str) -> str:
     raise StillCheckingError
 
 
-def _check_payable(invoice: Invoice, earlier: Attempt | None) -> None:
+def check_payable(invoice: Invoice, earlier: Attempt | None) -> None:
+    """Raise the PaymentError that says why this invoice can't be paid, if it can't."""
     if invoice.state == Invoice.State.PAID:
         raise AlreadyPaidError
     if (invoice.void_reason and earlier) or invoice.attempts.filter(surplus=True).exists():

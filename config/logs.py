@@ -10,12 +10,17 @@ LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
 
 # API keys, webhook secrets and client secrets, which can turn up inside an exception's text.
 SECRET = re.compile(r"\b([sr]k_(?:live|test)_|whsec_|[a-z]+_[A-Za-z0-9_]+?_secret_)\w+")
+# A request's address can hold the signature of an emailed link, or a prefilled buyer's details.
+PRIVATE = re.compile(
+    r"(~|%7[Ee])[\w-]{20,}|([?&](?:email|name|address[12]|postcode|phone)=)[^&\s\"\\]+"
+)
 
 _to_json = structlog.processors.JSONRenderer(default=str)
 
 
 def render(logger: WrappedLogger, method: str, event: EventDict) -> str:
-    return SECRET.sub(r"\1[redacted]", str(_to_json(logger, method, event)))
+    line = SECRET.sub(r"\1[redacted]", str(_to_json(logger, method, event)))
+    return PRIVATE.sub(r"\1\2[redacted]", line)
 
 
 def configure(*, level: str) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from subscriptions.models.rates import methods_for
 from subscriptions.models.subscription import MAX_ITEMS, MAX_QUANTITY
 from subscriptions.quotes import Quote
 from subscriptions.schedule import Interval
+from subscriptions.typed_text import longest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +70,7 @@ def check(shop: Shop, order: Order) -> CheckedOrder:
         interval = offered_interval(order.cadence)
     with _collecting(errors):
         address = order.address.checked()
+        _check_lengths(address)
         method = shipping_method(address, order.shipping_method)
     if errors:
         raise ValidationError(errors)
@@ -120,6 +122,12 @@ def shipping_method(address: Address, public_id: str) -> ShippingMethod:
         if public_id in ("", method.public_id):
             return method
     raise ValidationError({"shipping_method": "This method is not offered for this address."})
+
+
+def _check_lengths(address: Address) -> None:
+    """Putting an address in its standard form can lengthen it: ß becomes SS."""
+    if too_long := [name for name, text in asdict(address).items() if len(text) > longest(name)]:
+        raise ValidationError(dict.fromkeys(too_long, "This is too long."))
 
 
 def _plain(name: str) -> str:

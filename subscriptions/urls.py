@@ -1,7 +1,6 @@
-from django.http import HttpResponse
-from django.urls import path
+from django.urls import include, path
 
 urlpatterns = [
-    path("checkout/return/<str:signup_id>/", lambda r, **k: HttpResponse(), name="signup-return"),
-    path("pay/<str:token>/", lambda r, **k: HttpResponse(), name="pay-link"),
+    path("api/", include("subscriptions.api.urls")),
+    path("", include("subscriptions.portal.urls")),
 ]

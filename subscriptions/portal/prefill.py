@@ -1,0 +1,70 @@
+"""Reads a storefront's link into a draft. docs/storefront.md describes the links."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from urllib.parse import parse_qsl
+
+from django.utils.text import slugify
+
+from subscriptions.models.subscription import MAX_ITEMS, MAX_QUANTITY
+from subscriptions.portal.drafts import DETAIL_FIELDS, ITEM_FIELDS, LONGEST_KEPT, Draft
+from subscriptions.schedule import Interval
+from subscriptions.shelf import Shelf
+
+_QUANTITIES = {str(n) for n in range(1, MAX_QUANTITY + 1)}
+
+
+def read(query: str, shelf: Shelf) -> tuple[Draft, bool]:
+    """The draft, and whether it has all that the link asked for."""
+    pairs = [(k, v[:LONGEST_KEPT]) for k, v in parse_qsl(query, keep_blank_values=True)]
+    wanted = _wanted_items(pairs)
+    items = [found for asked in wanted[:MAX_ITEMS] if (found := item(asked, shelf))]
+    details = {name: value for name, value in pairs if name in DETAIL_FIELDS}
+    details["cadence"] = _cadence(details.get("cadence", ""), shelf)
+    details["country"] = details.get("country", "").upper()
+    complete = len(items) == len(wanted) and all(all(found.values()) for found in items)
+    return Draft(items, details), complete and bool(details["cadence"])
+
+
+def item(asked: dict[str, str], shelf: Shelf) -> dict[str, str] | None:
+    """An item in the catalog's spelling. A choice that is not offered is left for the buyer."""
+    sku = asked.get("sku", "").strip().lower()
+    listing = shelf.listing_of(sku)
+    if listing is None:
+        return None
+    found = {"sku": next(v.sku for v in listing.variants if v.sku.lower() == sku)}
+    for name, options in (("roast", listing.roasts), ("grind", listing.grinds)):
+        if options:
+            found[name] = _pick(asked.get(name, ""), (option.name for option in options))
+    quantity = asked.get("quantity", "").strip() or "1"
+    return found | {"quantity": quantity if quantity in _QUANTITIES else ""}
+
+
+def _wanted_items(pairs: list[tuple[str, str]]) -> list[dict[str, str]]:
+    """A value given once for each sku is matched by position; any other, to the sku before it."""
+    items: list[dict[str, str]] = [{} for name, _ in pairs if name == "sku"]
+    for field in ITEM_FIELDS if items else []:
+        skus, placed = 0, []
+        for name, value in pairs:
+            skus += name == "sku"
+            if name == field:
+                placed.append((max(skus - 1, 0), value))
+        for position, (follows, value) in enumerate(placed):
+            items[position if len(placed) == len(items) else follows][field] = value
+    return [asked for asked in items if asked["sku"]]
+
+
+def _cadence(asked: str, shelf: Shelf) -> str:
+    with suppress(ValueError):
+        asked = str(Interval.parse(asked))
+    offered = [str(interval) for interval in shelf.cadences]
+    return _pick(asked or ("1 month" if "1 month" in offered else ""), offered)
+
+
+def _pick(asked: str, names: Iterable[str]) -> str:
+    """The name that was asked for, or the first if none was."""
+    return next((name for name in names if not asked or _slug(name) == _slug(asked)), "")
+
+
+def _slug(name: str) -> str:
+    return slugify(name.replace("_", " "), allow_unicode=True)

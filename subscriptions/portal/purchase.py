@@ -1,0 +1,78 @@
+"""From what a review page showed to the page on which exactly that is paid for."""
+
+from dataclasses import asdict, dataclass
+from hashlib import sha256
+
+from django.core import signing
+from django.db.models import QuerySet
+
+from billing.address import Address
+from billing.ops.ids import token
+from subscriptions import signups
+from subscriptions.models import Signup
+from subscriptions.orders import Order, OrderItem
+
+KEY_LENGTH = 20
+_SALT = "nextbag.checkout.offer"
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Travels inside the review form, where another tab can't change it."""
+
+    order: Order
+    # The browser's latest paid signup when the page was drawn. A later one is news to the buyer.
+    last_paid: str
+
+    def sealed(self) -> str:
+        return signing.dumps(asdict(self), salt=_SALT, compress=True)
+
+    @classmethod
+    def unseal(cls, text: str) -> "Offer | None":
+        try:
+            data = signing.loads(text, salt=_SALT)
+        except signing.BadSignature:
+            return None
+        order = data["order"]
+        order["address"] = Address(**order["address"])
+        order["items"] = tuple(OrderItem(**item) for item in order["items"])
+        return cls(Order(**order), data["last_paid"])
+
+
+def new_key() -> str:
+    return token(KEY_LENGTH)
+
+
+def key_after(key: str, cause: str) -> str:
+    """A key for starting afresh. It is derived, so that a double click starts once."""
+    return sha256(f"{key}:{cause}".encode()).hexdigest()[:KEY_LENGTH]
+
+
+def paid_signups(browser: str) -> QuerySet[Signup]:
+    """Newest first."""
+    paid = Signup.objects.filter(scope=browser).exclude(subscription=None)
+    return paid.select_related("subscription").order_by("-subscription_id")
+
+
+def paid_under(key: str, browser: str) -> Signup | None:
+    return paid_signups(browser).filter(key__startswith=key).first()
+
+
+def payment_page(offer: Offer, *, key: str, browser: str, cancel_path: str) -> str:
+    """Raises a PaymentError, or a ValidationError if the catalog has changed under the order."""
+    _refuse_if_paid_since(offer, browser)
+    try:
+        signup = signups.freeze(offer.order, key=key, browser=browser)
+    except signups.KeyReusedError:
+        changed = f"{key}:{offer.order.fingerprint()}"
+        signup = signups.freeze(offer.order, key=changed, browser=browser)
+    url = signups.payment_page(signup, cancel_path=cancel_path)
+    # A payment that was being recorded during the first look has been committed by now.
+    _refuse_if_paid_since(offer, browser)
+    return url
+
+
+def _refuse_if_paid_since(offer: Offer, browser: str) -> None:
+    latest = paid_signups(browser).first()
+    if latest and latest.public_id != offer.last_paid:
+        raise signups.OtherSignupPaidError(latest)

@@ -1,0 +1,55 @@
+"""The headers and status codes that pages about money have in common."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
+
+from billing.errors import PaymentError, ProviderUnavailableError
+
+View = Callable[..., HttpResponse]
+
+LOOKS = 6
+SECONDS_BETWEEN_LOOKS = 5
+
+
+class SeeOther(HttpResponseRedirect):
+    status_code = 303
+
+
+def private(view: View) -> View:
+    """Keep a page, and its address, from caches, search engines and other sites."""
+
+    @wraps(view)
+    def wrapper(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        response = view(request, **arguments)
+        add_never_cache_headers(response)
+        # Not no-referrer: browsers would then post our own forms with no origin, and fail CSRF.
+        response["Referrer-Policy"] = "same-origin"
+        response["X-Robots-Tag"] = "noindex"
+        return response
+
+    return wrapper
+
+
+def status_of(problem: PaymentError | None) -> int:
+    if problem is None:
+        return 200
+    return 503 if isinstance(problem, ProviderUnavailableError) else 409
+
+
+def still_checking(request: HttpRequest, path: str) -> HttpResponse:
+    """A page that goes to `path` for news a few times, and that the reader can stop."""
+    looks = {str(n): n for n in range(LOOKS + 1)}.get(request.GET.get("looks", ""), 0)
+    context = {
+        "again_url": path,
+        "stop_url": f"{path}?looks={LOOKS}" if looks < LOOKS else "",
+        "seconds": SECONDS_BETWEEN_LOOKS,
+    }
+    response = render(request, "portal/checking.html", context)
+    if looks < LOOKS:
+        response["Refresh"] = f"{SECONDS_BETWEEN_LOOKS}; url={path}?looks={looks + 1}"
+    return response
