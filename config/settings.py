@@ -176,7 +176,31 @@ LANGUAGE_CODE = "en-us"
 TIME_ZONE = "UTC"
 USE_TZ = True
 
-UNFOLD = {"SITE_TITLE": "Nextbag", "SITE_HEADER": "Nextbag"}
+UNFOLD = {
+    "SITE_TITLE": "Nextbag",
+    "SITE_HEADER": "config.admin.sidebar.shop_name",
+    "SITE_SUBHEADER": "Nextbag",
+    "SITE_SYMBOL": "coffee",
+    "ENVIRONMENT": "config.admin.sidebar.environment",
+    "SIDEBAR": {"navigation": "config.admin.sidebar.navigation"},
+    "DASHBOARD_CALLBACK": "config.admin.dashboard.context",
+    "STYLES": ["config.admin.sidebar.stylesheet"],
+    "COLORS": {
+        "primary": {
+            "50": "#fbf6f1",
+            "100": "#f5e8dc",
+            "200": "#ead0b8",
+            "300": "#dcb08b",
+            "400": "#d39a6a",
+            "500": "#c07a42",
+            "600": "#96501f",
+            "700": "#7a3b1d",
+            "800": "#63311b",
+            "900": "#4f2918",
+            "950": "#2b140b",
+        }
+    },
+}
 REST_FRAMEWORK = {
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],
