@@ -3,7 +3,7 @@
 Any worker can pick an attempt up at any step. docs/architecture.md has the protocol.
 """
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from billing import gateway
 from billing.gateway import Canceled, Declined, Outcome, Paid, Unconfirmed, Unknown
@@ -11,11 +11,20 @@ from billing.locks import locked_attempt, name_in_logs
 from billing.models import Attempt
 from billing.ops import leases
 from billing.ops.crew import Chore
+from billing.ops.models import Shop
 from billing.settlement import settle
+from billing.switches import switched_on
 
 
 def unresolved() -> QuerySet[Attempt]:
     return Attempt.objects.filter(resolved=False, checkout=None).order_by("id")
+
+
+def workable() -> QuerySet[Attempt]:
+    """With renewals switched off, a scheduled attempt that has no intent yet is not begun."""
+    unsent = Q(kind=Attempt.Kind.SCHEDULED, stripe_intent_id="", giving_up=False)
+    allowed = switched_on(Shop.load(), unresolved(), "invoice__customer_id")
+    return unresolved().filter(~unsent | Q(pk__in=allowed))
 
 
 def carry_on(attempt_id: int) -> None:
@@ -102,4 +111,4 @@ def _give_up(attempt: Attempt, failure: Unknown) -> None:
         leases.set_aside(attempt.invoice, str(failure))
 
 
-RESOLVE = Chore("resolve", unresolved, carry_on)
+RESOLVE = Chore("resolve", workable, carry_on)

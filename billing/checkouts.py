@@ -7,6 +7,7 @@ never be paid.
 import time
 from datetime import timedelta
 
+import structlog
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -128,6 +129,7 @@ def ask_provider(checkout: Checkout) -> Unknown | None:
     match ask(checkout.stripe_id):
         case CheckoutComplete() as outcome:
             _completed(checkout, outcome)
+            _copy(outcome)
         case CheckoutExpired(stripe_id):
             _expired(checkout, stripe_id)
         case CheckoutOpen() if checkout.giving_up:
@@ -147,9 +149,16 @@ def record_payment(
     settle(attempt_id=attempt.pk, outcome=payment)
 
 
+def _copy(outcome: CheckoutComplete) -> None:
+    try:
+        for snapshot in outcome.snapshots:
+            mirror.store(snapshot, as_of=snapshot["created"])
+    except Exception:
+        # The payment is recorded, and the buyer must hear so. Its events bring the copy again.
+        structlog.get_logger(__name__).exception("copy_failed")
+
+
 def _completed(checkout: Checkout, outcome: CheckoutComplete) -> None:
-    for snapshot in outcome.snapshots:
-        mirror.store(snapshot, as_of=snapshot["created"])
     with transaction.atomic():
         # A known email keeps its name: the buyer has not proved that the address is theirs.
         buyer = (

@@ -20,6 +20,8 @@ def start_attempt(shop: Shop, invoice: Invoice) -> Attempt | None:
     scheduled = invoice.next_try_on is not None and invoice.next_try_on <= shop.last_renewal_day()
     if not invoice.is_open or invoice.void_reason or not (scheduled or invoice.requested_try):
         return None
+    if invoice.attempts.filter(surplus=True).exists():
+        return None
     if not invoice.total:
         invoices.mark_paid(invoice)
         return None
@@ -84,7 +86,9 @@ def _set_request(invoice: Invoice, kind: str) -> None:
 def _collectable() -> QuerySet[Invoice]:
     if not sweep.is_fresh():
         return Invoice.objects.none()
-    return Invoice.objects.filter(state=Invoice.State.OPEN, void_reason="")
+    # One that has received a wrong amount is for staff to settle.
+    surplus = Attempt.objects.filter(invoice=OuterRef("pk"), surplus=True)
+    return Invoice.objects.filter(~Exists(surplus), state=Invoice.State.OPEN, void_reason="")
 
 
 def due() -> QuerySet[Invoice]:
@@ -100,28 +104,36 @@ def due() -> QuerySet[Invoice]:
 
 def collect(invoice_id: int) -> None:
     with locked_invoice(invoice_id) as invoice:
-        attempt = None if invoice.set_aside_at else start_attempt(Shop.load(), invoice)
+        shop = Shop.load()
+        invoices.count_today(shop, invoice)
+        attempt = None if invoice.set_aside_at else start_attempt(shop, invoice)
         leases.release(invoice)
     if attempt:
         charging.carry_on(attempt.pk)
 
 
-def out_of_grace() -> QuerySet[Invoice]:
-    shop = Shop.load()
-    return switched_on(shop, _collectable()).filter(
-        ~Exists(Attempt.objects.filter(invoice=OuterRef("pk"), resolved=False)),
-        grace_ends_on__lt=shop.today(),
-        next_try_on=None,
-        requested_try="",
+def _out_of_grace(shop: Shop) -> Q:
+    unresolved = Attempt.objects.filter(invoice=OuterRef("pk"), resolved=False)
+    return Q(
+        ~Exists(unresolved), grace_ends_on__lt=shop.today(), next_try_on=None, requested_try=""
     )
 
 
-def end_grace(invoice_id: int) -> None:
+def in_grace() -> QuerySet[Invoice]:
+    """Declined invoices that have not been looked at today, or whose time is up."""
+    shop = Shop.load()
+    running = switched_on(shop, _collectable())
+    return running.filter(Q(counted_on__lt=shop.today()) | _out_of_grace(shop))
+
+
+def count_grace(invoice_id: int) -> None:
     with locked_invoice(invoice_id) as invoice:
-        if out_of_grace().filter(pk=invoice_id).exists():
+        shop = Shop.load()
+        invoices.count_today(shop, invoice)
+        if _collectable().filter(_out_of_grace(shop), pk=invoice_id).exists():
             invoices.request_void(invoice, Invoice.VoidReason.GRACE_ENDED)
         leases.release(invoice)
 
 
 COLLECT = Chore("collect", due, collect)
-END_GRACE = Chore("end_grace", out_of_grace, end_grace)
+COUNT_GRACE = Chore("count_grace", in_grace, count_grace)

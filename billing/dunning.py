@@ -22,10 +22,13 @@ def after_first_decline(*, today: date, retry_days: Sequence[int], grace_days: i
 
 def after_retry(plan: Plan, *, today: date, retry_days: Sequence[int]) -> Plan:
     """A retry that ran late takes the rest of the plan with it, so none are lost or heaped."""
-    late = max(today - (plan.next_try_on or today), timedelta())
-    return _plan(
-        plan.declined_on + late, plan.retries_used + 1, plan.grace_ends_on + late, today, retry_days
-    )
+    plan = postponed(plan, max(today - (plan.next_try_on or today), timedelta()))
+    return _plan(plan.declined_on, plan.retries_used + 1, plan.grace_ends_on, today, retry_days)
+
+
+def postponed(plan: Plan, by: timedelta) -> Plan:
+    next_try_on = plan.next_try_on + by if plan.next_try_on else None
+    return Plan(plan.declined_on + by, plan.retries_used, next_try_on, plan.grace_ends_on + by)
 
 
 def _plan(

@@ -23,7 +23,8 @@ def process(receipt_id: int) -> None:
     bind_contextvars(stripe_event=receipt.stripe_id)
     event = mirror.load_event(receipt.stripe_id)
     subject = event["data"]["object"]
-    if failure := _copy(subject, event["created"]) or _act_on(subject):
+    # Money is recorded first, so that no trouble with the copy can hold it up.
+    if failure := _act_on(subject, event["created"]) or _copy(subject, event["created"]):
         leases.back_off(receipt, str(failure))
     else:
         unprocessed().filter(pk=receipt_id).update(processed_at=clock.now(), set_aside_at=None)
@@ -42,14 +43,15 @@ def _copy(subject: Snapshot, as_of: int) -> Unknown | None:
     return None
 
 
-def _act_on(subject: Snapshot) -> Unknown | None:
+def _act_on(subject: Snapshot, as_of: int) -> Unknown | None:
     match subject.get("object"):
         case "checkout.session":
             return _read_checkout(Checkout.objects.filter(stripe_id=subject["id"]))
         case "payment_intent":
             return _intent_changed(subject)
         case "payment_method":
-            # The copy has the newest state, whichever event this is.
+            # The copy keeps the newest state, whichever event this is.
+            mirror.store(subject, as_of=as_of)
             cards.refresh(
                 gateway.card_from(mirror.load("payment_method", subject["id"]) or subject)
             )
@@ -66,9 +68,9 @@ def _intent_changed(intent: Snapshot) -> Unknown | None:
     outcome = gateway.outcome_from(intent)
     if "checkout" in metadata:
         # A decline on the hosted page settles nothing: the customer can try another card there.
-        paid = isinstance(outcome, Paid)
-        ours = Checkout.objects.filter(public_id=metadata["checkout"])
-        return _read_checkout(ours) if paid else None
+        return (
+            _paid_at_checkout(metadata["checkout"], outcome) if isinstance(outcome, Paid) else None
+        )
     attempt = Attempt.objects.filter(stripe_intent_id=intent["id"]).first()
     if attempt is None and isinstance(outcome, Paid):
         attempt = _named_by(metadata)
@@ -76,6 +78,21 @@ def _intent_changed(intent: Snapshot) -> Unknown | None:
         return None
     if attempt and isinstance(outcome, Paid | Declined | Canceled):
         settle(attempt_id=attempt.pk, outcome=outcome)
+    return None
+
+
+def _paid_at_checkout(public_id: str, payment: Paid) -> Unknown | None:
+    ours = Checkout.objects.filter(public_id=public_id)
+    if failure := _read_checkout(ours):
+        return failure
+    checkout = ours.first()
+    if checkout is None or Attempt.objects.filter(stripe_intent_id=payment.intent_id).exists():
+        return None
+    # The checkout does not show this payment, but the money is real.
+    attempt = Attempt.objects.filter(checkout=checkout).first()
+    if attempt is None or checkout.is_open:
+        return Unknown("wrong_state", f"{payment.intent_id} was paid, but {checkout} was not")
+    settle(attempt_id=attempt.pk, outcome=payment)
     return None
 
 

@@ -1,12 +1,13 @@
 """Issuing and closing invoices. Callers hold the customer's lock."""
 
 from dataclasses import asdict
+from datetime import timedelta
 
 from billing import dunning, signals
 from billing.address import Address
 from billing.bills import Bill
 from billing.models import Attempt, Card, Checkout, Customer, Invoice, InvoiceLine, InvoiceTax
-from billing.ops import clock
+from billing.ops import clock, leases
 from billing.ops.models import Shop
 
 
@@ -47,9 +48,13 @@ def unresolved_attempt(invoice: Invoice) -> Attempt | None:
 
 def give_up(attempt: Attempt) -> None:
     """Have a worker stop this attempt at the provider. It may turn out to have been paid."""
-    Attempt.objects.filter(pk=attempt.pk).update(giving_up=True)
-    if attempt.checkout_id:
-        Checkout.objects.filter(pk=attempt.checkout_id).update(giving_up=True)
+    if attempt.giving_up:
+        return
+    rows: list[Attempt | Checkout] = [attempt, attempt.checkout] if attempt.checkout else [attempt]
+    for row in rows:
+        type(row)._default_manager.filter(pk=row.pk).update(giving_up=True)
+        if row.tries:
+            leases.start_afresh(row)
 
 
 def mark_paid(invoice: Invoice, attempt: Attempt | None = None) -> None:
@@ -87,19 +92,38 @@ def void_if_requested(invoice: Invoice) -> None:
 
 def step_dunning(shop: Shop, invoice: Invoice) -> None:
     """Plan what follows the first decline, or a scheduled retry."""
-    if invoice.declined_on is None or invoice.grace_ends_on is None:
+    if plan := _plan_of(invoice):
+        plan = dunning.after_retry(plan, today=shop.last_renewal_day(), retry_days=shop.retry_days)
+    else:
         plan = dunning.after_first_decline(
             today=shop.today(), retry_days=shop.retry_days, grace_days=shop.grace_days
         )
-    else:
-        plan = dunning.Plan(
-            invoice.declined_on, invoice.retries_used, invoice.next_try_on, invoice.grace_ends_on
-        )
-        plan = dunning.after_retry(plan, today=shop.last_renewal_day(), retry_days=shop.retry_days)
-    for name, value in asdict(plan).items():
-        setattr(invoice, name, value)
     invoice.tries = 0
-    invoice.save(update_fields=[*asdict(plan), "tries"])
+    _save_plan(shop, invoice, plan, "tries")
+
+
+def count_today(shop: Shop, invoice: Invoice) -> None:
+    """Note that billing ran today for a declined invoice. Whole days on which it did not, through
+    a pause or an outage, are given back to the customer."""
+    plan = _plan_of(invoice)
+    if invoice.is_open and plan and invoice.counted_on and invoice.counted_on < shop.today():
+        lost = shop.today() - invoice.counted_on - timedelta(days=1)
+        _save_plan(shop, invoice, dunning.postponed(plan, lost))
+
+
+def _plan_of(invoice: Invoice) -> dunning.Plan | None:
+    if invoice.declined_on is None or invoice.grace_ends_on is None:
+        return None
+    return dunning.Plan(
+        invoice.declined_on, invoice.retries_used, invoice.next_try_on, invoice.grace_ends_on
+    )
+
+
+def _save_plan(shop: Shop, invoice: Invoice, plan: dunning.Plan, *also: str) -> None:
+    columns = asdict(plan) | {"counted_on": shop.today()}
+    for name, value in columns.items():
+        setattr(invoice, name, value)
+    invoice.save(update_fields=[*columns, *also])
 
 
 def _close(invoice: Invoice, *fields: str) -> None:

@@ -5,6 +5,7 @@ from billing.errors import AlreadyPaidError, NotChargedError, StillCheckingError
 from billing.locks import locked_invoice
 from billing.models import Attempt, Checkout, Invoice
 from billing.ops.models import Shop
+from billing.settlement import settle
 
 
 def open_page(*, invoice_id: int, success_url: str, cancel_url: str) -> str:
@@ -24,6 +25,9 @@ def open_page(*, invoice_id: int, success_url: str, cancel_url: str) -> str:
         elif earlier.state == Attempt.State.DECLINED:
             with gateway.customer_waiting():
                 charging.carry_on(earlier.pk)
+        elif earlier.tries:
+            # One that is stuck before it has an intent has moved no money, and can make way.
+            settle(attempt_id=earlier.pk, outcome=gateway.Canceled(""))
         if Attempt.objects.filter(pk=earlier.pk, resolved=False).exists():
             break
     raise StillCheckingError

@@ -10,9 +10,9 @@ from billing.ops.models import Shop
 Row = TypeVar("Row", bound=Model)
 
 
-def switched_on(shop: Shop, rows: QuerySet[Row]) -> QuerySet[Row]:
+def switched_on(shop: Shop, rows: QuerySet[Row], customer: str = "customer_id") -> QuerySet[Row]:
     """The rows of the customers whose renewals run. Raising the percentage only adds to them."""
     if shop.renewals_percent >= 100:
         return rows
     # 37 shares no factor with 100, and spreads neighbouring ids over the range.
-    return rows.filter(LessThan(F("customer_id") * 37 % 100, shop.renewals_percent))
+    return rows.filter(LessThan(F(customer) * 37 % 100, shop.renewals_percent))

@@ -23,7 +23,7 @@ JOBS = {
         Job(
             "calendar",
             "general",
-            (collection.END_GRACE, lifecycle.FINISH, release.RELEASE),
+            (collection.COUNT_GRACE, lifecycle.FINISH, release.RELEASE),
             threads=4,
         ),
         Job("outbox", "general", (outbox.DELIVER,), threads=16),

@@ -11,6 +11,7 @@ from billing.ops import audit, leases
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
+from subscriptions import cycles
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Subscription
 
@@ -29,8 +30,7 @@ class Skip(Enum):
 def skip(*, subscription_id: int, renews_on: date, actor: Actor, reason: str = "") -> Skip:
     """Skip the box that the caller was looking at: the next one, or the unpaid one."""
     with locked_subscription(subscription_id) as subscription:
-        cycles = subscription.cycles.select_related("invoice")
-        cycle = cycles.filter(starts_on=renews_on).last()
+        cycle = subscription.cycles.select_related("invoice").filter(starts_on=renews_on).last()
         running = subscription.state in (State.ACTIVE, State.PAST_DUE)
         if running and cycle and cycle.invoice.is_open:
             if not cycle.invoice.void_reason:
@@ -39,6 +39,8 @@ def skip(*, subscription_id: int, renews_on: date, actor: Actor, reason: str = "
             return Skip.PENDING if cycle.invoice.is_open else Skip.DONE
         if running and subscription.renews_on == renews_on:
             subscription.renews_on = subscription.schedule.after(renews_on)
+            if renews_on < (shop := Shop.load()).today():
+                cycles.keep_gap(shop, subscription)
             subscription.save(update_fields=["renews_on"])
             audit.record(actor, "skipped", subscription, reason=reason, renews_on=renews_on)
             return Skip.DONE
@@ -71,11 +73,11 @@ def _end(subscription: Subscription, ending: Ending, actor: Actor, note: str) ->
     elif subscription.state != State.CANCELED_PENDING:
         subscription.begin_ending(actor, reason)
     subscription.save()
-    if invoice:
+    if invoice and not invoice.void_reason:
         invoices.request_void(invoice, Invoice.VoidReason.CANCELED)
 
 
-def undo_cancel(*, subscription_id: int, actor: Actor) -> bool:
+def undo_cancel(*, subscription_id: int, actor: Actor, reason: str = "") -> bool:
     """False if it is too late, or staff ended the subscription."""
     with locked_subscription(subscription_id) as subscription:
         if subscription.state in (State.ACTIVE, State.PAST_DUE):
@@ -87,9 +89,10 @@ def undo_cancel(*, subscription_id: int, actor: Actor) -> bool:
             or (invoice is None and _has_run_out(Shop.load(), subscription))
         ):
             return False
-        subscription.reinstate(actor, "The cancellation was withdrawn.")
+        subscription.reinstate(actor, reason or "The cancellation was withdrawn.")
         if invoice:
-            invoices.withdraw_void(invoice)
+            if invoice.void_reason == Invoice.VoidReason.CANCELED:
+                invoices.withdraw_void(invoice)
             if invoice.declined_on:
                 subscription.fall_past_due(SYSTEM, f"{invoice} is still unpaid.")
         subscription.save()

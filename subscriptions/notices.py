@@ -88,6 +88,11 @@ def _payment_failed(subscription: Subscription, attempt_id: int) -> Context | No
     invoice = attempt.invoice
     if not invoice.is_open or invoice.void_reason or invoice.card_id != attempt.card_id:
         return None
+    later = invoice.attempts.filter(number__gt=attempt.number).exclude(state="abandoned").last()
+    if later and later.state == Attempt.State.UNKNOWN and not later.checkout_id:
+        raise outbox.NotYetError("A later attempt may have succeeded.")
+    if later:
+        return None
     return {
         "invoice": invoice,
         "card": attempt.card,

@@ -1,7 +1,7 @@
 """What a box of selections costs at an address, and what goes in it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from billing.address import Address
@@ -29,20 +29,31 @@ class Contents:
     selections: list[Item]
     # Each product that is out of stock, with what goes in its place, if anything.
     missing: list[tuple[Product, Product | None]]
+    agreed_subtotal: int
 
 
 def quote(
-    shop: Shop, *, selections: Sequence[Selection], address: Address, method: ShippingMethod
+    shop: Shop,
+    *,
+    selections: Sequence[Selection],
+    address: Address,
+    method: ShippingMethod,
+    agreed_subtotal: int = 0,
 ) -> Quote:
+    """A box that earned free shipping at `agreed_subtotal` keeps it when something is sold out."""
+    delivery = method.delivery
+    if delivery.free_from is not None and agreed_subtotal >= delivery.free_from:
+        delivery = replace(delivery, price=0)
     rates = rates_for(address)
     goods = [pricing.Goods(_line(s), rates.get(s.variant.product.tax_class)) for s in selections]
-    bill = pricing.bill(currency=shop.currency, goods=goods, delivery=method.delivery)
+    bill = pricing.bill(currency=shop.currency, goods=goods, delivery=delivery)
     return Quote(bill, Box(tuple(box_line(s) for s in selections), pricing.revenue(bill)))
 
 
 def contents(subscription: Subscription) -> Contents:
-    result = Contents([], [])
-    for item in subscription.items.select_related("variant__product", "roast", "grind"):
+    items = subscription.items.select_related("variant__product", "roast", "grind")
+    result = Contents([], [], sum(item.quantity * item.unit_price for item in items))
+    for item in items:
         product = item.variant.product
         sent = item if product.in_stock else _substitute(item)
         if sent:

@@ -81,6 +81,7 @@ def _begin_period(shop: Shop, subscription: Subscription) -> Attempt | None:
         selections=contents.selections,
         address=subscription.address,
         method=subscription.shipping_method,
+        agreed_subtotal=contents.agreed_subtotal,
     )
     subscription.period += 1
     invoice = cycles.open_cycle(

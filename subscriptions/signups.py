@@ -130,8 +130,6 @@ def _prepare(signup: Signup, cancel_path: str) -> Checkout:
         name=signup.name,
         key=f"{shop.key_prefix}:{signup.reference}:{number}:checkout",
     )
-    # Stripe shows a known customer's saved cards, so only a signed-in buyer may be one.
-    known = signup.customer.cards.filter(detached=False).last() if signup.customer else None
     bill = Bill.from_json(signup.bill)
     return_path = reverse("signup-return", args=[signup.public_id])
     checkouts.prepare(
@@ -140,7 +138,8 @@ def _prepare(signup: Signup, cancel_path: str) -> Checkout:
         amount=bill.total,
         currency=bill.currency,
         description=f"{shop.name} subscription, {signup.interval.phrase}",
-        stripe_customer_id=known.stripe_customer_id if known else "",
+        # Stripe shows a known customer's saved card, which a guest may have added under this email.
+        stripe_customer_id="",
         metadata={"subscription": signup.reserved_id, "period": "0", "attempt": str(number)},
         success_url=settings.SITE_URL + return_path,
         cancel_url=settings.SITE_URL + (cancel_path or f"{return_path}?canceled=1"),

@@ -65,11 +65,16 @@ def outcome_from(intent: Snapshot | Unknown) -> Outcome:
             return Canceled(intent["id"])
         case "requires_action":
             return NeedsAuthentication(intent["id"])
-        case "requires_payment_method" if intent.get("last_payment_error"):
+        case "requires_payment_method" if _bank_refused(intent.get("last_payment_error")):
             return _decline(intent["id"], intent["last_payment_error"])
         case "requires_payment_method" | "requires_confirmation":
             return Unconfirmed(intent["id"])
     return Unknown("processing", intent["status"])
+
+
+def _bank_refused(error: Snapshot | None) -> bool:
+    """An intent's last error can also be Stripe's own, which says nothing about the card."""
+    return error is not None and error.get("type") not in ("api_error", "idempotency_error")
 
 
 def _decline(intent_id: str, error: Snapshot) -> Declined:

@@ -11,7 +11,7 @@ PAGE_SIZE = 100
 # A dispute in any other state may take the money back, or already has.
 DISPUTE_OVER = frozenset({"won", "warning_closed"})
 
-# Register the webhook endpoint for these.
+# Register the webhook endpoint for these. One list call can name at most 20.
 EVENT_TYPES = (
     "payment_intent.succeeded",
     "payment_intent.payment_failed",

@@ -73,6 +73,8 @@ class Invoice(Addressed, Retried):
     declined_on = models.DateField(null=True, blank=True)
     retries_used = models.PositiveSmallIntegerField(default=0)
     grace_ends_on = models.DateField("last day of grace", null=True, blank=True)
+    # The last day on which billing was seen to be running for this invoice.
+    counted_on = models.DateField(null=True, blank=True, editable=False)
 
     class Meta:
         indexes = [

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import structlog
 from django.db.models import QuerySet
 
+from billing.ops import leases
 from billing.ops.crew import Chore
 from billing.ops.models import OutboxMessage
 
@@ -12,6 +13,10 @@ from billing.ops.models import OutboxMessage
 Handler = Callable[[OutboxMessage], bool]
 
 _handlers: dict[str, Handler] = {}
+
+
+class NotYetError(Exception):
+    """A handler can't tell yet whether its message is true."""
 
 
 def register(topic: str, handler: Handler) -> None:
@@ -33,7 +38,11 @@ def deliver(message_id: int) -> None:
     if message is None:
         return
     structlog.contextvars.bind_contextvars(outbox=message.key)
-    sent = _handlers[message.topic](message)
+    try:
+        sent = _handlers[message.topic](message)
+    except NotYetError as reason:
+        leases.back_off(message, str(reason))
+        return
     state = OutboxMessage.State.SENT if sent else OutboxMessage.State.DROPPED
     waiting().filter(pk=message_id).update(state=state, set_aside_at=None)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from billing import sweep
 from billing.models import Attempt, Checkout, EventReceipt, Invoice, SweepCursor
 from billing.ops import clock
 from billing.ops.models import OutboxMessage
@@ -77,6 +78,6 @@ def concerns() -> Iterable[Concern]:
     )
     yield Concern(
         "sweep_failing",
-        "The provider's events can't be read. Renewals stop until they can.",
-        SweepCursor.objects.exclude(last_error=""),
+        "The provider's events are not being read, which stops renewals. Is a worker running?",
+        SweepCursor.objects.exclude(last_error="", caught_up_at__gt=clock.now() - sweep.FRESH_FOR),
     )

@@ -188,6 +188,7 @@ def test_tries_are_bounded_and_what_runs_out_is_shown_and_can_be_tried_again(sho
     shop.sandbox.fail(on="create", status=503, times=None)
     shop.run_until_idle()
     shop.jump(hours=1)
+    shop.run("provider")
 
     attempt = shop.attempts(subscription).get()
     assert attempt.set_aside_at
@@ -260,3 +261,24 @@ def test_a_resolved_attempt_handed_out_again_makes_no_call(shop):
     charging.carry_on(shop.attempts(subscription).get().pk)
 
     assert len(shop.sandbox.calls()) == calls
+
+
+def test_an_error_of_stripes_own_on_an_intent_is_not_a_decline():
+    error = {"type": "api_error", "message": "An unknown error occurred"}
+    intent = {"id": "pi_1", "status": "requires_payment_method", "last_payment_error": error}
+
+    assert gateway.outcome_from(intent) == gateway.Unconfirmed("pi_1")
+
+
+def test_switching_renewals_off_also_stops_an_attempt_that_has_no_intent_yet(shop):
+    subscription = shop.subscription(due=True)
+    shop.sandbox.fail(on="create", status=503)
+    shop.run("renewals")
+
+    shop.configure(renewals_percent=0)
+    shop.run_until_idle()
+    assert shop.charged(subscription) == [2300]
+
+    shop.configure(renewals_percent=100)
+    shop.run_until_idle()
+    assert shop.charged(subscription) == [2300, 2300]

@@ -194,3 +194,46 @@ def test_every_retry_happens_once_within_grace_however_late_the_workers_are(
 
     assert plan.next_try_on is None
     assert plan.grace_ends_on == day(grace_days + sum(delays[: len(retry_days)]))
+
+
+def test_an_outage_after_the_last_retry_moves_the_end_of_grace(shop):
+    subscription = shop.past_due()
+    shop.live(12)
+    shop.sandbox.fail(status=503, times=None)
+    for _ in range(4):
+        shop.jump(days=1)
+        shop.let_leases_end()
+        shop.run("provider")
+        shop.run("calendar")
+
+    shop.sandbox.clear_faults()
+    shop.run_until_idle()
+
+    invoice = shop.invoices(subscription).last()
+    assert (invoice.state, invoice.grace_ends_on) == ("open", day(17))
+
+
+def test_an_invoice_that_received_a_wrong_amount_is_never_charged_again(shop):
+    subscription = shop.past_due()
+    shop.sandbox.plant_charge(2200, metadata=shop.attempts(subscription).get().params["metadata"])
+    shop.jump(minutes=5)
+    shop.run_until_idle()
+
+    replace_card(shop, subscription)
+    shop.live(1)
+
+    assert shop.charged(subscription) == [2300, 2200]
+
+
+def test_nobody_is_told_that_they_were_not_charged_while_a_later_attempt_is_unknown(shop):
+    subscription = shop.subscription(due=True, card=NO_FUNDS)
+    shop.run("renewals")
+    shop.set_card(subscription, GOOD)
+    retry(shop, subscription)
+    shop.sandbox.drop_reply(after="confirm")
+    shop.run("renewals")
+
+    shop.run("outbox")
+    shop.run_until_idle()
+
+    assert shop.mails(subscription, "needs you") == []

@@ -11,6 +11,7 @@ from billing.ops.models import AuditEntry
 from billing.webhooks import MAX_BODY_BYTES
 from subscriptions import renewals, signups
 from subscriptions.models import Subscription
+from subscriptions.monitoring.status import status
 from tests.factories import OrderFactory
 from tests.shop import GOOD, NO_FUNDS, at_once, in_thread
 
@@ -30,7 +31,7 @@ def post(client, body, signature):
 
 
 @pytest.mark.parametrize(
-    ("body", "signature", "status"),
+    ("body", "signature", "code"),
     [
         (EVENT, lambda body: "", 400),
         (EVENT, lambda body: "t=1,v1=é", 400),
@@ -46,8 +47,8 @@ def post(client, body, signature):
     ],
     ids=lambda value: str(len(value)) if isinstance(value, bytes) else "",
 )
-def test_a_bad_webhook_is_refused_and_stores_nothing(db, client, body, signature, status):
-    assert post(client, body, signature(body)).status_code == status
+def test_a_bad_webhook_is_refused_and_stores_nothing(db, client, body, signature, code):
+    assert post(client, body, signature(body)).status_code == code
     assert not copies.Event.objects.exists()
     assert not EventReceipt.objects.exists()
 
@@ -175,6 +176,7 @@ def test_no_renewal_is_claimed_until_the_sweep_has_caught_up(shop):
     assert renewals.due(shop.settings).count() == 1
 
     assert shop.run("renewals") == 0
+    assert [alert.name for alert in status().alerts] == ["sweep_failing"]
     shop.run("provider")
     assert shop.run("renewals") == 1
 

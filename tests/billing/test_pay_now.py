@@ -124,3 +124,19 @@ def test_an_unused_page_lapses_without_using_a_retry(shop):
 
     assert shop.attempts(subscription).last().state == "abandoned"
     assert shop.invoices(subscription).last().retries_used == 0
+
+
+def test_a_payment_for_a_page_that_we_saw_expired_is_still_recorded(shop):
+    subscription = shop.past_due()
+    open_page(shop, subscription)
+    shop.jump(minutes=40)
+    shop.run_until_idle()
+    checkout = shop.attempts(subscription).last().checkout
+
+    shop.sandbox.plant_charge(2300, metadata=checkout.params["metadata"])
+    shop.set_card(subscription, GOOD)
+    shop.jump(minutes=5)
+    shop.live(1)
+
+    assert shop.charged(subscription) == [2300, 2300]
+    shop.assert_sound()

@@ -76,6 +76,7 @@ def test_boxes_wait_while_the_provider_cannot_be_read_unless_the_owner_gives_a_r
     urgent, patient = (shop.shipments(shop.subscription()).get() for _ in range(2))
     shop.sandbox.fail(on="list", status=503, times=None)
     shop.jump_to(SUNDAY, time(17))
+    shop.run("provider")
     shop.run("calendar")
     assert not Shipment.objects.exclude(state="held").exists()
     assert [alert.name for alert in status().alerts] == ["release_waiting"]

@@ -212,3 +212,47 @@ def test_a_skip_during_a_charge_skips_exactly_one_box(shop, card, charged, renew
     assert history(subscription) == ["active"]
     assert (shop.charged(subscription), subscription.renews_on) == (charged, renews_on)
     shop.assert_sound()
+
+
+def test_skipping_an_overdue_box_does_not_leave_another_one_due(shop):
+    subscription = shop.subscription(cadence="1 week")
+    shop.jump_to(subscription.renews_on + timedelta(days=9))
+
+    assert skip(subscription, subscription.renews_on) == Skip.DONE
+    shop.run_until_idle()
+
+    assert shop.charged(subscription) == [2300]
+
+
+def test_withdrawing_a_cancellation_does_not_withdraw_an_earlier_skip(shop):
+    subscription = shop.subscription(due=True)
+    shop.sandbox.drop_request(on="confirm")
+    shop.run("renewals")
+
+    assert skip(subscription, subscription.renews_on) == Skip.PENDING
+    cancel(subscription)
+    assert lifecycle.undo_cancel(subscription_id=subscription.pk, actor=CUSTOMER)
+    shop.run_until_idle()
+
+    assert shop.charged(subscription) == [2300]
+    assert history(subscription)[-1] == "active"
+
+
+def test_a_cancellation_does_not_wait_for_staff_when_its_attempt_was_set_aside(shop):
+    subscription = shop.subscription(due=True)
+    shop.sandbox.fail(on="create", status=503, times=None)
+    shop.run_until_idle()
+
+    cancel(subscription)
+    shop.run_until_idle()
+
+    assert history(subscription)[-1] == "expired"
+
+
+def test_the_welcome_promises_no_next_charge_to_someone_who_has_canceled(shop):
+    subscription = shop.subscription()
+
+    cancel(subscription)
+    shop.run("outbox")
+
+    assert "next charge" not in shop.mails(subscription, "welcome")[0].body

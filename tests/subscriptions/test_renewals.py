@@ -8,7 +8,7 @@ from subscriptions import renewals
 from subscriptions.models import Product, ShippingMethod, Subscription, Variant
 from subscriptions.monitoring.status import status
 from subscriptions.orders import OrderItem
-from tests.factories import AddressFactory
+from tests.factories import AddressFactory, VariantFactory
 from tests.shop import STAFF
 
 
@@ -196,3 +196,14 @@ def test_raising_the_percentage_only_adds_customers(shop):
         renewed.append(Subscription.objects.filter(period=1).count())
 
     assert 0 == renewed[0] < renewed[1] < renewed[2] == 6
+
+
+def test_a_cheaper_substitute_does_not_cost_the_box_its_free_shipping(shop):
+    ShippingMethod.objects.update(free_from=1800)
+    subscription = shop.subscription(due=True)
+    substitute = VariantFactory(price=1700).product
+    Product.objects.filter(name="House Blend").update(status="sold_out", substitute=substitute)
+
+    shop.run_until_idle()
+
+    assert shop.charged(subscription) == [1800, 1700]
