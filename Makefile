@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint format postgres
+.PHONY: demo test bench lint format postgres
 
 # make demo PORT=8001 SUBSCRIBERS=200
 demo: $(VENV)/.installed postgres
@@ -12,6 +12,9 @@ demo: $(VENV)/.installed postgres
 # make test ARGS="tests/billing -x"
 test: $(VENV)/.installed-dev postgres
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+bench: $(VENV)/.installed-dev postgres
+	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -16,6 +16,7 @@ from django.db import connection
 from config import schema
 from config.demo import binaries, postgres
 from config.offline import PLACEHOLDERS
+from tests.scratch import scratch_folder
 
 NAME = "nextbag_test"
 CACHE = Path(tempfile.gettempdir()) / f"nextbag-test-cache-{os.geteuid()}"
@@ -61,14 +62,6 @@ def migrated() -> Iterator[str]:
 def empty() -> None:
     with connection.cursor() as cursor:
         cursor.execute(EMPTY_TABLES)
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """Unlike pytest's tmp_path, one that PostgreSQL's user can enter when we are root."""
-    with tempfile.TemporaryDirectory(prefix="nextbag-test-") as name:
-        os.chmod(name, 0o711)
-        yield Path(name).resolve()
 
 
 @contextmanager

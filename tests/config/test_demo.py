@@ -13,7 +13,7 @@ import requests
 from config.processes import Child, free_port
 from config.schema import ROOT
 from tests.config.watching import all_gone, eventually, family
-from tests.database import scratch_folder
+from tests.scratch import scratch_folder
 
 NEXTBAG = [sys.executable, str(ROOT / "manage.py")]
 
