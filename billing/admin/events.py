@@ -69,7 +69,7 @@ class EventAdmin(WorkPage):
     ]
     list_filter = [ProcessedFilter, "source", "type", by_day("received_at", "date")]
     search_fields = ["stripe_id__exact", "type"]
-    search_help_text = "Type, or the id of an event or of its object"
+    search_help_text = "Type, event id or object id"
     ordering = ["-id"]
 
     def get_search_results(

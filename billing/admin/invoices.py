@@ -10,7 +10,7 @@ from billing import collection, money
 from billing.admin import attempts, ledger
 from billing.admin.amounts import amount
 from billing.bills import Bill
-from billing.models import Attempt, Invoice
+from billing.models import Attempt, Card, Invoice
 from billing.ops.admin.actions import TRY_AGAIN, Action, Result, done, refused, unchanged
 from billing.ops.admin.columns import Column, aside, badge, lines, link, link_to_id, state_badge
 from billing.ops.admin.filters import by_day
@@ -93,6 +93,7 @@ RETRY_NOW = Action(
         and not (invoice.void_reason or invoice.requested_try)
         and invoice.card
         and invoice.card.usable
+        and not invoice.attempts.filter(surplus=True).exists()
     ),
     form=RetryForm,
     # The page lists the attempts after this count is taken, so it never shows fewer.
@@ -100,7 +101,7 @@ RETRY_NOW = Action(
 )
 
 
-def card_trouble(card: Any) -> str:
+def card_trouble(card: Card | None) -> str:
     if card is None or card.usable:
         return ""
     return "Removed at Stripe" if card.detached else f"Not tried again: {card.refused_code}"
@@ -120,7 +121,7 @@ class InvoiceAdmin(WorkPage):
         "attempts__stripe_intent_id__exact",
         "attempts__stripe_charge_id__exact",
     ]
-    search_help_text = "Customer, INV- or BOX- number, or Stripe id"
+    search_help_text = "Customer, INV-, BOX- or Stripe id"
     numbers = {"INV": "pk"}
     ordering = ["-id"]
     buttons = [RETRY_NOW, TRY_AGAIN]
@@ -141,7 +142,7 @@ class InvoiceAdmin(WorkPage):
                 TOTAL,
                 CARD,
                 PAID,
-                Column("first declined", "declined_on"),
+                Column("retries count from", "declined_on"),
                 Column("try asked for by", "requested_try"),
                 NEXT_TRY,
                 Column("last day of grace", lambda row: row.grace_ends_on if row.is_open else ""),

@@ -15,7 +15,7 @@ def concern_url(concern: Concern) -> str:
 class ConcernFilter(admin.SimpleListFilter):
     """Narrows a list to the very rows that the home page counted."""
 
-    title = "needs a person"
+    title = "concern"
     parameter_name = "concern"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:

@@ -88,7 +88,7 @@ class ShipmentAdmin(RecordPage):
         "public_id__exact",
         "reference__exact",
     ]
-    search_help_text = "Name, postcode, BOX-, INV- or tracking number"
+    search_help_text = "Name, postcode, BOX-, INV- or tracking"
     numbers = {"BOX": "pk", "INV": "invoice"}
     ordering = ["-id"]
     buttons = [MARK_SHIPPED, CHECK_AGAIN, RELEASE_ANYWAY]

@@ -5,7 +5,6 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold.forms import PaginationInlineFormSet
-from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from billing import money
 from billing.admin.amounts import PricedInline
@@ -86,9 +85,6 @@ class ProductAdmin(Page):
             Column("sizes on offer", sizes),
             Column("roasts", lambda product: ", ".join(map(str, product.roasts.all()))),
         ]
-
-    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        return db_field.formfield(widget=UnfoldAdminCheckboxSelectMultipleWidget)
 
 
 def _status(product: Product) -> str:

@@ -53,7 +53,7 @@ class CustomerAdmin(RecordPage):
         "cards__stripe_id__exact",
         "cards__stripe_customer_id__exact",
     ]
-    search_help_text = "Name, email, last four, INV-, BOX- or Stripe id"
+    search_help_text = "Name, email, last four, INV-, BOX- or id"
     numbers = {"INV": "invoices", "BOX": "shipments"}
     ordering = ["-id"]
 

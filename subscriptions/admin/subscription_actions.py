@@ -111,7 +111,7 @@ BUTTONS = [
     ),
     Action(
         name="cancel",
-        label="Cancel",
+        label="Cancel subscription",
         explanation="As if the customer had: renewals stop, and what is paid for runs to its end.",
         run=_cancel,
         offered=is_running,

@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 
 from django.contrib import admin
@@ -31,13 +31,24 @@ def _state_and_hold(subscription: Subscription) -> str:
     return lines([state(subscription), badge("On hold", "bad") if held else ""])
 
 
+def _box(subscription: Subscription) -> str:
+    items = (f"{item.quantity} × {item.variant}" for item in subscription.items.all())
+    return lines([*items, aside(subscription.interval.phrase.capitalize())])
+
+
+def _next_renewal(subscription: Subscription) -> date | str:
+    if not is_running(subscription):
+        return ""
+    if subscription.hold:
+        return "Not while on hold"
+    return "Not while unpaid" if subscription.state == State.PAST_DUE else subscription.renews_on
+
+
 SUBSCRIPTION = Column("subscription", lambda row: unbroken(link(row)), order="id")
 STATE = Column("state", _state_and_hold, order="state")
 CADENCE = Column("cadence", lambda row: row.interval.phrase.capitalize())
-BOX = Column("box", lambda row: lines([*row.items.all(), aside(row.interval.phrase.capitalize())]))
-RENEWS = Column(
-    "next renewal", lambda row: row.renews_on if is_running(row) else None, order="renews_on"
-)
+BOX = Column("box", _box)
+RENEWS = Column("next renewal", _next_renewal, order="renews_on")
 DELIVERY = [ADDRESS, Column("method", "shipping_method")]
 
 
@@ -101,7 +112,7 @@ class SubscriptionAdmin(RecordPage):
         "card__stripe_id__exact",
         "card__stripe_customer_id__exact",
     ]
-    search_help_text = "Customer, postcode, INV- or BOX- number, or id"
+    search_help_text = "Customer, postcode, INV-, BOX- or id"
     numbers = {"INV": "cycles__invoice", "BOX": "cycles__invoice__shipments"}
     ordering = ["-id"]
     buttons = BUTTONS

@@ -16,6 +16,7 @@ from django.urls import URLPattern, path
 from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
 from unfold.admin import ModelAdmin
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from billing.ops.admin import actions, panels
 from billing.ops.admin.actions import Action
@@ -41,6 +42,12 @@ class Page(ModelAdmin):
         if any("\0" in value for _, values in request.GET.lists() for value in values):
             raise BadRequest("PostgreSQL can't look for a NUL character.")
         return super().changelist_view(request, extra_context)
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.many_to_many:
+            # Without the admin's "add another" pop-up, which can't add to a list of boxes.
+            return db_field.formfield(widget=UnfoldAdminCheckboxSelectMultipleWidget, **kwargs)
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def get_urls(self) -> list[URLPattern]:
         name = f"{self.opts.app_label}_{self.opts.model_name}_do"
@@ -89,8 +96,6 @@ class RecordPage(Page):
     """Nobody adds, edits or deletes these rows. The "change" permission allows their actions."""
 
     list_display_links = None
-    # Counting a whole table again for each filtered list is slow, and tells nobody much.
-    show_full_result_count = False
     # For each kind of number, such as INV, the lookup that leads to its row's key.
     numbers: Mapping[str, str] = {}
     # Fields that hold secrets, which a filter in the address would otherwise let one guess.

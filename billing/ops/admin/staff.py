@@ -52,7 +52,7 @@ class ChangeStaffForm(StaffForm, UserChangeForm):
 
 
 @admin.register(User)
-class StaffAdmin(OwnersPage, auth_admin.UserAdmin[User]):  # type: ignore[misc]
+class StaffAdmin(OwnersPage, auth_admin.UserAdmin[User]):
     form = ChangeStaffForm
     add_form = NewStaffForm
     change_password_form = AdminPasswordChangeForm
@@ -96,9 +96,6 @@ class StaffAdmin(OwnersPage, auth_admin.UserAdmin[User]):  # type: ignore[misc]
             **kwargs,
         )
 
-    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        return db_field.formfield(widget=UnfoldAdminCheckboxSelectMultipleWidget)
-
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         # So that the shop always keeps an owner who can sign in.
         return ["is_active", "is_superuser"] if obj == request.user else []
@@ -135,6 +132,18 @@ def _permissions_in_use() -> QuerySet[Permission]:
     return Permission.objects.filter(wanted).select_related("content_type")
 
 
+class GroupForm(forms.ModelForm[Group]):
+    permissions = PermissionsField(
+        None, required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Not at import, when the higher layers have yet to register their pages.
+        if isinstance(field := self.fields.get("permissions"), PermissionsField):
+            field.queryset = _permissions_in_use()
+
+
 # Importing Django's UserAdmin registered its own page for groups.
 admin.site.unregister(Group)
 
@@ -144,8 +153,4 @@ class GroupAdmin(OwnersPage):
     introduction = "A group is a job, such as support or packing, and what it may see and do."
     search_fields = ["name"]
     ordering = ["name"]
-
-    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        return PermissionsField(
-            _permissions_in_use(), required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget
-        )
+    form = GroupForm
