@@ -18,9 +18,7 @@ def start_attempt(shop: Shop, invoice: Invoice) -> Attempt | None:
     """Begin the attempt that is due, if one may begin. The caller holds the customer's lock,
     and passes the attempt to `charging.carry_on` once it has committed."""
     scheduled = invoice.next_try_on is not None and invoice.next_try_on <= shop.last_renewal_day()
-    if not invoice.is_open or invoice.void_reason or not (scheduled or invoice.requested_try):
-        return None
-    if invoice.attempts.filter(surplus=True).exists():
+    if not (scheduled or invoice.requested_try) or not _collectable(invoice):
         return None
     if not invoice.total:
         invoices.mark_paid(invoice)
@@ -53,8 +51,7 @@ def retry_now(*, invoice_id: int, attempts_seen: int, actor: Actor, reason: str 
     with locked_invoice(invoice_id) as invoice:
         earlier = invoices.unresolved_attempt(invoice)
         if (
-            not invoice.is_open
-            or invoice.void_reason
+            not _collectable(invoice)
             or invoice.requested_try
             or not (invoice.card and invoice.card.usable)
             or invoice.attempts.count() != attempts_seen
@@ -83,10 +80,18 @@ def _set_request(invoice: Invoice, kind: str) -> None:
         invoice.save(update_fields=["requested_try"])
 
 
-def _collectable() -> QuerySet[Invoice]:
+def _collectable(invoice: Invoice) -> bool:
+    # One that has received a wrong amount is for staff to settle.
+    return (
+        invoice.is_open
+        and not invoice.void_reason
+        and not invoice.attempts.filter(surplus=True).exists()
+    )
+
+
+def _all_collectable() -> QuerySet[Invoice]:
     if not sweep.is_fresh():
         return Invoice.objects.none()
-    # One that has received a wrong amount is for staff to settle.
     surplus = Attempt.objects.filter(invoice=OuterRef("pk"), surplus=True)
     return Invoice.objects.filter(~Exists(surplus), state=Invoice.State.OPEN, void_reason="")
 
@@ -97,7 +102,7 @@ def due() -> QuerySet[Invoice]:
     obstacles = Attempt.objects.filter(
         Q(checkout=None) | Q(giving_up=True), invoice=OuterRef("pk"), resolved=False
     )
-    free = _collectable().filter(~Exists(obstacles))
+    free = _all_collectable().filter(~Exists(obstacles))
     scheduled = switched_on(shop, free).filter(next_try_on__lte=shop.last_renewal_day())
     return (scheduled | free.exclude(requested_try="")).order_by("-requested_try", "next_try_on")
 
@@ -122,7 +127,7 @@ def _out_of_grace(shop: Shop) -> Q:
 def in_grace() -> QuerySet[Invoice]:
     """Declined invoices that have not been looked at today, or whose time is up."""
     shop = Shop.load()
-    running = switched_on(shop, _collectable())
+    running = switched_on(shop, _all_collectable())
     return running.filter(Q(counted_on__lt=shop.today()) | _out_of_grace(shop))
 
 
@@ -130,7 +135,7 @@ def count_grace(invoice_id: int) -> None:
     with locked_invoice(invoice_id) as invoice:
         shop = Shop.load()
         invoices.count_today(shop, invoice)
-        if _collectable().filter(_out_of_grace(shop), pk=invoice_id).exists():
+        if _all_collectable().filter(_out_of_grace(shop), pk=invoice_id).exists():
             invoices.request_void(invoice, Invoice.VoidReason.GRACE_ENDED)
         leases.release(invoice)
 

@@ -72,6 +72,8 @@ def _end(subscription: Subscription, ending: Ending, actor: Actor, note: str) ->
         subscription.expire(actor, reason)
     elif subscription.state != State.CANCELED_PENDING:
         subscription.begin_ending(actor, reason)
+    else:
+        audit.record(actor, "end_requested", subscription, reason=reason)
     subscription.save()
     if invoice and not invoice.void_reason:
         invoices.request_void(invoice, Invoice.VoidReason.CANCELED)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from billing import checkouts
 from billing.address import Address
 from billing.ops import clock
-from billing.ops.audit import SYSTEM
+from billing.ops.audit import SYSTEM, Actor
 from billing.ops.models import Shop
 from billing.sandbox.control import Sandbox
 from config.advance import run_what_waits, set_clock
@@ -23,7 +23,6 @@ from subscriptions.models import Grind, Subscription, Variant
 from subscriptions.orders import Order, OrderItem
 
 HISTORY_DAYS = 20
-DAYS_A_STEP = 2
 FAILING_CARDS = ["4000000000009995", "4000000000000341", "4000000000000069"]
 FIRST_NAMES = ["Ada", "Ben", "Chloé", "Dev", "Elif", "Finn", "Grace", "Hiro", "Inés", "Jo", "Kofi"]
 LAST_NAMES = ["Sample", "Example", "Specimen", "Placeholder"]
@@ -53,7 +52,7 @@ def open_shop(subscribers: int) -> None:
 def _live_through_history(sandbox: Sandbox, subscribers: int) -> None:
     shop = Shop.load()
     today = shop.date_of(timezone.now())
-    days = [today - timedelta(days=n) for n in range(HISTORY_DAYS, 0, -DAYS_A_STEP)]
+    days = [today - timedelta(days=n) for n in range(HISTORY_DAYS, 0, -1)]
     for step, day in enumerate(days):
         set_clock(shop.renewals_begin_at(day) + timedelta(hours=2))
         with ThreadPoolExecutor(4) as pool:
@@ -64,7 +63,8 @@ def _live_through_history(sandbox: Sandbox, subscribers: int) -> None:
     # Someone has always just left.
     for leaver in Subscription.objects.filter(state="active").order_by("id")[7::20]:
         if leaver.card and not _fails(int(leaver.signup.key)):
-            lifecycle.cancel(subscription_id=leaver.pk, actor=SYSTEM, note="Too much coffee")
+            customer = Actor("customer", leaver.customer.public_id)
+            lifecycle.cancel(subscription_id=leaver.pk, actor=customer, note="Too much coffee")
     set_clock(timezone.now())
     run_what_waits()
 
