@@ -11,8 +11,8 @@ from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 
 import psutil
-from billing.sandbox.control import Sandbox
 
+from billing.sandbox.control import Sandbox
 from config import schema
 from config.demo import postgres
 from config.demo.folder import DemoFolder
