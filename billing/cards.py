@@ -1,8 +1,10 @@
 """Customers' saved cards, kept in step with the provider."""
 
+from billing import collection
 from billing.gateway import CardDetails
 from billing.locks import locked_customer
 from billing.models import Card, Customer, Invoice
+from billing.models.invoice import TryKind
 from billing.ops import leases
 
 
@@ -22,6 +24,7 @@ def refresh(details: CardDetails) -> None:
         return
     with locked_customer(owner):
         card = Card.objects.get(stripe_id=details.id)
+        renewed = _number_and_expiry(card) != _number_and_expiry(details)
         if card.last4 != details.last4:
             # A new number is a new card as far as earlier declines go.
             card.refused_code = ""
@@ -29,9 +32,16 @@ def refresh(details: CardDetails) -> None:
             setattr(card, name, value)
         card.detached = not details.customer_id
         card.save()
-        # The provider may have refused these for the very reason that we now know.
-        for invoice in card.invoices.filter(state=Invoice.State.OPEN).exclude(set_aside_at=None):
-            leases.start_afresh(invoice)
+        for invoice in card.invoices.filter(state=Invoice.State.OPEN):
+            if renewed and card.usable and invoice.declined_on:
+                collection.ask_for_try(invoice, TryKind.CARD_UPDATE)
+            elif invoice.set_aside_at:
+                # The provider may have refused it for the very reason that we now know.
+                leases.start_afresh(invoice)
+
+
+def _number_and_expiry(card: Card | CardDetails) -> tuple[object, ...]:
+    return card.last4, card.exp_month, card.exp_year
 
 
 def _shown(details: CardDetails) -> dict[str, object]:

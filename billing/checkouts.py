@@ -79,19 +79,21 @@ def open_page(checkout: Checkout) -> str:
     raise ProviderUnavailableError
 
 
-def rejoin(checkout: Checkout) -> str | None:
+def rejoin(checkout: Checkout, *, success_url: str = "") -> str | None:
     """The page of a checkout that another request opened, or None if it can't be paid now.
 
     If that request is still waiting for the provider, as in a double click, so does this.
+    A page that would not lead back to `success_url` is expired.
     """
+    elsewhere = success_url not in ("", checkout.params["success_url"])
     asked_until = checkout.created_at + timedelta(seconds=settings.PROVIDER_TIMEOUT)
     just_opened = not checkout.url
     while checkout.is_open and not checkout.url and clock.now() < asked_until:
         hand_back("waiting for a checkout")
         time.sleep(0.1)
         checkout.refresh_from_db()
-    if not (just_opened and checkout.url):
-        checkout = read(checkout, expire=not checkout.url)
+    if elsewhere or not (just_opened and checkout.url):
+        checkout = read(checkout, expire=elsewhere or not checkout.url)
     if checkout.state == Checkout.State.COMPLETE:
         raise AlreadyPaidError
     return checkout.url if checkout.is_open and not checkout.giving_up else None

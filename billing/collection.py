@@ -58,10 +58,7 @@ def retry_now(*, invoice_id: int, attempts_seen: int, actor: Actor, reason: str 
             or (earlier and earlier.state == Attempt.State.UNKNOWN and not earlier.checkout_id)
         ):
             return False
-        _set_request(
-            invoice, Attempt.Kind.STAFF if actor.kind == "staff" else Attempt.Kind.CUSTOMER
-        )
-        leases.start_afresh(invoice)
+        ask_for_try(invoice, Attempt.Kind.STAFF if actor.kind == "staff" else Attempt.Kind.CUSTOMER)
         audit.record(actor, "retry_requested", invoice, reason=reason)
         return True
 
@@ -70,7 +67,12 @@ def try_new_card(invoice: Invoice, card: Card) -> None:
     """The caller holds the customer's lock."""
     invoice.card = card
     invoice.save(update_fields=["card"])
-    _set_request(invoice, Attempt.Kind.CUSTOMER)
+    ask_for_try(invoice, Attempt.Kind.CUSTOMER)
+
+
+def ask_for_try(invoice: Invoice, kind: str) -> None:
+    """Have a worker try the invoice's card, even with renewals paused. The customer is locked."""
+    _set_request(invoice, kind)
     leases.start_afresh(invoice)
 
 

@@ -1,11 +1,36 @@
 """Paying an open invoice on the provider's page, which also covers a bank's authentication."""
 
+from django.db import models
+
 from billing import attempts, charging, checkouts, gateway, invoices
 from billing.errors import AlreadyPaidError, NotChargedError, StillCheckingError
 from billing.locks import locked_invoice
 from billing.models import Attempt, Checkout, Invoice
 from billing.ops.models import Shop
 from billing.settlement import settle
+
+
+class Standing(models.TextChoices):
+    """What can truthfully be said of an open invoice without asking the provider."""
+
+    QUEUED = "queued", "We are about to charge your card. You have not been charged yet."
+    CHECKING = "checking", StillCheckingError.verdict
+    DECLINED = "declined", NotChargedError.verdict
+    PAGE_OPEN = "page_open", "A payment page is open. If you have paid there, don't pay again."
+
+
+def standing(invoice: Invoice) -> Standing:
+    attempt = invoices.unresolved_attempt(invoice)
+    if invoice.void_reason or invoice.attempts.filter(surplus=True).exists():
+        return Standing.CHECKING
+    if attempt and attempt.checkout_id:
+        return Standing.PAGE_OPEN
+    # An attempt with no intent has moved no money.
+    if attempt and attempt.state == Attempt.State.UNKNOWN and attempt.stripe_intent_id:
+        return Standing.CHECKING
+    return (
+        Standing.DECLINED if invoice.declined_on and not invoice.requested_try else Standing.QUEUED
+    )
 
 
 def open_page(*, invoice_id: int, success_url: str, cancel_url: str) -> str:
@@ -20,7 +45,7 @@ def open_page(*, invoice_id: int, success_url: str, cancel_url: str) -> str:
         if earlier is None:
             return checkouts.open_page(checkout)
         if earlier.checkout:
-            if url := checkouts.rejoin(earlier.checkout):
+            if url := checkouts.rejoin(earlier.checkout, success_url=success_url):
                 return url
         elif earlier.state == Attempt.State.DECLINED:
             with gateway.customer_waiting():

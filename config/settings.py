@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 
-from config import logs
+from config import api_settings, logs
 from config.environment import SANDBOX_KEY_PREFIX, Environment
 
 django_stubs_ext.monkeypatch()  # lets annotations such as ModelAdmin[Invoice] run
@@ -201,24 +201,8 @@ UNFOLD = {
         }
     },
 }
-REST_FRAMEWORK = {
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "DEFAULT_AUTHENTICATION_CLASSES": ["rest_framework.authentication.SessionAuthentication"],
-    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
-    "DEFAULT_PARSER_CLASSES": ["subscriptions.api.parsing.BoundedJSONParser"],
-    "EXCEPTION_HANDLER": "subscriptions.api.errors.respond",
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-}
-SPECTACULAR_SETTINGS = {
-    "TITLE": "Nextbag API",
-    "VERSION": "1",
-    "SERVE_INCLUDE_SCHEMA": False,
-    "SERVE_AUTHENTICATION": [],
-    "PREPROCESSING_HOOKS": ["subscriptions.api.routing.without_slashed_twins"],
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "REDOC_DIST": "SIDECAR",
-}
+REST_FRAMEWORK = api_settings.REST_FRAMEWORK
+SPECTACULAR_SETTINGS = api_settings.SPECTACULAR_SETTINGS
 
 # A command's terminal is for its progress and its result; servers log every event.
 _log_level = env.text("NEXTBAG_LOG_LEVEL", "WARNING" if _role == "command" else "INFO").upper()

@@ -133,6 +133,9 @@ class ShipmentLine(models.Model):
     """What goes in the box, as it was named when it was paid for."""
 
     shipment = models.ForeignKey(Shipment, models.PROTECT, related_name="lines")
+    # What the line is for, opaque to fulfillment.
+    item = models.CharField(max_length=40, blank=True)
+    unit_price = models.PositiveBigIntegerField()
     sku = models.CharField("SKU", max_length=64)
     name = models.CharField(max_length=120)
     size = models.CharField(max_length=40)

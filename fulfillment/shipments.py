@@ -1,8 +1,8 @@
 """Making a paid invoice's shipments, changing them in time, and sending them off."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from django.db.models import QuerySet
@@ -25,6 +25,8 @@ class NotReleasedError(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class BoxLine:
+    item: str
+    unit_price: int
     sku: str
     name: str
     size: str
@@ -34,6 +36,16 @@ class BoxLine:
     grams: int
     shipping_grams: int
     roasters_choice: bool
+
+    def __str__(self) -> str:
+        details = filter(
+            None, [self.name, self.size, self.roast and f"{self.roast} roast", self.grind]
+        )
+        return f"{self.quantity} × {', '.join(details)}"
+
+    @classmethod
+    def of(cls, line: ShipmentLine) -> "BoxLine":
+        return cls(**{field.name: getattr(line, field.name) for field in fields(cls)})
 
 
 @dataclass(frozen=True)
@@ -94,6 +106,12 @@ def before_cutoff(reference: str) -> QuerySet[Shipment]:
 def redirect(*, reference: str, to: Destination) -> int:
     """The caller holds the customer's lock."""
     return before_cutoff(reference).update(**to.columns())
+
+
+def repack(*, reference: str, item: str, change: Callable[[BoxLine], BoxLine]) -> None:
+    """Change one item's line in the boxes before their cut-off. The caller holds the lock."""
+    for line in ShipmentLine.objects.filter(shipment__in=before_cutoff(reference), item=item):
+        ShipmentLine.objects.filter(pk=line.pk).update(**asdict(change(BoxLine.of(line))))
 
 
 def mark_shipped(

@@ -36,6 +36,7 @@ def open_cycle(
         subscription=subscription,
         period=subscription.period,
         starts_on=starts_on,
+        ends_on=period_end(shop, subscription, starts_on),
         invoice=invoice,
         boxes=boxes,
     )
@@ -46,7 +47,24 @@ def open_cycle(
 
 def keep_gap(shop: Shop, subscription: Subscription) -> None:
     """Pass over renewal dates that have gone by, or that come too soon after today."""
-    earliest = shop.today() + timedelta(days=shop.minimum_gap_days)
-    subscription.renews_on = subscription.schedule.on_or_after(
-        max(subscription.renews_on, earliest)
-    )
+    if subscription.renews_on:
+        earliest = max(subscription.renews_on, soonest_renewal(shop))
+        subscription.renews_on = subscription.schedule.on_or_after(earliest)
+
+
+def soonest_renewal(shop: Shop) -> date:
+    return shop.today() + timedelta(days=shop.minimum_gap_days)
+
+
+def period_end(shop: Shop, subscription: Subscription, starts_on: date) -> date:
+    """When the period that began on this day would end, if it were paid for today."""
+    late = shop.today() > starts_on
+    schedule = subscription.schedule.unskipped
+    return schedule.on_or_after(soonest_renewal(shop)) if late else schedule.after(starts_on)
+
+
+def skip_date(subscription: Subscription, day: date) -> None:
+    """Leave out a scheduled date for which no invoice has been issued."""
+    subscription.skipped_on = sorted({*subscription.skipped_on, day})
+    if subscription.renews_on == day:
+        subscription.renews_on = subscription.schedule.after(day)

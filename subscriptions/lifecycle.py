@@ -28,30 +28,35 @@ class Skip(Enum):
 
 
 def skip(*, subscription_id: int, renews_on: date, actor: Actor, reason: str = "") -> Skip:
-    """Skip the box that the caller was looking at: the next one, or the unpaid one."""
+    """Skip the box that the caller was looking at: a coming one, or the unpaid one."""
     with locked_subscription(subscription_id) as subscription:
         cycle = subscription.cycles.select_related("invoice").filter(starts_on=renews_on).last()
-        running = subscription.state in (State.ACTIVE, State.PAST_DUE)
-        if running and cycle and cycle.invoice.is_open:
+        if subscription.is_running and cycle and cycle.invoice.is_open:
             if not cycle.invoice.void_reason:
                 audit.record(actor, "skipped", subscription, reason=reason, renews_on=renews_on)
                 invoices.request_void(cycle.invoice, Invoice.VoidReason.SKIPPED)
             return Skip.PENDING if cycle.invoice.is_open else Skip.DONE
-        if running and subscription.renews_on == renews_on:
-            subscription.renews_on = subscription.schedule.after(renews_on)
+        if subscription.is_running and _is_coming(subscription, renews_on):
+            cycles.skip_date(subscription, renews_on)
             if renews_on < (shop := Shop.load()).today():
                 cycles.keep_gap(shop, subscription)
-            subscription.save(update_fields=["renews_on"])
+            subscription.save(update_fields=["renews_on", "skipped_on"])
             audit.record(actor, "skipped", subscription, reason=reason, renews_on=renews_on)
             return Skip.DONE
         paid = cycle is not None and cycle.invoice.state == Invoice.State.PAID
         return Skip.ALREADY_PAID if paid else Skip.NOTHING_TO_SKIP
 
 
-def cancel(*, subscription_id: int, actor: Actor, note: str = "") -> None:
+def _is_coming(subscription: Subscription, day: date) -> bool:
+    first = subscription.renews_on
+    return first is not None and day >= first and subscription.schedule.on_or_after(day) == day
+
+
+def cancel(*, subscription_id: int, actor: Actor, why: str = "", note: str = "") -> None:
     """Stop renewing. What has been paid for runs to its end."""
     with locked_subscription(subscription_id) as subscription:
-        if subscription.state in (State.ACTIVE, State.PAST_DUE):
+        if subscription.is_running:
+            subscription.cancel_reason = why
             _end(subscription, Ending.CANCELED, actor, note)
 
 
@@ -82,15 +87,11 @@ def _end(subscription: Subscription, ending: Ending, actor: Actor, note: str) ->
 def undo_cancel(*, subscription_id: int, actor: Actor, reason: str = "") -> bool:
     """False if it is too late, or staff ended the subscription."""
     with locked_subscription(subscription_id) as subscription:
-        if subscription.state in (State.ACTIVE, State.PAST_DUE):
+        if subscription.is_running:
             return True
-        invoice = subscription.open_invoice
-        if (
-            subscription.state == State.EXPIRED
-            or subscription.ending != Ending.CANCELED
-            or (invoice is None and _has_run_out(Shop.load(), subscription))
-        ):
+        if not can_undo(Shop.load(), subscription):
             return False
+        invoice = subscription.open_invoice
         subscription.reinstate(actor, reason or "The cancellation was withdrawn.")
         if invoice:
             if invoice.void_reason == Invoice.VoidReason.CANCELED:
@@ -99,6 +100,14 @@ def undo_cancel(*, subscription_id: int, actor: Actor, reason: str = "") -> bool
                 subscription.fall_past_due(SYSTEM, f"{invoice} is still unpaid.")
         subscription.save()
         return True
+
+
+def can_undo(shop: Shop, subscription: Subscription) -> bool:
+    return (
+        subscription.state == State.CANCELED_PENDING
+        and subscription.ending == Ending.CANCELED
+        and (subscription.open_invoice_id is not None or not _has_run_out(shop, subscription))
+    )
 
 
 def expire_if_run_out(shop: Shop, subscription: Subscription) -> None:

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass
 from hashlib import sha256
 
 from django.core.exceptions import ValidationError
+from django.db.models import Q
 
 from billing import money
 from billing.address import Address
@@ -21,6 +22,8 @@ from subscriptions.models.subscription import MAX_ITEMS, MAX_QUANTITY
 from subscriptions.quotes import Quote
 from subscriptions.schedule import Interval
 from subscriptions.typed_text import longest
+
+TOO_DEAR = "This comes to more than a card can be charged at once."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,30 +72,36 @@ def check(shop: Shop, order: Order) -> CheckedOrder:
     with _collecting(errors):
         interval = offered_interval(order.cadence)
     with _collecting(errors):
-        address = order.address.checked()
-        _check_lengths(address)
+        address = checked_address(order.address)
         method = shipping_method(address, order.shipping_method)
     if errors:
         raise ValidationError(errors)
     quote = quotes.quote(shop, selections=selections, address=address, method=method)
     if quote.bill.total > money.MAXIMUM_CHARGE:
-        raise ValidationError({"items": "This comes to more than a card can be charged at once."})
+        raise ValidationError({"items": TOO_DEAR})
     return CheckedOrder(address, interval, selections, method, quote)
 
 
-def select(item: OrderItem) -> Item:
-    """An unsaved item at the catalog's price."""
-    on_sale = Variant.objects.filter(offered=True, product__status=Product.Status.AVAILABLE)
-    variant = on_sale.select_related("product").filter(sku__iexact=item.sku.strip()).first()
+def select(item: OrderItem, *, instead_of: Item | None = None) -> Item:
+    """An unsaved item at the catalog's price.
+
+    A subscriber can keep what they have, `instead_of`, at its agreed price, even if it is no
+    longer on sale.
+    """
+    on_sale = Q(offered=True, product__status=Product.Status.AVAILABLE)
+    variants = Variant.objects.filter(on_sale | Q(pk=instead_of.variant_id if instead_of else None))
+    variant = variants.select_related("product").filter(sku__iexact=item.sku.strip()).first()
     if variant is None:
         raise ValidationError({"sku": "This coffee is not on sale. Choose another."})
     errors = {}
     if not 1 <= item.quantity <= MAX_QUANTITY:
         errors["quantity"] = f"Choose from 1 to {MAX_QUANTITY}."
     chosen = {}
-    grinds = Grind.objects.filter(offered=True) if variant.product.is_coffee else []
-    for field, options in (("roast", variant.product.roasts.all()), ("grind", grinds)):
-        by_name = {_plain(option.name): option for option in options}
+    same = instead_of if instead_of and instead_of.variant_id == variant.pk else None
+    roasts = [*variant.product.roasts.all(), same.roast if same else None]
+    grinds = [*Grind.objects.filter(offered=True), instead_of.grind if instead_of else None]
+    for field, options in (("roast", roasts), ("grind", grinds * variant.product.is_coffee)):
+        by_name = {_plain(option.name): option for option in options if option}
         wanted = _plain(getattr(item, field))
         if wanted in by_name or (len(by_name) == 1 and not wanted):
             chosen[field] = by_name[wanted or next(iter(by_name))]
@@ -101,7 +110,8 @@ def select(item: OrderItem) -> Item:
             errors[field] = f"Choose a {field} for {variant.product}: {names}."
     if errors:
         raise ValidationError(errors)
-    return Item(variant=variant, quantity=item.quantity, unit_price=variant.price, **chosen)
+    price = same.unit_price if same else variant.price
+    return Item(variant=variant, quantity=item.quantity, unit_price=price, **chosen)
 
 
 def offered_interval(cadence: str) -> Interval:
@@ -124,10 +134,12 @@ def shipping_method(address: Address, public_id: str) -> ShippingMethod:
     raise ValidationError({"shipping_method": "This method is not offered for this address."})
 
 
-def _check_lengths(address: Address) -> None:
-    """Putting an address in its standard form can lengthen it: ß becomes SS."""
+def checked_address(typed: Address) -> Address:
+    address = typed.checked()
+    # Putting an address in its standard form can lengthen it: ß becomes SS.
     if too_long := [name for name, text in asdict(address).items() if len(text) > longest(name)]:
         raise ValidationError(dict.fromkeys(too_long, "This is too long."))
+    return address
 
 
 def _plain(name: str) -> str:

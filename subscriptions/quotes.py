@@ -30,6 +30,7 @@ class Contents:
     # Each product that is out of stock, with what goes in its place, if anything.
     missing: list[tuple[Product, Product | None]]
     agreed_subtotal: int
+    has_one_offs: bool
 
 
 def quote(
@@ -50,9 +51,23 @@ def quote(
     return Quote(bill, Box(tuple(box_line(s) for s in selections), pricing.revenue(bill)))
 
 
-def contents(subscription: Subscription) -> Contents:
-    items = subscription.items.select_related("variant__product", "roast", "grind")
-    result = Contents([], [], sum(item.quantity * item.unit_price for item in items))
+def for_contents(shop: Shop, subscription: Subscription, contents: Contents) -> Quote:
+    return quote(
+        shop,
+        selections=contents.selections,
+        address=subscription.address,
+        method=subscription.shipping_method,
+        agreed_subtotal=contents.agreed_subtotal,
+    )
+
+
+def items_of(subscription: Subscription) -> list[Item]:
+    return list(subscription.items.select_related("variant__product", "roast", "grind"))
+
+
+def contents(items: Sequence[Item]) -> Contents:
+    subtotal = sum(item.quantity * item.unit_price for item in items)
+    result = Contents([], [], subtotal, has_one_offs=any(item.once for item in items))
     for item in items:
         product = item.variant.product
         sent = item if product.in_stock else _substitute(item)
@@ -76,7 +91,7 @@ def _substitute(item: Item) -> Item | None:
         "roast": item.roast if item.roast in roasts else next(iter(roasts), None),
         "unit_price": min(item.unit_price, variant.price),
     }
-    return Item(**item.fields() | changes)
+    return Item(once=item.once, **item.fields() | changes)
 
 
 def _line(selection: Selection) -> Line:
@@ -92,6 +107,8 @@ def _line(selection: Selection) -> Line:
 def box_line(selection: Selection) -> BoxLine:
     variant = selection.variant
     return BoxLine(
+        item=selection.public_id,
+        unit_price=selection.unit_price,
         sku=variant.sku,
         name=variant.product.name,
         size=variant.size,

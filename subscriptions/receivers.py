@@ -1,5 +1,7 @@
 """What billing's news means for a subscription. These run inside billing's transaction."""
 
+from datetime import timedelta
+
 from django.dispatch import receiver
 
 from billing import declines, signals
@@ -10,7 +12,7 @@ from billing.ops.audit import SYSTEM
 from billing.ops.models import Shop
 from fulfillment import shipments
 from fulfillment.shipments import Box
-from subscriptions import cycles, lifecycle, notices, signups
+from subscriptions import card_pages, cycles, lifecycle, notices, signups
 from subscriptions.models import Cycle, Subscription
 
 State = Subscription.State
@@ -29,13 +31,15 @@ def invoice_paid(invoice: Invoice, new_card: Card | None, **_: object) -> None:
     subscription.card = new_card or subscription.card
     if shop.today() > cycle.starts_on:
         cycles.keep_gap(shop, subscription)
-    subscription.paid_until = subscription.renews_on
-    if invoice.void_reason == Invoice.VoidReason.SKIPPED:
+    subscription.paid_until = cycle.ends_on
+    if shop.today() > cycle.ends_on - timedelta(days=shop.minimum_gap_days):
+        subscription.paid_until = cycles.period_end(shop, subscription, cycle.starts_on)
+    if invoice.void_reason == Invoice.VoidReason.SKIPPED and subscription.renews_on:
         reason = f"{invoice} was paid before it could be skipped."
         audit.record(
             SYSTEM, "skipped", subscription, reason=reason, renews_on=subscription.renews_on
         )
-        subscription.renews_on = subscription.schedule.after(subscription.renews_on)
+        cycles.skip_date(subscription, subscription.renews_on)
     if subscription.state == State.PAST_DUE:
         subscription.recover(SYSTEM, f"{invoice} was paid.")
     lifecycle.expire_if_run_out(shop, subscription)
@@ -87,3 +91,5 @@ def invoice_voided(invoice: Invoice, **_: object) -> None:
 def checkout_completed(checkout: Checkout, card: Card, payment: Paid | None, **_: object) -> None:
     if checkout.purpose == Checkout.Purpose.SIGNUP:
         signups.complete(checkout=checkout, card=card, payment=payment)
+    elif checkout.purpose == Checkout.Purpose.SAVE_CARD:
+        card_pages.complete(checkout=checkout, card=card)

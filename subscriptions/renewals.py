@@ -7,7 +7,7 @@ from django.db import InterfaceError, OperationalError
 from django.db.models import QuerySet
 
 from billing import charging, collection, sweep
-from billing.models import Attempt
+from billing.models import Invoice
 from billing.ops import audit, clock, leases
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.crew import Chore
@@ -41,7 +41,8 @@ def renew(subscription_id: int) -> None:
         with locked_subscription(subscription_id) as subscription:
             shop = Shop.load()
             still_due = switched_on(shop, due(shop)).filter(pk=subscription_id).exists()
-            attempt = _begin_period(shop, subscription) if still_due else None
+            invoice = begin_period(shop, subscription) if still_due else None
+            attempt = collection.start_attempt(shop, invoice) if invoice else None
             leases.release(subscription)
     except (OperationalError, InterfaceError):
         # The database is at fault, not this subscription, which is due again after its lease.
@@ -54,8 +55,12 @@ def renew(subscription_id: int) -> None:
         charging.carry_on(attempt.pk)
 
 
-def _begin_period(shop: Shop, subscription: Subscription) -> Attempt | None:
+def begin_period(shop: Shop, subscription: Subscription) -> Invoice | None:
+    """Invoice the renewal that is due, or pass over it. The caller holds the customer's lock."""
     starts_on = subscription.renews_on
+    assert starts_on is not None
+    subscription.paused_from = subscription.paused_until = None
+    subscription.skipped_on = [day for day in subscription.skipped_on if day > starts_on]
     subscription.renews_on = subscription.schedule.after(starts_on)
     if shop.today() > starts_on:
         cycles.keep_gap(shop, subscription)
@@ -63,7 +68,7 @@ def _begin_period(shop: Shop, subscription: Subscription) -> Attempt | None:
     if _would_share_a_roast_day(shop, subscription):
         _pass_over(subscription, starts_on, "The last box is waiting for the same roast day.")
         return None
-    contents = quotes.contents(subscription)
+    contents = quotes.contents(quotes.items_of(subscription))
     if contents.missing:
         notices.queue(
             notices.SOLD_OUT,
@@ -76,18 +81,13 @@ def _begin_period(shop: Shop, subscription: Subscription) -> Attempt | None:
             _pass_over(subscription, starts_on, "Everything in the box is sold out.")
             return None
 
-    quote = quotes.quote(
-        shop,
-        selections=contents.selections,
-        address=subscription.address,
-        method=subscription.shipping_method,
-        agreed_subtotal=contents.agreed_subtotal,
-    )
+    quote = quotes.for_contents(shop, subscription, contents)
+    if contents.has_one_offs:
+        subscription.items.filter(once=True).delete()
     subscription.period += 1
-    invoice = cycles.open_cycle(
+    return cycles.open_cycle(
         shop, subscription, starts_on=starts_on, bill=quote.bill, boxes=quote.boxes_json()
     )
-    return collection.start_attempt(shop, invoice)
 
 
 def _would_share_a_roast_day(shop: Shop, subscription: Subscription) -> bool:
@@ -99,7 +99,7 @@ def _would_share_a_roast_day(shop: Shop, subscription: Subscription) -> bool:
 
 
 def _pass_over(subscription: Subscription, starts_on: date, reason: str) -> None:
-    subscription.save(update_fields=["renews_on"])
+    subscription.save()
     audit.record(SYSTEM, "skipped", subscription, reason=reason, renews_on=starts_on)
 
 

@@ -4,8 +4,13 @@ import re
 from calendar import monthrange
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import count
 
 LONGEST = {"week": 52, "month": 12}
+
+
+def in_full(day: date) -> str:
+    return f"{day:%A} {day.day} {day:%B}"
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,11 @@ class Interval:
 class Schedule:
     anchor: date
     interval: Interval
+    skipped: frozenset[date] = frozenset()
+
+    @property
+    def unskipped(self) -> "Schedule":
+        return Schedule(self.anchor, self.interval)
 
     def nth(self, n: int) -> date:
         steps = n * self.interval.count
@@ -47,13 +57,13 @@ class Schedule:
         else:
             whole_units = (day.year - self.anchor.year) * 12 + day.month - self.anchor.month
         n = max(whole_units // self.interval.count, 0)
-        return self.nth(n) if self.nth(n) >= day else self.nth(n + 1)
+        return next(d for d in map(self.nth, count(n)) if d >= day and d not in self.skipped)
 
     def after(self, day: date) -> date:
         return self.on_or_after(day + timedelta(days=1))
 
-    def dates(self, first: date, count: int) -> list[date]:
+    def dates(self, first: date, how_many: int) -> list[date]:
         days = [first]
-        while len(days) < count:
+        while len(days) < how_many:
             days.append(self.after(days[-1]))
         return days

@@ -20,7 +20,7 @@ from billing.ops.models import Leased, Shop
 from config import advance
 from config.jobs import JOBS
 from fulfillment.models import Shipment
-from subscriptions import signups
+from subscriptions import accounts, changes, outlook, signups
 from subscriptions.models import Subscription
 from subscriptions.monitoring.verify import verify
 from tests.factories import OrderFactory
@@ -76,6 +76,21 @@ class ShopDriver:
         subscription.refresh_from_db()
         assert subscription.state == "past_due"
         return subscription
+
+    def change(self, subscription, change, **options):
+        """Make a change as its customer, and reload the subscription."""
+        effect = changes.apply(
+            subscription_id=subscription.pk, change=change, actor=CUSTOMER, **options
+        )
+        subscription.refresh_from_db()
+        return effect
+
+    def sign_in(self, client, subscription):
+        client.force_login(accounts.user_for(subscription.customer))
+        return client
+
+    def outlook(self, subscription):
+        return outlook.of(self.settings, subscription.pk)
 
     def set_card(self, subscription, number):
         self.sandbox.set_card_behaviour(subscription.card.stripe_id, number)

@@ -28,6 +28,7 @@ class TryKind(models.TextChoices):
     SCHEDULED = "scheduled"
     STAFF = "staff"
     CUSTOMER = "customer"
+    CARD_UPDATE = "card_update", "The bank updated the card"
     CHECKOUT = "checkout", "Hosted checkout"
     OUTSIDE = "outside", "Outside Nextbag"
 
@@ -41,6 +42,7 @@ class Invoice(Addressed, Retried):
     class VoidReason(models.TextChoices):
         CANCELED = "canceled"
         SKIPPED = "skipped"
+        PAUSED = "paused"
         GRACE_ENDED = "grace_ended"
 
     public_id = models.CharField(

@@ -1,24 +1,16 @@
 from datetime import date
 
 from django import forms
-from django.utils import dateformat
 
 from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
 from billing.ops.audit import Actor
 from subscriptions import lifecycle, renewals
 from subscriptions.lifecycle import Skip
 from subscriptions.models import Subscription
+from subscriptions.schedule import in_full
 
 State = Subscription.State
 Ending = Subscription.Ending
-
-
-def _in_full(day: date) -> str:
-    return dateformat.format(day, "l j F")
-
-
-def is_running(subscription: Subscription) -> bool:
-    return subscription.state in (State.ACTIVE, State.PAST_DUE)
 
 
 def _how_it_ends(subscription: Subscription) -> Result:
@@ -27,11 +19,11 @@ def _how_it_ends(subscription: Subscription) -> Result:
         return done("The subscription has ended. Boxes that are paid for still ship.")
     if subscription.open_invoice_id:
         return done("It will not renew. A payment is under way: if it succeeds, that box ships.")
-    return done(f"It will not renew, and ends on {_in_full(subscription.paid_until)}.")
+    return done(f"It will not renew, and ends on {in_full(subscription.paid_until)}.")
 
 
 def _cancel(subscription: Subscription, actor: Actor, reason: str) -> Result:
-    if not is_running(subscription):
+    if not subscription.is_running:
         return unchanged("It had already been canceled or ended.")
     lifecycle.cancel(subscription_id=subscription.pk, actor=actor, note=reason)
     return _how_it_ends(subscription)
@@ -49,7 +41,7 @@ def _end_now(subscription: Subscription, actor: Actor, reason: str) -> Result:
 
 
 def _undo(subscription: Subscription, actor: Actor, reason: str) -> Result:
-    if is_running(subscription):
+    if subscription.is_running:
         return unchanged("It is not canceled.")
     if lifecycle.undo_cancel(subscription_id=subscription.pk, actor=actor, reason=reason):
         return done("The cancellation is withdrawn.")
@@ -60,7 +52,7 @@ class SkipForm(ReasonForm):
     renews_on = forms.DateField(widget=forms.HiddenInput)
 
 
-def _next_box_on(subscription: Subscription) -> date:
+def _next_box_on(subscription: Subscription) -> date | None:
     unpaid = subscription.open_invoice
     return unpaid.cycle.starts_on if unpaid else subscription.renews_on
 
@@ -70,10 +62,13 @@ def _skip(subscription: Subscription, actor: Actor, reason: str, renews_on: date
         subscription_id=subscription.pk, renews_on=renews_on, actor=actor, reason=reason
     )
     subscription.refresh_from_db()
-    box = f"The box of {_in_full(renews_on)}"
+    box = f"The box of {in_full(renews_on)}"
     match outcome:
         case Skip.DONE:
-            return done(f"{box} is skipped. The next renews on {_in_full(subscription.renews_on)}.")
+            then = subscription.renews_on
+            return done(
+                f"{box} is skipped." + (f" The next renews on {in_full(then)}." if then else "")
+            )
         case Skip.PENDING:
             return done(
                 f"{box} is being paid for. If that succeeds it ships, and the next one is skipped."
@@ -105,16 +100,16 @@ BUTTONS = [
         label="Skip a box",
         explanation="Skips the unpaid box if there is one, or else the next. It is not charged.",
         run=_skip,
-        offered=is_running,
+        offered=lambda row: row.is_running and _next_box_on(row),
         form=SkipForm,
-        seen=lambda subscription: {"renews_on": _next_box_on(subscription).isoformat()},
+        seen=lambda subscription: {"renews_on": str(_next_box_on(subscription))},
     ),
     Action(
         name="cancel",
         label="Cancel subscription",
         explanation="As if the customer had: renewals stop, and what is paid for runs to its end.",
         run=_cancel,
-        offered=is_running,
+        offered=lambda row: row.is_running,
         form=ReasonForm,
     ),
     Action(

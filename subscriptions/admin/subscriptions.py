@@ -18,7 +18,7 @@ from billing.ops.admin.panels import Panel, facts, related, table
 from billing.ops.middleware import shop_of
 from fulfillment.admin import shipments
 from subscriptions import renewals
-from subscriptions.admin.subscription_actions import BUTTONS, is_running
+from subscriptions.admin.subscription_actions import BUTTONS
 from subscriptions.models import Item, Signup, Subscription
 from subscriptions.models.subscription import Agreement
 
@@ -37,11 +37,13 @@ def _box(subscription: Subscription) -> str:
 
 
 def _next_renewal(subscription: Subscription) -> date | str:
-    if not is_running(subscription):
+    if not subscription.is_running:
         return ""
     if subscription.hold:
         return "Not while on hold"
-    return "Not while unpaid" if subscription.state == State.PAST_DUE else subscription.renews_on
+    if subscription.state == State.PAST_DUE:
+        return "Not while unpaid"
+    return subscription.renews_on or "Not while paused"
 
 
 SUBSCRIPTION = Column("subscription", lambda row: unbroken(link(row)), order="id")

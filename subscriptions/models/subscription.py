@@ -1,8 +1,10 @@
 from collections.abc import Iterable
+from datetime import date
 from functools import partial
 from typing import Any
 
 import pgtrigger
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django_fsm import FSMField, transition
@@ -38,6 +40,10 @@ class Agreement(Addressed, Repeating):
 
 
 class Selection(models.Model):
+    # It stays with the item from the signup on, and names its line in each box.
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "item"), editable=False
+    )
     variant = models.ForeignKey(Variant, models.PROTECT, related_name="+")
     roast = models.ForeignKey(Roast, models.PROTECT, null=True, blank=True, related_name="+")
     grind = models.ForeignKey(Grind, models.PROTECT, null=True, blank=True, related_name="+")
@@ -76,6 +82,14 @@ class Subscription(Agreement, Leased):
         STAFF = "staff", "Ended by staff"
         UNPAID = "unpaid", "Not paid within grace"
 
+    class CancelReason(models.TextChoices):
+        TOO_MUCH = "too_much", "I have too much coffee"
+        PRICE = "price", "It costs too much"
+        TASTE = "taste", "I didn't like the coffee"
+        DELIVERY = "delivery", "There was a problem with delivery"
+        MOVING = "moving", "I am moving"
+        OTHER = "other", "Something else"
+
     class Hold(models.TextChoices):
         ERROR = "error", "Set aside after an error"
 
@@ -89,7 +103,13 @@ class Subscription(Agreement, Leased):
     state = FSMField(max_length=20, choices=State, default=State.ACTIVE, protected=True)
 
     anchor_on = models.DateField()
-    renews_on = models.DateField()
+    renews_on = models.DateField(
+        null=True, blank=True, help_text="None during an open-ended pause."
+    )
+    skipped_on = ArrayField(models.DateField(), default=list, blank=True)
+    # The first renewal that a pause holds back. Resuming never charges sooner than this.
+    paused_from = models.DateField(null=True, blank=True)
+    paused_until = models.DateField(null=True, blank=True)
     paid_until = models.DateField(help_text="The day on which the last paid period ends.")
     # The number of the latest cycle. Signup is 0, and it never goes back.
     period = models.PositiveIntegerField(default=0)
@@ -101,6 +121,7 @@ class Subscription(Agreement, Leased):
     hold = models.CharField(max_length=16, choices=Hold, blank=True, help_text="Stops renewals.")
     hold_note = models.TextField(blank=True)
     ending = models.CharField(max_length=16, choices=Ending, blank=True)
+    cancel_reason = models.CharField(max_length=16, choices=CancelReason, blank=True)
     ending_note = models.TextField(blank=True)
     created_at = models.DateTimeField(default=clock.now)
     ended_at = models.DateTimeField(null=True, blank=True)
@@ -144,7 +165,14 @@ class Subscription(Agreement, Leased):
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(self.anchor_on, self.interval)
+        return Schedule(self.anchor_on, self.interval, frozenset(self.skipped_on))
+
+    @property
+    def is_running(self) -> bool:
+        return self.state in (State.ACTIVE, State.PAST_DUE)
+
+    def is_paused(self, today: date) -> bool:
+        return self.paused_from is not None and (self.paused_until or date.max) > today
 
     @transition(state, source=State.ACTIVE, target=State.PAST_DUE)
     def fall_past_due(self, actor: Actor, reason: str) -> None:
@@ -160,7 +188,7 @@ class Subscription(Agreement, Leased):
 
     @transition(state, source=State.CANCELED_PENDING, target=State.ACTIVE)
     def reinstate(self, actor: Actor, reason: str) -> None:
-        self.ending = self.ending_note = ""
+        self.ending = self.cancel_reason = self.ending_note = ""
         self._record(State.ACTIVE, actor, reason)
 
     @transition(
@@ -175,10 +203,8 @@ class Subscription(Agreement, Leased):
 
 
 class Item(Selection):
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "item"), editable=False
-    )
     subscription = models.ForeignKey(Subscription, models.CASCADE, related_name="items")
+    once = models.BooleanField("one-off", default=False, help_text="Only in the next box.")
 
 
 class Cycle(models.Model):
@@ -189,6 +215,7 @@ class Cycle(models.Model):
     )
     period = models.PositiveIntegerField()
     starts_on = models.DateField("renewal date")
+    ends_on = models.DateField(help_text="The next scheduled date, even if that one is skipped.")
     invoice = models.OneToOneField(Invoice, models.PROTECT, related_name="cycle")
     # What the invoice buys, frozen with it, to hand to fulfillment once it is paid.
     boxes = models.JSONField()

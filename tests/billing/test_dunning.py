@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from billing import cards, collection, dunning, gateway
 from billing.locks import locked_invoice
 from subscriptions import changes
-from tests.shop import AUTHENTICATES, CUSTOMER, GOOD, NO_FUNDS, STAFF, STOLEN, at_once
+from tests.shop import AUTHENTICATES, GOOD, NO_FUNDS, STAFF, STOLEN, at_once
 
 DAY_ZERO = date(2027, 2, 15)
 
@@ -30,7 +30,7 @@ def retry(shop, subscription, attempts_seen=1):
 def replace_card(shop, subscription, number=GOOD):
     with locked_invoice(subscription.open_invoice_id) as invoice:
         card = cards.remember(invoice.customer, gateway.card_from(shop.sandbox.saved_card(number)))
-    changes.change_card(subscription_id=subscription.pk, card=card, actor=CUSTOMER)
+    shop.change(subscription, changes.UseCard(card=card.public_id))
     return card
 
 

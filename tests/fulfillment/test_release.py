@@ -7,7 +7,7 @@ from fulfillment.models import Holiday, Shipment
 from subscriptions import changes
 from subscriptions.monitoring.status import status
 from tests.factories import AddressFactory
-from tests.shop import CUSTOMER, STAFF, at_once, tamper
+from tests.shop import STAFF, at_once, tamper
 
 SUNDAY = date(2027, 1, 17)
 NASHVILLE = AddressFactory(city="Nashville", region="TN", postcode="37203")
@@ -112,7 +112,7 @@ def test_a_new_address_moves_the_paid_box_until_the_cutoff_and_later_invoices(sh
     subscription = shop.subscription(cadence="1 week")
     shop.jump_to(SUNDAY, at)
 
-    changes.change_address(subscription_id=subscription.pk, address=NASHVILLE, actor=CUSTOMER)
+    shop.change(subscription, changes.ChangeAddress(address=NASHVILLE))
     shop.live(5)
 
     assert [s.city for s in shop.shipments(subscription)] == [city, "Nashville"]

@@ -1,0 +1,115 @@
+"""Taking a new card for a subscription, on the provider's page.
+
+With a box unpaid, the page pays for it, which also covers a bank's authentication. Otherwise it
+only saves the card. Either way the card is kept for renewals.
+"""
+
+from django.db import models
+
+from billing import checkouts, pay_now
+from billing.errors import (
+    AlreadyPaidError,
+    NotChargedError,
+    ProviderUnavailableError,
+    StillCheckingError,
+)
+from billing.models import Card, Checkout
+from billing.ops.audit import Actor
+from billing.ops.models import Shop
+from billing.pay_now import Standing
+from subscriptions.changes.details import use_card
+from subscriptions.locks import locked_subscription
+from subscriptions.models import Subscription
+
+
+class Result(models.TextChoices):
+    PAID = "paid", AlreadyPaidError.verdict
+    SAVED = "saved", f"Your card is saved. {NotChargedError.verdict}"
+    NOTHING = "nothing", f"Your card is as it was. {NotChargedError.verdict}"
+    UNCONFIRMED = (
+        "unconfirmed",
+        f"We can't yet tell if your card was saved. {NotChargedError.verdict}",
+    )
+    CHECKING = "checking", StillCheckingError.verdict
+
+
+def open_page(*, subscription_id: int, return_url: str) -> str:
+    """The address of the page. Raises a PaymentError. Call `ask` when the customer returns."""
+    # A later pass finds the way clear, unless another tab opened a page in between.
+    for _ in range(3):
+        with locked_subscription(subscription_id) as subscription:
+            invoice = subscription.open_invoice
+            if invoice and (not invoice.void_reason or not subscription.is_running):
+                break
+            if not subscription.is_running:
+                raise NotChargedError("This subscription does not renew, so it needs no card.")
+            earlier = _saving(subscription).filter(state=Checkout.State.OPEN).first()
+            if earlier is None:
+                checkout = _prepare(Shop.load(), subscription, return_url)
+        if earlier is None:
+            return checkouts.open_page(checkout)
+        try:
+            if url := checkouts.rejoin(earlier, success_url=return_url):
+                return url
+        except AlreadyPaidError:
+            continue  # A card was saved there. The customer has come for another.
+    else:
+        raise ProviderUnavailableError
+    return pay_now.open_page(invoice_id=invoice.pk, success_url=return_url, cancel_url=return_url)
+
+
+def ask(subscription_id: int) -> Result:
+    """What came of the latest page. Asks the provider, so it waits for no webhook or worker."""
+    subscription = Subscription.objects.get(pk=subscription_id)
+    visits = Checkout.objects.filter(reference__startswith=f"{subscription.public_id}:")
+    checkout = visits.exclude(purpose=Checkout.Purpose.SIGNUP).order_by("id").last()
+    unanswered = checkout and not checkouts.seen_unpaid(checkout) and checkout.is_open
+    subscription.refresh_from_db()
+    invoice = subscription.open_invoice
+    if invoice and pay_now.standing(invoice) == Standing.CHECKING:
+        return Result.CHECKING
+    if checkout is None:
+        return Result.NOTHING
+    done = checkout.state == Checkout.State.COMPLETE
+    if checkout.purpose == Checkout.Purpose.SAVE_CARD:
+        return Result.UNCONFIRMED if unanswered else Result.SAVED if done else Result.NOTHING
+    if unanswered:
+        return Result.CHECKING
+    # The box may have been paid by a retry while the page was open, and not on the page.
+    paid = subscription.cycles.filter(invoice__reference=checkout.reference, invoice__state="paid")
+    return Result.PAID if invoice is None and (done or paid.exists()) else Result.NOTHING
+
+
+def complete(*, checkout: Checkout, card: Card) -> None:
+    """The provider has saved a card. The customer is locked."""
+    subscription = Subscription.objects.get(public_id=checkout.reference.removesuffix(":card"))
+    use_card(subscription, card, Actor("customer", card.customer.public_id))
+
+
+def _saving(subscription: Subscription) -> models.QuerySet[Checkout]:
+    return Checkout.objects.filter(reference=f"{subscription.public_id}:card")
+
+
+def _prepare(shop: Shop, subscription: Subscription, return_url: str) -> Checkout:
+    reference, card = f"{subscription.public_id}:card", subscription.card
+    checkout = Checkout(
+        purpose=Checkout.Purpose.SAVE_CARD,
+        reference=reference,
+        scope=reference,
+        customer=subscription.customer,
+        email=subscription.customer.email,
+        name=subscription.customer.name,
+        key=f"{shop.key_prefix}:{reference}:{_saving(subscription).count() + 1}:checkout",
+    )
+    checkouts.prepare(
+        shop,
+        checkout,
+        amount=0,
+        currency=shop.currency,
+        description="",
+        stripe_customer_id=card.stripe_customer_id if card and not card.detached else "",
+        metadata={"subscription": subscription.public_id},
+        success_url=return_url,
+        cancel_url=return_url,
+    )
+    return checkout

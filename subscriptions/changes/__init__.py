@@ -1,0 +1,50 @@
+"""All that a customer can change. The portal, the API and the admin each build one of these
+values and pass it to `preview` or `apply`.
+
+Both raise a ValidationError, keyed by the change's own fields, or a ChangeRefusedError.
+"""
+
+from subscriptions.changes.base import Change, ChangeRefusedError, StaleError
+from subscriptions.changes.contents import AddItem, EditItem, RemoveItem
+from subscriptions.changes.dates import (
+    ChangeCadence,
+    Pause,
+    Reschedule,
+    Resume,
+    SendNow,
+    Skip,
+    Unskip,
+)
+from subscriptions.changes.details import ChangeAddress, UseCard
+from subscriptions.changes.effects import Effect, apply, preview
+from subscriptions.changes.ending import Cancel, UndoCancel
+from subscriptions.outlook import Outlook
+
+__all__ = [
+    "AddItem",
+    "Cancel",
+    "Change",
+    "ChangeAddress",
+    "ChangeCadence",
+    "ChangeRefusedError",
+    "EditItem",
+    "Effect",
+    "Pause",
+    "RemoveItem",
+    "Reschedule",
+    "Resume",
+    "SendNow",
+    "Skip",
+    "StaleError",
+    "UndoCancel",
+    "Unskip",
+    "UseCard",
+    "apply",
+    "available",
+    "preview",
+]
+
+
+def available(outlook: Outlook) -> list[str]:
+    """The names of the changes that this subscription's state allows."""
+    return sorted(kind.name for kind in Change.__subclasses__() if not kind.obstacle(outlook))

@@ -1,0 +1,154 @@
+"""Changes to what is in the boxes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+
+from django.core.exceptions import ValidationError
+
+from fulfillment import shipments
+from fulfillment.shipments import Box, BoxLine
+from subscriptions import orders, quotes
+from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, not_running
+from subscriptions.models import Item
+from subscriptions.models.subscription import MAX_ITEMS
+from subscriptions.orders import OrderItem
+from subscriptions.outlook import Outlook
+from subscriptions.schedule import in_full
+
+Repack = Callable[[BoxLine], BoxLine]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddItem(Change):
+    """To every box from the next one on or, with `once`, to the next box alone."""
+
+    name = "add_item"
+    sku: str
+    roast: str = ""
+    grind: str = ""
+    quantity: int = 1
+    once: bool = False
+
+    def make(self, occasion: Occasion) -> list[str]:
+        if len(occasion.before.items) >= MAX_ITEMS:
+            raise ValidationError(
+                {"sku": f"A box holds up to {MAX_ITEMS} items. Remove one first."}
+            )
+        item = orders.select(
+            OrderItem(sku=self.sku, roast=self.roast, grind=self.grind, quantity=self.quantity)
+        )
+        item.subscription, item.once = occasion.subscription, self.once
+        item.save()
+        occasion.record("item_added", item=str(item), unit_price=item.unit_price, once=self.once)
+        where = "your next box only" if self.once else "every box from the next one on"
+        return [f"{item} goes into {where}.", *_about_earlier_boxes(occasion.before)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EditItem(Change):
+    """What is None stays as it is. The agreed price lasts as long as the coffee and size do."""
+
+    name = "edit_item"
+    item: str
+    sku: str | None = None
+    roast: str | None = None
+    grind: str | None = None
+    quantity: int | None = None
+    # Whether a box that is already invoiced, and not yet cut off, changes too where it can.
+    paid_box: bool = True
+
+    @classmethod
+    def obstacle(cls, outlook: Outlook) -> str:
+        return "" if outlook.changeable_boxes else not_running(outlook)
+
+    def make(self, occasion: Occasion) -> list[str]:
+        old = _find(occasion.before, self.item)
+        new = self._select(old)
+        new.pk, new.public_id = old.pk, old.public_id
+        new.subscription, new.once = occasion.subscription, old.once
+        new.save(force_update=True)
+        occasion.record("item_changed", source=str(old), target=str(new), unit_price=new.unit_price)
+
+        def repack(line: BoxLine) -> BoxLine:
+            return _repacked(line, old, new) if self.paid_box and line.item == self.item else line
+
+        _repack_invoiced_boxes(occasion, self.item, repack)
+        headline = f"{new} takes the place of {old}." if str(new) != str(old) else f"{new} stays."
+        return [headline, *_about_earlier_boxes(occasion.before, repack)]
+
+    def _select(self, old: Item) -> Item:
+        asked = OrderItem(
+            sku=old.variant.sku if self.sku is None else self.sku,
+            roast=str(old.roast or "") if self.roast is None else self.roast,
+            grind=str(old.grind or "") if self.grind is None else self.grind,
+            quantity=old.quantity if self.quantity is None else self.quantity,
+        )
+        try:
+            return orders.select(asked, instead_of=old)
+        except ValidationError as error:
+            if self.roast is not None or "roast" not in error.error_dict:
+                raise
+            # The new coffee does not come in the old roast. It may come in only one.
+            return orders.select(replace(asked, roast=""), instead_of=old)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoveItem(Change):
+    name = "remove_item"
+    item: str
+
+    def make(self, occasion: Occasion) -> list[str]:
+        item = _find(occasion.before, self.item)
+        if all(other.once for other in occasion.before.items if other != item):
+            raise ChangeRefusedError("This is your only regular item. Swap it, pause or cancel.")
+        Item.objects.filter(pk=item.pk).delete()
+        occasion.record("item_removed", item=str(item), unit_price=item.unit_price)
+        return [f"{item} is taken out.", *_about_earlier_boxes(occasion.before)]
+
+
+def _find(outlook: Outlook, public_id: str) -> Item:
+    for item in outlook.items:
+        if item.public_id == public_id:
+            return item
+    raise ChangeRefusedError("That item is no longer in your next box.")
+
+
+def _repacked(line: BoxLine, old: Item, new: Item) -> BoxLine:
+    """An invoiced line after a change to its item. What it cost must not change."""
+    fresh = replace(quotes.box_line(new), quantity=line.quantity, unit_price=line.unit_price)
+    if fresh.sku == line.sku:
+        return fresh
+    same_cost = (new.unit_price, new.variant.product.tax_class) == (
+        line.unit_price,
+        old.variant.product.tax_class,
+    )
+    # With the item's coffee unchanged, the line holds its substitute or an earlier choice.
+    if same_cost and new.variant != old.variant:
+        return fresh
+    return replace(line, grind=fresh.grind) if line.grind and fresh.grind else line
+
+
+def _repack_invoiced_boxes(occasion: Occasion, item: str, repack: Repack) -> None:
+    subscription = occasion.subscription
+    shipments.repack(reference=subscription.public_id, item=item, change=repack)
+    if subscription.open_invoice:
+        cycle = subscription.open_invoice.cycle
+        boxes = map(Box.from_json, cycle.boxes)
+        cycle.boxes = [asdict(replace(box, lines=tuple(map(repack, box.lines)))) for box in boxes]
+        cycle.save(update_fields=["boxes"])
+
+
+def _about_earlier_boxes(outlook: Outlook, repack: Repack = lambda line: line) -> Iterator[str]:
+    boxes = [
+        (f"The paid box that we roast on {in_full(box.roast.on)}", box.lines, box.changeable)
+        for box in outlook.paid_boxes
+        if box.roast.on >= outlook.today
+    ]
+    if unpaid := outlook.unpaid:
+        boxes.append((f"The unpaid box of {in_full(unpaid.renews_on)}", unpaid.lines, True))
+    for box, lines, changeable in boxes:
+        changed = [str(new) for line in lines if changeable and (new := repack(line)) != line]
+        if changed:
+            yield f"{box} now holds {'; '.join(changed)}, at the same price."
+        else:
+            yield f"{box} stays as it is. This applies from the box after it."

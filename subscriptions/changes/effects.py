@@ -1,0 +1,101 @@
+"""Making a change, and saying what it does to dates and prices.
+
+A preview makes the change and rolls it back, so it can't differ from the real thing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from hashlib import sha256
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from billing import money
+from billing.bills import Bill
+from billing.ops.audit import SYSTEM, Actor
+from billing.ops.models import Shop
+from subscriptions import orders, outlook
+from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, StaleError
+from subscriptions.locks import locked_subscription
+from subscriptions.outlook import Outlook
+from subscriptions.schedule import in_full
+
+
+@dataclass(frozen=True)
+class Effect:
+    before: Outlook
+    after: Outlook
+    # The first says what the change is. They read the same before and after it is made.
+    sentences: list[str]
+
+    @property
+    def digest(self) -> str:
+        return sha256("\n".join(self.sentences).encode()).hexdigest()[:32]
+
+
+def preview(*, subscription_id: int, change: Change) -> Effect:
+    with transaction.atomic():
+        _, effect = _make(subscription_id, change, SYSTEM, "")
+        transaction.set_rollback(True)
+    return effect
+
+
+@transaction.atomic
+def apply(
+    *, subscription_id: int, change: Change, actor: Actor, expected: str = "", reason: str = ""
+) -> Effect:
+    """With `expected`, a preview's digest, the change is made only if it does just that."""
+    occasion, effect = _make(subscription_id, change, actor, reason)
+    if expected not in ("", effect.digest) and not change.stops_charges:
+        raise StaleError
+    change.follow_through(occasion)
+    return effect
+
+
+def _make(subscription_id: int, change: Change, actor: Actor, why: str) -> tuple[Occasion, Effect]:
+    with locked_subscription(subscription_id) as subscription:
+        shop = Shop.load()
+        before = outlook.of(shop, subscription_id)
+        if obstacle := change.obstacle(before):
+            raise ChangeRefusedError(obstacle)
+        occasion = Occasion(shop, subscription, before, actor, why)
+        said = change.make(occasion)
+        after = outlook.of(shop, subscription_id)
+        if _dearest(after) > max(_dearest(before), money.MAXIMUM_CHARGE):
+            raise ValidationError({"quantity": orders.TOO_DEAR})
+        return occasion, Effect(before, after, [*said, *_consequences(before, after)])
+
+
+def _dearest(view: Outlook) -> int:
+    bill = view.next_box.bill if view.next_box else None
+    return max(view.usual_bill.total, bill.total if bill else 0)
+
+
+def _consequences(before: Outlook, after: Outlook) -> Iterator[str]:
+    box, today = after.next_box, after.today
+    if box is None:
+        return
+    if box.bill is None:
+        yield f"All of the box of {in_full(box.renews_on)} is sold out. It will not be charged."
+    elif after.subscription.hold:
+        yield "Renewals are on hold. Nothing is charged until we have sorted that out."
+    else:
+        when = "today" if box.renews_on <= today else f"on {_dated(box.renews_on, today)}"
+        roast = _dated(box.roast.on, today)
+        yield f"We will charge {_amount(box.bill)} {when}, and roast that box on {roast}."
+    if after.usual_bill.total != before.usual_bill.total:
+        yield f"A usual box costs {_amount(after.usual_bill)}, not {_amount(before.usual_bill)}."
+    elif box.bill and box.bill.total != after.usual_bill.total:
+        yield f"Later boxes cost {_amount(after.usual_bill)}, as usual."
+    if after.next_dates != before.next_dates:
+        first, second, third = (_dated(day, today) for day in after.next_dates)
+        yield f"The next three renewals are on {first}, {second} and {third}."
+
+
+def _amount(bill: Bill) -> str:
+    return money.show(bill.total, bill.currency)
+
+
+def _dated(day: date, today: date) -> str:
+    return in_full(day) if day.year == today.year else f"{in_full(day)} {day.year}"

@@ -1,0 +1,74 @@
+"""Cancelling, and changing one's mind."""
+
+from dataclasses import dataclass
+
+from django.core.exceptions import ValidationError
+
+from billing import money
+from subscriptions import lifecycle
+from subscriptions.changes.base import Change, Occasion
+from subscriptions.changes.dates import dropped, still_shipping
+from subscriptions.models import Subscription
+from subscriptions.outlook import Outlook
+from subscriptions.schedule import in_full
+
+LONGEST_NOTE = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cancel(Change):
+    name = "cancel"
+    stops_charges = True
+    # One of Subscription.CancelReason, and the customer's own words. Neither is required.
+    why: str = ""
+    note: str = ""
+
+    @classmethod
+    def obstacle(cls, outlook: Outlook) -> str:
+        return "" if outlook.subscription.is_running else "It is already canceled."
+
+    def make(self, occasion: Occasion) -> list[str]:
+        if self.why not in ("", *Subscription.CancelReason.values):
+            raise ValidationError({"why": "Choose one of the reasons, or none."})
+        if len(self.note) > LONGEST_NOTE:
+            raise ValidationError({"note": f"Keep this within {LONGEST_NOTE} characters."})
+        subscription, unpaid = occasion.subscription, occasion.before.unpaid
+        lifecycle.cancel(
+            subscription_id=subscription.pk,
+            actor=occasion.actor,
+            why=self.why,
+            note=self.note or occasion.reason,
+        )
+        subscription.refresh_from_db()
+        said = ["Your subscription is canceled. It does not renew again."]
+        if unpaid:
+            said.append(dropped(unpaid, in_doubt=subscription.open_invoice_id is not None))
+        elif lifecycle.can_undo(occasion.shop, subscription):
+            said.append(f"You can undo this before {in_full(subscription.paid_until)}.")
+        return said + still_shipping(occasion.before)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UndoCancel(Change):
+    name = "undo_cancel"
+
+    @classmethod
+    def obstacle(cls, outlook: Outlook) -> str:
+        if outlook.subscription.is_running:
+            return "It is not canceled."
+        return "" if outlook.can_undo_cancel else "It is too late to undo this. You can restart."
+
+    def make(self, occasion: Occasion) -> list[str]:
+        subscription = occasion.subscription
+        lifecycle.undo_cancel(
+            subscription_id=subscription.pk, actor=occasion.actor, reason=occasion.reason
+        )
+        subscription.refresh_from_db()
+        said = ["Your subscription goes on, at the price that you had."]
+        invoice = subscription.open_invoice
+        if invoice and not invoice.void_reason:
+            amount = money.show(invoice.total, invoice.currency)
+            said.append(f"The box of {in_full(invoice.cycle.starts_on)} is due again: {amount}.")
+        if subscription.is_paused(occasion.before.today):
+            said.append("It is still paused.")
+        return said

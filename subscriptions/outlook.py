@@ -1,0 +1,182 @@
+"""A subscription as its customer sees it: what is coming, when, and for how much.
+
+An outlook holds all that it shows, so reading one costs no further query.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from billing import pay_now
+from billing.address import Address
+from billing.bills import Bill
+from billing.models import Invoice
+from billing.ops import clock
+from billing.ops.models import Shop
+from billing.pay_now import Standing
+from fulfillment.models import Shipment
+from fulfillment.roast_days import RoastCalendar, Slot
+from fulfillment.shipments import Box, BoxLine
+from subscriptions import cycles, lifecycle, quotes
+from subscriptions.models import Item, Product, Subscription
+
+DATES_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class NextBox:
+    renews_on: date
+    # Until this moment anything about the box can change. Past it, the charge is imminent.
+    charged_at: datetime
+    roast: Slot
+    # With substitutes in the place of what is sold out.
+    items: list[Item]
+    missing: list[tuple[Product, Product | None]]
+    # None if all of it is sold out, so that there will be no box and no charge.
+    bill: Bill | None
+
+
+@dataclass(frozen=True)
+class PaidBox:
+    """Paid for, and not yet shipped."""
+
+    number: str
+    roast: Slot
+    lines: tuple[BoxLine, ...]
+    address: Address
+    method: str
+    pickup: bool
+    changeable: bool
+
+
+@dataclass(frozen=True)
+class UnpaidBox:
+    invoice: Invoice
+    renews_on: date
+    lines: tuple[BoxLine, ...]
+    standing: Standing
+
+    @property
+    def payable(self) -> bool:
+        return self.standing != Standing.CHECKING
+
+
+@dataclass(frozen=True)
+class Renewal:
+    on: date
+    skipped: bool
+
+
+@dataclass(frozen=True)
+class Outlook:
+    subscription: Subscription
+    today: date
+    items: list[Item]
+    # A box with no one-offs and nothing sold out.
+    usual_bill: Bill
+    # None once it is canceled, and during an open-ended pause.
+    next_box: NextBox | None
+    renewals: list[Renewal]
+    paid_boxes: list[PaidBox]
+    unpaid: UnpaidBox | None
+    paused: bool
+    can_undo_cancel: bool
+
+    @property
+    def next_dates(self) -> list[date]:
+        return [renewal.on for renewal in self.renewals if not renewal.skipped][:3]
+
+    @property
+    def changeable_boxes(self) -> list[PaidBox]:
+        return [box for box in self.paid_boxes if box.changeable]
+
+
+def of(shop: Shop, subscription_id: int) -> Outlook:
+    related = ("customer", "card", "shipping_method", "open_invoice__cycle", "open_invoice__card")
+    subscription = Subscription.objects.select_related(*related).get(pk=subscription_id)
+    items = quotes.items_of(subscription)
+    usual = quotes.quote(
+        shop,
+        selections=[item for item in items if not item.once],
+        address=subscription.address,
+        method=subscription.shipping_method,
+    )
+    paid_boxes = list(_paid_boxes(subscription))
+    next_box = _next_box(shop, subscription, items, paid_boxes)
+    return Outlook(
+        subscription=subscription,
+        today=shop.today(),
+        items=items,
+        usual_bill=usual.bill,
+        next_box=next_box,
+        renewals=_renewals(shop, subscription, next_box.renews_on) if next_box else [],
+        paid_boxes=paid_boxes,
+        unpaid=_unpaid(subscription.open_invoice) if subscription.open_invoice else None,
+        paused=subscription.is_running and subscription.is_paused(shop.today()),
+        can_undo_cancel=lifecycle.can_undo(shop, subscription),
+    )
+
+
+def roast_for(shop: Shop, calendar: RoastCalendar, renews_on: date) -> Slot:
+    """The roast day that a renewal's box joins if it is paid on time."""
+    return calendar.first_open(max(shop.renewals_begin_at(renews_on), clock.now()))
+
+
+def _next_box(
+    shop: Shop, subscription: Subscription, items: list[Item], paid_boxes: list[PaidBox]
+) -> NextBox | None:
+    day, schedule = subscription.renews_on, subscription.schedule
+    if day is None or not subscription.is_running:
+        return None
+    unpaid = subscription.open_invoice
+    if unpaid and shop.today() > unpaid.cycle.starts_on:
+        day = schedule.on_or_after(max(day, cycles.soonest_renewal(shop)))
+    calendar = RoastCalendar.load(shop)
+    taken = {box.roast.on for box in paid_boxes if box.changeable}
+    while roast_for(shop, calendar, day).on in taken:
+        day = schedule.after(day)
+    contents = quotes.contents(items)
+    quote = quotes.for_contents(shop, subscription, contents) if contents.selections else None
+    return NextBox(
+        renews_on=day,
+        charged_at=shop.renewals_begin_at(day),
+        roast=roast_for(shop, calendar, day),
+        items=contents.selections,
+        missing=contents.missing,
+        bill=quote.bill if quote else None,
+    )
+
+
+def _renewals(shop: Shop, subscription: Subscription, first: date) -> list[Renewal]:
+    today, schedule = shop.today(), subscription.schedule
+    second = schedule.after(first)
+    if first < today:
+        second = schedule.on_or_after(max(second, cycles.soonest_renewal(shop)))
+    kept = [first, *schedule.dates(second, DATES_SHOWN - 1)]
+    since = max(today, subscription.paused_until or today)
+    skipped = [day for day in subscription.skipped_on if since <= day < kept[-1]]
+    return [Renewal(day, day in skipped) for day in sorted([*kept, *skipped])]
+
+
+def _paid_boxes(subscription: Subscription) -> Iterator[PaidBox]:
+    unshipped = Shipment.objects.filter(reference=subscription.public_id, shipped_at=None)
+    for shipment in unshipped.select_related("roast_day").prefetch_related("lines").order_by("id"):
+        day = shipment.roast_day
+        yield PaidBox(
+            number=shipment.number,
+            roast=Slot(day.on, day.cutoff_at),
+            lines=tuple(map(BoxLine.of, shipment.lines.all())),
+            address=shipment.address,
+            method=shipment.method,
+            pickup=shipment.pickup,
+            changeable=shipment.state == Shipment.State.HELD and day.cutoff_at > clock.now(),
+        )
+
+
+def _unpaid(invoice: Invoice) -> UnpaidBox:
+    lines = tuple(line for box in invoice.cycle.boxes for line in Box.from_json(box).lines)
+    standing = pay_now.standing(invoice)
+    # The attempt may have settled since the invoice was read.
+    if not Invoice.objects.filter(pk=invoice.pk, state=Invoice.State.OPEN).exists():
+        standing = Standing.CHECKING
+    return UnpaidBox(invoice, invoice.cycle.starts_on, lines, standing)
