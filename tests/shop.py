@@ -124,6 +124,19 @@ class ShopDriver:
             self.let_leases_end()
         raise AssertionError(f"Not idle: {[j.name for j in JOBS.values() if j.unfinished()]}")
 
+    def while_confirm_is_in_flight(self, action):
+        """Run the due renewal, with `action` done while the provider holds its charge."""
+        gate = self.sandbox.hold(on="confirm")
+        worker = in_thread(lambda: self.run("renewals"))
+        gate.wait_for_arrival()
+        try:
+            result = action()
+        finally:
+            gate.release()
+        worker.result(30)
+        self.run_until_idle()
+        return result
+
     def let_leases_end(self):
         for model in apps.get_models():
             if issubclass(model, Leased):
@@ -147,6 +160,11 @@ class ShopDriver:
 
     def invoices(self, subscription):
         return Invoice.objects.filter(cycle__subscription=subscription).order_by("id")
+
+    def renewal_dates(self, subscription):
+        """The renewals that were paid."""
+        paid = subscription.cycles.filter(period__gt=0, invoice__state="paid")
+        return [cycle.starts_on for cycle in paid]
 
     def attempts(self, subscription):
         """The latest invoice's attempts."""

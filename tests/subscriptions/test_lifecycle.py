@@ -8,7 +8,7 @@ from billing.ops.models import AuditEntry
 from subscriptions import lifecycle
 from subscriptions.lifecycle import Skip
 from subscriptions.models import Subscription
-from tests.shop import CUSTOMER, GOOD, NO_FUNDS, STAFF, at_once, in_thread
+from tests.shop import CUSTOMER, GOOD, NO_FUNDS, STAFF, at_once
 
 
 def history(subscription):
@@ -26,17 +26,6 @@ def cancel(subscription):
 
 def skip(subscription, day):
     return lifecycle.skip(subscription_id=subscription.pk, renews_on=day, actor=CUSTOMER)
-
-
-def while_confirm_is_in_flight(shop, action):
-    gate = shop.sandbox.hold(on="confirm")
-    worker = in_thread(lambda: shop.run("renewals"))
-    gate.wait_for_arrival()
-    result = action()
-    gate.release()
-    worker.result(30)
-    shop.run_until_idle()
-    return result
 
 
 def test_the_machine_has_exactly_the_transitions_of_the_rules(db):
@@ -127,7 +116,7 @@ def test_cancelling_while_past_due_sends_no_further_attempt(shop):
 def test_a_cancellation_during_a_charge_that_succeeds_stands_and_the_box_ships(shop):
     subscription = shop.subscription(due=True, cadence="1 week")
 
-    while_confirm_is_in_flight(shop, lambda: cancel(subscription))
+    shop.while_confirm_is_in_flight(lambda: cancel(subscription))
     assert history(subscription) == ["active", "canceled_pending"]
     shop.live(8)
 
@@ -140,7 +129,7 @@ def test_a_cancellation_during_a_charge_that_succeeds_stands_and_the_box_ships(s
 def test_a_cancellation_during_a_charge_that_fails_voids_it_with_no_dunning(shop):
     subscription = shop.subscription(due=True, card=NO_FUNDS)
 
-    while_confirm_is_in_flight(shop, lambda: cancel(subscription))
+    shop.while_confirm_is_in_flight(lambda: cancel(subscription))
 
     assert history(subscription) == ["active", "canceled_pending", "expired"]
     assert shop.mails(subscription, "needs you") == []
@@ -206,7 +195,7 @@ def test_weekly_declined_on_day_0_and_skipped_on_day_10_is_next_charged_on_day_1
 def test_a_skip_during_a_charge_skips_exactly_one_box(shop, card, charged, renews_on):
     subscription = shop.subscription(due=True, card=card)
 
-    result = while_confirm_is_in_flight(shop, lambda: skip(subscription, date(2027, 2, 15)))
+    result = shop.while_confirm_is_in_flight(lambda: skip(subscription, date(2027, 2, 15)))
 
     assert result == Skip.PENDING
     assert history(subscription) == ["active"]

@@ -40,3 +40,12 @@ def test_a_cadence_reads_back_as_written_or_as_in_a_link(interval):
 def test_an_unknown_cadence_is_refused(text):
     with pytest.raises(ValueError, match="cadence"):
         Interval.parse(text)
+
+
+@given(DATES, INTERVALS, st.frozensets(st.integers(0, 8)))
+def test_a_skipped_date_is_left_out_and_moves_no_other(anchor, interval, skipped):
+    plain = Schedule(anchor, interval)
+    schedule = Schedule(anchor, interval, frozenset(map(plain.nth, skipped)))
+    kept = [plain.nth(n) for n in range(12) if n not in skipped]
+
+    assert schedule.dates(schedule.on_or_after(anchor), len(kept)) == kept
