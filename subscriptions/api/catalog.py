@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from billing.ops.middleware import shop_of
+from subscriptions.api.endpoint import Endpoint, Rules, operation
 from subscriptions.models import Product, ShippingMethod
 from subscriptions.shelf import Shelf
 
@@ -56,13 +55,10 @@ class CatalogSerializer(serializers.Serializer[Any]):
     shipping_methods = ShippingMethodSerializer(many=True)
 
 
-class CatalogView(APIView):
-    authentication_classes = ()
-    permission_classes = ()
-
-    @extend_schema(operation_id="read_catalog", tags=["catalog"], responses=CatalogSerializer)
+class CatalogView(Endpoint):
+    @operation("read_catalog", Rules(anyone=True), tag="signups", answer=CatalogSerializer)
     def get(self, request: Request) -> Response:
-        """What a new subscriber can order, and the terms that they must accept."""
+        """Read what can be ordered, and the terms that a buyer must accept."""
         shop, shelf = shop_of(request), Shelf.load()
         catalog = {
             "shop": shop.name,

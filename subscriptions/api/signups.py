@@ -1,34 +1,51 @@
 """Start a subscription, and learn whether it was paid for."""
 
-import re
+from hashlib import sha256
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.urls import reverse
-from django.utils.decorators import method_decorator
-from django.views.decorators.cache import never_cache
-from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import exceptions, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from billing.bills import Bill
 from billing.errors import AlreadyPaidError
+from billing.models import Customer
 from subscriptions import signup_status, signups
-from subscriptions.api.errors import ErrorSerializer
-from subscriptions.api.order_fields import OrderSerializer, by_json_path
-from subscriptions.models import Signup
+from subscriptions.api import idempotency, throttling
+from subscriptions.api.endpoint import Endpoint, Rules, operation
+from subscriptions.api.request_fields import (
+    AddressSerializer,
+    Body,
+    Email,
+    OrderItemSerializer,
+    line,
+)
+from subscriptions.models import Signup, Token
+from subscriptions.models.subscription import MAX_ITEMS
+from subscriptions.models.token import Scope
+from subscriptions.orders import Order, OrderItem
 from subscriptions.signup_status import Status
 
-KEY_HEADER = "Idempotency-Key"
-KEY_PATTERN = r"^[ -~]{1,255}$"
 
+class OrderSerializer(Body):
+    email = Email(help_text="A customer who is signed in subscribes under their own instead.")
+    address = AddressSerializer()
+    items = serializers.ListField(child=OrderItemSerializer(), min_length=1, max_length=MAX_ITEMS)
+    cadence = line(20, "Such as `2 weeks` or `1 month`.")
+    shipping_method = line(40, "A method's id. The cheapest delivery if left out.", optional=True)
+    accept_terms = serializers.BooleanField(help_text="True, once the buyer has accepted them.")
+    expected_total = serializers.IntegerField(
+        required=False, min_value=0, help_text="The order is refused if its total is another."
+    )
+    expected_terms = serializers.CharField(
+        required=False, trim_whitespace=False, help_text="Likewise for the terms."
+    )
 
-class KeyConflictError(exceptions.APIException):
-    status_code = 409
-    default_code = "key_reused"
-    default_detail = f"This {KEY_HEADER} was used for another order. This request made no charge."
+    def validate_accept_terms(self, accepted: bool) -> bool:
+        if self.initial_data["accept_terms"] is not True:
+            raise serializers.ValidationError("The buyer must accept the terms: send true.")
+        return accepted
 
 
 class SignupSerializer(serializers.Serializer[Any]):
@@ -46,63 +63,55 @@ class StartedSignupSerializer(SignupSerializer):
     )
 
 
-class SubscriptionsView(APIView):
-    authentication_classes = ()
-    permission_classes = ()
-
-    @extend_schema(
-        operation_id="start_subscription",
-        tags=["signups"],
-        parameters=[
-            OpenApiParameter(
-                KEY_HEADER,
-                location=OpenApiParameter.HEADER,
-                required=True,
-                pattern=KEY_PATTERN,
-                description="Random, made when checkout begins, and kept across retries.",
-            )
-        ],
-        request=OrderSerializer,
-        responses={201: StartedSignupSerializer}
-        | dict.fromkeys([400, 409, 413, 415, 503], ErrorSerializer),
+class StartView(Endpoint):
+    @operation(
+        "start_subscription",
+        Rules(scope=Scope.SIGNUPS, anyone=True, money=True),
+        tag="signups",
+        body=OrderSerializer,
+        answer=StartedSignupSerializer,
+        status=201,
+        parameters=[throttling.BUYER],
+        keyed=True,
+        also=[503],
     )
     def post(self, request: Request) -> Response:
-        """Freeze an order and get the page on which it is paid. Paying creates the subscription."""
-        form = OrderSerializer(data=request.data)
-        errors = {} if form.is_valid() else dict(form.errors)
-        key = request.headers.get(KEY_HEADER, "").strip(" ")
-        if not re.fullmatch(KEY_PATTERN, key):
-            errors[KEY_HEADER] = ["Send this header, with 1 to 255 printable ASCII characters."]
-        if errors:
-            raise exceptions.ValidationError(errors)
-        try:
-            signup = signups.freeze(form.order(), key=key)
-        except ValidationError as error:
-            raise by_json_path(error) from None
-        except signups.KeyReusedError:
-            raise KeyConflictError from None
+        """Start a subscription. Freezes the order, and gives the page on which to pay for it."""
+        throttling.count_pages_by_buyer(request)
+        # Only the id is replayed. An old "not charged" could be false by now.
+        response = idempotency.once(request, lambda: _freeze(request).public_id, status=201)
+        signup = Signup.objects.get(public_id=response.data)
         status, url = _payment_page(signup)
-        body = StartedSignupSerializer(_facts(signup, status) | {"checkout_url": url}).data
-        location = reverse("api-signup", args=[signup.public_id])
-        return Response(body, 201, headers={"Location": location})
+        response.data = StartedSignupSerializer(_facts(signup, status) | {"checkout_url": url}).data
+        response["Location"] = reverse("api-signup", args=[signup.public_id])
+        return response
 
 
-@method_decorator(never_cache, "dispatch")
-class SignupView(APIView):
-    authentication_classes = ()
-    permission_classes = ()
-
-    @extend_schema(
-        operation_id="read_signup",
-        tags=["signups"],
-        responses={200: SignupSerializer, 404: ErrorSerializer},
+class SignupView(Endpoint):
+    @operation(
+        "read_signup", Rules(anyone=True, money=True), tag="signups", answer=SignupSerializer
     )
     def get(self, request: Request, id: str) -> Response:
-        """Whether a signup has been paid for, as the provider now has it."""
+        """Ask whether a signup has been paid for. Its id is all that is needed."""
         signup = signup_status.find(id)
         if signup is None:
             raise exceptions.NotFound
         return Response(SignupSerializer(_facts(signup, signup_status.ask(signup))).data)
+
+
+def _freeze(request: Request) -> Signup:
+    fields, key = OrderSerializer.read(request.data), idempotency.key_of(request)
+    del fields["accept_terms"]
+    order = Order(**fields | {"items": tuple(OrderItem(**item) for item in fields["items"])})
+    caller, browser = request.auth, ""
+    if isinstance(caller, Token):
+        # Each key stands for one buyer's browser, and is the token's own.
+        browser = sha256(f"{caller.public_id}:{key}".encode()).hexdigest()
+    customer = caller if isinstance(caller, Customer) else None
+    try:
+        return signups.freeze(order, key=key, browser=browser, customer=customer)
+    except signups.KeyReusedError:
+        raise idempotency.KeyConflictError from None
 
 
 def _payment_page(signup: Signup) -> tuple[Status, str | None]:

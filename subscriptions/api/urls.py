@@ -1,24 +1,47 @@
 from django.urls import re_path
-from drf_spectacular.views import SpectacularAPIView
-from rest_framework.renderers import JSONRenderer
-from rest_framework.response import Response
 
-from subscriptions.api import catalog, errors, signups
+from subscriptions.api import (
+    card_page,
+    catalog,
+    change_routes,
+    customers,
+    errors,
+    invoices,
+    parcels,
+    reference,
+    signups,
+    subscriptions,
+)
 from subscriptions.api.routing import route
 
-
-class SchemaView(SpectacularAPIView):
-    def handle_exception(self, exc: Exception) -> Response:
-        # Errors are JSON, even where the schema itself would have been YAML.
-        self.request.accepted_renderer = JSONRenderer()
-        self.request.accepted_media_type = JSONRenderer.media_type
-        return super().handle_exception(exc)
-
+VIEWS = {
+    "catalog": ("catalog", catalog.CatalogView),
+    "signup": ("signups/<str:id>", signups.SignupView),
+    "me": ("me", customers.SignedInView),
+    "email": ("me/email", customers.EmailView),
+    "email-confirm": ("me/email/confirm", customers.EmailCodeView),
+    "customers": ("customers", customers.CustomersView),
+    "customer": ("customers/<str:id>", customers.CustomerView),
+    "cards": ("cards", customers.CardsView),
+    "subscriptions": ("subscriptions", subscriptions.SubscriptionsView),
+    "subscription": ("subscriptions/<str:id>", subscriptions.SubscriptionView),
+    "restart": ("subscriptions/<str:id>/restart", subscriptions.RestartView),
+    "card-page": ("subscriptions/<str:id>/card-page", card_page.CardPageView),
+    "invoices": ("invoices", invoices.InvoicesView),
+    "invoice": ("invoices/<str:id>", invoices.InvoiceView),
+    "parcels": ("parcels", parcels.ParcelsView),
+    "parcel": ("parcels/<str:id>", parcels.ParcelView),
+    "ship": ("parcels/<str:id>/ship", parcels.ShipView),
+    "schema": ("schema", reference.SchemaView),
+}
 
 urlpatterns = [
-    *route("v1/catalog", catalog.CatalogView.as_view(), name="api-catalog"),
-    *route("v1/subscriptions", signups.SubscriptionsView.as_view(), name="api-subscriptions"),
-    *route("v1/signups/<str:id>", signups.SignupView.as_view(), name="api-signup"),
-    *route("v1/schema", SchemaView.as_view(), name="api-schema"),
+    *(
+        pattern
+        for name, (path, view) in VIEWS.items()
+        for pattern in route(f"v1/{path}", view.as_view(), name=f"api-{name}")
+    ),
+    *change_routes.routes(),
+    *route("v1/docs", reference.docs, name="api-docs"),
     re_path("", errors.no_such_route),
 ]

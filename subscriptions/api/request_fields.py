@@ -1,0 +1,71 @@
+"""What requests have in common. Only shapes are checked here; the shop's functions know more."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from billing.address import Address
+from subscriptions.models.subscription import MAX_QUANTITY
+from subscriptions.typed_text import longest, validate_one_line
+
+
+def line(max_length: int, help_text: str = "", *, optional: bool = False) -> serializers.CharField:
+    return serializers.CharField(
+        max_length=max_length,
+        help_text=help_text or None,
+        validators=[validate_one_line],
+        required=not optional,
+        allow_blank=optional,
+    )
+
+
+def quantity() -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=1, max_value=MAX_QUANTITY, required=False)
+
+
+class Body(serializers.Serializer[Any]):
+    """Refuses a name that it does not know: a misspelt `until` would pause for ever."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict) and (unknown := data.keys() - self.fields.keys()):
+            # A lone surrogate could not be sent back.
+            names = (name.encode(errors="replace").decode() for name in unknown)
+            raise serializers.ValidationError({name: ["There is no such field."] for name in names})
+        return super().to_internal_value(data)
+
+    @classmethod
+    def read(cls, data: Any) -> dict[str, Any]:
+        body = cls(data=dict(data))
+        body.is_valid(raise_exception=True)
+        return dict(body.validated_data)
+
+
+class Email(serializers.EmailField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=longest("email"), **options)
+        self.validators.append(validate_one_line)
+
+    def to_internal_value(self, data: Any) -> str:
+        # Before the validators run, because a few letters grow when they are lowered.
+        return super().to_internal_value(data).lower()
+
+
+class AddressSerializer(Body):
+    name = line(longest("name"))
+    address1 = line(longest("address1"))
+    address2 = line(longest("address2"), optional=True)
+    city = line(longest("city"))
+    region = line(longest("region"), "Required where the country has them.", optional=True)
+    postcode = line(longest("postcode"), "Required where the country has them.", optional=True)
+    country = line(longest("country"), "A two-letter code.")
+    phone = line(longest("phone"), optional=True)
+
+    def validate(self, attrs: dict[str, str]) -> Address:
+        return Address(**attrs)
+
+
+class OrderItemSerializer(Body):
+    sku = line(64)
+    roast = line(40, "Required where there is a choice.", optional=True)
+    grind = line(40, "Required where there is a choice.", optional=True)
+    quantity = quantity()
