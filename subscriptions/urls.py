@@ -2,5 +2,6 @@ from django.urls import include, path
 
 urlpatterns = [
     path("api/", include("subscriptions.api.urls")),
+    path("account/", include("subscriptions.portal.account.urls")),
     path("", include("subscriptions.portal.urls")),
 ]

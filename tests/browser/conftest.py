@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from django.test import Client
 from playwright.sync_api import sync_playwright
 
 from tests.shop import GOOD
@@ -74,3 +75,14 @@ def pay_on_stripe():
         page.get_by_role("button", name="Pay").click()
 
     return pay
+
+
+@pytest.fixture
+def sign_in(shop, site):
+    """Signs a page's profile in as a subscription's customer, with no code."""
+
+    def sign_in(page, subscription):
+        cookies = shop.sign_in(Client(), subscription).cookies.values()
+        page.context.add_cookies([{"name": c.key, "value": c.value, "url": site} for c in cookies])
+
+    return sign_in

@@ -76,7 +76,8 @@ class Page:
         named = (f for f in self.controls.forms if f.get("id") == button.get("form"))
         form = next(named) if "form" in button else button["within"]
         pressed = {button["name"]: button["value"]} if "name" in button else {}
-        response = self.client.post(form["action"], form["values"] | pressed | (values or {}))
+        send = self.client.get if form.get("method") == "get" else self.client.post
+        response = send(form["action"], form["values"] | pressed | (values or {}))
         return _arrive(self.client, response, form["action"])
 
     def follow(self, label):

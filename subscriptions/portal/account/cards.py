@@ -1,0 +1,74 @@
+"""Which card pays, and taking a new one on the provider's page."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_safe
+
+from billing import invoices, pay_now
+from billing.errors import AlreadyPaidError, PaymentError, StillCheckingError
+from billing.models import Customer
+from billing.ops.middleware import shop_of
+from subscriptions import card_pages, outlook
+from subscriptions.card_pages import Result
+from subscriptions.models import Subscription
+from subscriptions.portal.access import for_customer
+from subscriptions.portal.account.overview import owned
+from subscriptions.portal.responses import SeeOther, status_of, still_checking
+
+CARDS_SHOWN = 10
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@for_customer
+def page(request: HttpRequest, customer: Customer, subscription_id: str) -> HttpResponse:
+    subscription = owned(customer, subscription_id)
+    if request.method != "POST":
+        return _show(request, customer, subscription)
+    back = reverse("account-card-return", args=[subscription_id])
+    try:
+        # A button in an old tab must not pay for a box that it did not name.
+        if meant := request.POST.get("invoice", "").replace("\0", ""):
+            invoice = get_object_or_404(customer.invoices, public_id=meant)
+            pay_now.check_payable(invoice, invoices.unresolved_attempt(invoice))
+        elif subscription.open_invoice_id:
+            messages.warning(request, "A box has fallen due since you opened that page.")
+            return SeeOther(request.path)
+        return SeeOther(
+            card_pages.open_page(
+                subscription_id=subscription.pk, return_url=settings.SITE_URL + back
+            )
+        )
+    except StillCheckingError:
+        return SeeOther(back)
+    except AlreadyPaidError as paid:
+        messages.success(request, str(paid))
+        return SeeOther(reverse("account-subscription", args=[subscription_id]))
+    except PaymentError as error:
+        return _show(request, customer, subscription, problem=error)
+
+
+@require_safe
+@for_customer
+def returned(request: HttpRequest, customer: Customer, subscription_id: str) -> HttpResponse:
+    subscription = owned(customer, subscription_id)
+    result = card_pages.ask(subscription.pk)
+    if result == Result.CHECKING:
+        return still_checking(request, request.path)
+    context = {"result": result, "outlook": outlook.of(shop_of(request), subscription.pk)}
+    return render(request, "portal/account/card_result.html", context)
+
+
+def _show(
+    request: HttpRequest,
+    customer: Customer,
+    subscription: Subscription,
+    problem: PaymentError | None = None,
+) -> HttpResponse:
+    view = outlook.of(shop_of(request), subscription.pk)
+    newest = customer.cards.order_by("-id")[:CARDS_SHOWN]
+    others = [card for card in newest if card.usable and card != view.subscription.card]
+    context = {"outlook": view, "others": others, "problem": problem}
+    return render(request, "portal/account/card.html", context, status=status_of(problem))

@@ -1,0 +1,141 @@
+"""One way through every change: a form, its effect, and a confirmation.
+
+The confirmation carries a key, so that sending it twice has one effect, and the digest of the
+effect that was shown, so that an old tab can't agree to something else.
+"""
+
+import re
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
+
+from billing.bills import Bill
+from billing.models import Customer
+from billing.ops import ids, request_keys
+from billing.ops.audit import Actor
+from billing.ops.middleware import shop_of
+from billing.ops.models import Shop
+from subscriptions import changes, outlook
+from subscriptions.changes import Change, ChangeRefusedError, Effect, StaleError
+from subscriptions.models import Subscription
+from subscriptions.portal.access import for_customer
+from subscriptions.portal.account.flows import Flow
+from subscriptions.portal.account.forms import ChangeForm, Subject
+from subscriptions.portal.account.overview import owned
+from subscriptions.portal.responses import SeeOther
+
+KEY_LENGTH = 24
+
+
+class NoSuchItemError(ChangeRefusedError):
+    def __init__(self) -> None:
+        super().__init__("That item is not in your box. It may have been removed, or sent already.")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@for_customer
+def page(
+    request: HttpRequest, customer: Customer, flow: Flow, subscription_id: str, item_id: str = ""
+) -> HttpResponse:
+    subscription = owned(customer, subscription_id)
+    sent = request.POST if request.method == "POST" else request.GET
+    visit = Visit(shop_of(request), flow, subscription, item_id, sent)
+    confirmed = request.method == "POST" and "key" in sent and "edit" not in sent
+    if confirmed and (said := visit.confirm(Actor("customer", customer.public_id))):
+        messages.success(request, " ".join(said))
+        return SeeOther(reverse("account-subscription", args=[subscription_id]))
+    context = {"flow": flow, "subscription": subscription, "stale": confirmed}
+    try:
+        template, facts, status = visit.show()
+    except ChangeRefusedError as refusal:
+        status = 404 if isinstance(refusal, NoSuchItemError) else 409
+        template, facts = "portal/account/refused.html", {"refusal": refusal}
+    if confirmed and status == 200:
+        status = 409
+    return render(request, template, context | facts, status=status)
+
+
+class Visit:
+    def __init__(
+        self, shop: Shop, flow: Flow, subscription: Subscription, item_id: str, sent: QueryDict
+    ) -> None:
+        self.shop, self.flow, self.subscription = shop, flow, subscription
+        self.item_id, self.sent = item_id, sent
+
+    def confirm(self, actor: Actor) -> list[str] | None:
+        """What was done, now or by an earlier click. None if nothing was: `show` then says why."""
+        key, expected = self.sent.get("key", ""), self.sent.get("expected", "")
+        if not expected or not re.fullmatch(rf"[a-z0-9]{{{KEY_LENGTH}}}", key):
+            return None
+
+        # The form is read in here: after the first click, it may no longer be valid.
+        def make() -> list[str]:
+            form = self._form(filled=True)
+            if not form.is_valid():
+                raise StaleError
+            return changes.apply(
+                subscription_id=self.subscription.pk,
+                change=self._change(form),
+                actor=actor,
+                expected=expected,
+            ).sentences
+
+        answers = sorted(pair for pair in self.sent.lists() if pair[0] != "csrfmiddlewaretoken")
+        contents = repr((self.flow.slug, self.subscription.public_id, self.item_id, answers))
+        try:
+            said, _ = request_keys.once(
+                scope=self.subscription.customer.public_id, key=key, contents=contents, action=make
+            )
+        except (ChangeRefusedError, ValidationError, request_keys.KeyReusedError):
+            return None
+        return list(said)
+
+    def show(self) -> tuple[str, dict[str, Any], int]:
+        """The template, its context and the status."""
+        form = self._form(filled=not self.flow.form.comes_first or "review" in self.sent)
+        if form.is_valid() and "edit" not in self.sent and (effect := self._preview(form)):
+            facts = {
+                "form": form,
+                "effect": effect,
+                "bill": _changed_bill(effect),
+                "key": ids.token(KEY_LENGTH),
+            }
+            return self.flow.template, facts, 200
+        if form.errors and not form.visible_fields():
+            raise ChangeRefusedError(*next(iter(form.errors.values())))
+        return "portal/account/form.html", {"form": form}, 400 if form.errors else 200
+
+    def _form(self, *, filled: bool) -> ChangeForm:
+        view = outlook.of(self.shop, self.subscription.pk)
+        item = next((item for item in view.items if item.public_id == self.item_id), None)
+        if self.flow.of_item and item is None:
+            raise NoSuchItemError
+        if obstacle := self.flow.kind.obstacle(view):
+            raise ChangeRefusedError(obstacle)
+        return self.flow.form(Subject(self.shop, view, item, self.sent), filled=filled)
+
+    def _change(self, form: ChangeForm) -> Change:
+        item = {"item": self.item_id} if self.flow.of_item else {}
+        return self.flow.kind(**form.arguments() | item)
+
+    def _preview(self, form: ChangeForm) -> Effect | None:
+        try:
+            return changes.preview(subscription_id=self.subscription.pk, change=self._change(form))
+        except ValidationError as error:
+            for name, problems in error.message_dict.items():
+                form.add_error(name if name in form.fields else None, problems[0])
+            return None
+
+
+def _changed_bill(effect: Effect) -> Bill | None:
+    """The next box's bill, or failing that a usual one, if the change alters what it comes to."""
+    before, after = effect.before, effect.after
+    old, new = (view.next_box.bill if view.next_box else None for view in (before, after))
+    if new and old and new.total != old.total:
+        return new
+    return after.usual_bill if after.usual_bill.total != before.usual_bill.total else None

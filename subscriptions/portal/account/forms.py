@@ -1,0 +1,217 @@
+"""What each change asks. Fields are named as the change's own, so that its errors find them."""
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from typing import Any, ClassVar
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import Http404, QueryDict
+
+from billing import money
+from billing.address import Address
+from billing.models.customer import ADDRESS_FIELDS
+from billing.ops.models import Shop
+from subscriptions.changes.dates import FURTHEST
+from subscriptions.changes.ending import LONGEST_NOTE
+from subscriptions.models import Item, ShippingMethod, Subscription
+from subscriptions.models.rates import methods_for
+from subscriptions.outlook import Outlook, PaidBox, UnpaidBox
+from subscriptions.portal.drafts import Draft
+from subscriptions.portal.order_form import TOO_LONG, OrderForm
+from subscriptions.schedule import in_full
+from subscriptions.shelf import Shelf
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a form is about."""
+
+    shop: Shop
+    outlook: Outlook
+    # The item that the address names, if it names one.
+    item: Item | None
+    # What the request carries, unchecked.
+    sent: QueryDict
+
+
+class ChangeForm(forms.Form):
+    """As it stands, for a change that asks nothing."""
+
+    # Whether the customer fills it in before there is an effect to show.
+    comes_first: ClassVar[bool] = False
+    # With GET, Back and reload work on the preview. What is personal stays out of addresses.
+    method: ClassVar[str] = "get"
+    layout: ClassVar[str] = "portal/account/forms/plain.html"
+
+    def __init__(self, subject: Subject, *, filled: bool) -> None:
+        super().__init__(subject.sent if filled else None, label_suffix="")
+        self.subject, self.outlook = subject, subject.outlook
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Add the fields and initial values that depend on the subscription."""
+
+    def arguments(self) -> dict[str, Any]:
+        return self.cleaned_data
+
+    def checkout_fields(self, shelf: Shelf, *skus: str) -> dict[str, forms.Field]:
+        draft = Draft([{"sku": sku} for sku in skus], {})
+        return OrderForm(self.subject.shop, shelf, draft, check=False, customer=None).fields
+
+    def ask_about_boxes(self, paid: list[PaidBox], unpaid: UnpaidBox | None, change: str) -> None:
+        boxes = [f"the paid box that we roast on {in_full(box.roast.on)}" for box in paid]
+        if unpaid:
+            boxes.append(f"the unpaid box of {in_full(unpaid.renews_on)}")
+        if boxes:
+            self.initial["paid_box"] = "yes"
+            self.fields["paid_box"] = forms.TypedChoiceField(
+                label=f"What about {' and '.join(boxes)}?",
+                choices=[("yes", change), ("no", "Leave it as it is")],
+                coerce="yes".__eq__,
+                empty_value=True,
+                required=False,
+                widget=forms.RadioSelect,
+            )
+
+
+class BoxForm(ChangeForm):
+    renews_on = forms.DateField(
+        widget=forms.HiddenInput,
+        error_messages=dict.fromkeys(["required", "invalid"], "This link names no box."),
+    )
+
+
+class NextBoxForm(ChangeForm):
+    def arguments(self) -> dict[str, Any]:
+        # If another box has become the next, the digest no longer matches.
+        assert self.outlook.next_box is not None
+        return self.cleaned_data | {"renews_on": self.outlook.next_box.renews_on}
+
+
+class RescheduleForm(NextBoxForm):
+    comes_first = True
+
+    def prepare(self) -> None:
+        assert self.outlook.next_box is not None
+        self.initial["to"] = day = self.outlook.next_box.renews_on
+        self.fields["to"] = _coming_day(
+            self.outlook,
+            label="Charge the next box on",
+            help_text=f"It is now set for {in_full(day)}. Later boxes count from the new day.",
+        )
+
+
+class PauseForm(ChangeForm):
+    comes_first = True
+
+    def prepare(self) -> None:
+        if self.outlook.paused:
+            self.initial["until"] = self.outlook.subscription.paused_until
+        self.fields["until"] = _coming_day(
+            self.outlook,
+            label="Pause until (optional)",
+            help_text="Leave this empty to pause until further notice. You can resume at any time.",
+            required=False,
+        )
+
+
+class CadenceForm(ChangeForm):
+    comes_first = True
+
+    def prepare(self) -> None:
+        self.initial["cadence"] = str(self.outlook.subscription.interval)
+        self.fields["cadence"] = self.checkout_fields(Shelf.load())["cadence"]
+
+
+class AddressForm(ChangeForm):
+    comes_first = True
+    method = "post"
+    layout = "portal/account/forms/address.html"
+
+    def prepare(self) -> None:
+        subscription, checkout = self.outlook.subscription, self.checkout_fields(Shelf.load())
+        self.initial |= asdict(subscription.address)
+        self.initial["shipping_method"] = subscription.shipping_method.public_id
+        self.fields |= {name: checkout[name] for name in ADDRESS_FIELDS}
+        # Which methods there are depends on the address, so the change checks this one.
+        self.fields["shipping_method"] = forms.CharField(label="Delivery", required=False)
+        self._offer_methods(subscription.address)
+        self.ask_about_boxes(self.outlook.changeable_boxes, None, "Send it this way too")
+
+    def clean(self) -> None:
+        if not self.errors:
+            with suppress(ValidationError):  # the change puts these on their fields
+                self._offer_methods(self._address().checked())
+
+    def arguments(self) -> dict[str, Any]:
+        chosen = self.cleaned_data["shipping_method"]
+        # Left alone, the method gives way if it does not serve the new place.
+        kept = chosen == self.initial["shipping_method"]
+        return {
+            "address": self._address(),
+            "shipping_method": "" if kept else chosen,
+            "paid_box": self.cleaned_data.get("paid_box", True),
+        }
+
+    def _address(self) -> Address:
+        return Address(**{name: self.cleaned_data[name] for name in ADDRESS_FIELDS})
+
+    def _offer_methods(self, address: Address) -> None:
+        choices = [(m.public_id, self._priced(m)) for m in methods_for(address)]
+        self.fields["shipping_method"].widget = forms.RadioSelect(choices=choices)
+
+    def _priced(self, method: ShippingMethod) -> str:
+        currency = self.subject.shop.currency
+        if not method.price:
+            return f"{method} · free"
+        label = f"{method} · {money.show(method.price, currency)}"
+        if method.free_from is None:
+            return label
+        return f"{label}, free from {money.show(method.free_from, currency)}"
+
+
+class SavedCardForm(ChangeForm):
+    card = forms.CharField(
+        widget=forms.HiddenInput, error_messages={"required": "This link names no card."}
+    )
+
+    def clean_card(self) -> str:
+        card: str = self.cleaned_data["card"]
+        if not self.outlook.subscription.customer.cards.filter(public_id=card).exists():
+            raise Http404
+        return card
+
+
+class CancelForm(ChangeForm):
+    method = "post"
+
+    why = forms.ChoiceField(
+        label="Would you tell us why? (optional)",
+        choices=Subscription.CancelReason.choices,
+        required=False,
+        widget=forms.RadioSelect,
+        error_messages={"invalid_choice": "Choose one of the reasons, or none."},
+    )
+    note = forms.CharField(
+        label="Anything else? (optional)",
+        required=False,
+        max_length=LONGEST_NOTE,
+        widget=forms.Textarea({"rows": 2}),
+        error_messages={"max_length": TOO_LONG},
+    )
+
+
+def _coming_day(outlook: Outlook, **options: Any) -> forms.DateField:
+    limits = {"min": outlook.today + timedelta(days=1), "max": outlook.today + FURTHEST}
+    return forms.DateField(
+        input_formats=["%Y-%m-%d"],
+        widget=forms.DateInput(
+            {"type": "date"} | {name: day.isoformat() for name, day in limits.items()}, "%Y-%m-%d"
+        ),
+        error_messages=dict.fromkeys(
+            ["required", "invalid"], f"Enter a date, such as {limits['min']}."
+        ),
+        **options,
+    )

@@ -1,0 +1,113 @@
+"""Choosing what goes in the box. A link picks the coffee, and the form then fits that coffee."""
+
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+from django import forms
+
+from subscriptions.models import Grind, Item
+from subscriptions.outlook import PaidBox, UnpaidBox
+from subscriptions.portal.account.forms import ChangeForm
+from subscriptions.portal.drafts import ITEM_FIELDS
+from subscriptions.shelf import Listing, Shelf
+
+GONE = "That coffee is no longer on sale. Choose another."
+
+
+class CoffeeForm(ChangeForm):
+    comes_first = True
+    layout = "portal/account/forms/coffee.html"
+
+    def offer(self, shelf: Shelf, *, like: Item, sku: str) -> None:
+        """Ask about the coffee with this `sku`, starting as close to `like` as it allows."""
+        self.listing = listing = shelf.listing_of(sku)
+        self.others = [other for other in shelf.listings if other is not listing]
+        self.gone = GONE if sku and listing is None else ""
+        if listing is None and not self.is_bound:
+            return
+        fields = self.checkout_fields(shelf, sku)
+        if listing is None:
+            fields["items.0.sku"].error_messages = dict.fromkeys(
+                ["required", "invalid_choice"], GONE
+            )
+        self.fields |= {k: fields[name] for k in ITEM_FIELDS if (name := f"items.0.{k}") in fields}
+        if listing:
+            sizes = [variant for variant in listing.variants if variant.grams == like.variant.grams]
+            self.initial |= {
+                "sku": (sizes or listing.variants)[0].sku,
+                "roast": like.roast if like.roast in listing.roasts else _first(listing.roasts),
+                "grind": like.grind if like.grind in listing.grinds else _first(listing.grinds),
+                "quantity": 1,
+            }
+
+
+class AddForm(CoffeeForm):
+    def prepare(self) -> None:
+        self.offer(Shelf.load(), like=self.outlook.items[0], sku=self.subject.sent.get("sku", ""))
+        self.initial["once"] = "yes"
+        self.fields["once"] = forms.TypedChoiceField(
+            label="Add it to",
+            choices=[("yes", "The next box only"), ("no", "Every box")],
+            coerce="yes".__eq__,
+            widget=forms.RadioSelect,
+            error_messages=dict.fromkeys(["required", "invalid_choice"], "Choose which boxes."),
+        )
+
+
+class SwapForm(CoffeeForm):
+    def prepare(self) -> None:
+        item = self.subject.item
+        assert item is not None
+        sku = self.subject.sent.get("sku", item.variant.sku)
+        self.offer(_keeping(Shelf.load(), item), like=item, sku=sku)
+        self.initial["quantity"] = item.quantity
+        if self.listing and item.variant in self.listing.variants:
+            self.initial["sku"] = item.variant.sku
+
+        def holds_item(box: PaidBox | UnpaidBox) -> bool:
+            return any(line.item == item.public_id for line in box.lines)
+
+        unpaid = self.outlook.unpaid
+        self.ask_about_boxes(
+            [box for box in self.outlook.changeable_boxes if holds_item(box)],
+            unpaid if unpaid and holds_item(unpaid) else None,
+            "Change it too, as far as its price allows",
+        )
+
+    def arguments(self) -> dict[str, Any]:
+        return {"roast": "", "grind": ""} | self.cleaned_data
+
+
+def _keeping(shelf: Shelf, item: Item) -> Shelf:
+    """The shelf, with all that the subscriber has now, at their price, on sale or not."""
+    product, own = item.variant.product, copy(item.variant)
+    own.price = item.unit_price
+    listing = next((x for x in shelf.listings if x.product == product), None) or Listing(
+        product,
+        [],
+        list(product.roasts.all()),
+        list(Grind.objects.filter(offered=True)) if product.is_coffee else [],
+    )
+    variants = [own, *(variant for variant in listing.variants if variant != own)]
+    kept = replace(
+        listing,
+        variants=sorted(variants, key=lambda variant: variant.grams),
+        roasts=_with(listing.roasts, item.roast),
+    )
+    listings = [kept, *(other for other in shelf.listings if other is not listing)]
+    return replace(
+        shelf,
+        listings=[
+            replace(x, grinds=_with(x.grinds, item.grind)) if x.product.is_coffee else x
+            for x in listings
+        ],
+    )
+
+
+def _with(options: list[Any], own: object) -> list[Any]:
+    return options if own is None or own in options else [*options, own]
+
+
+def _first(options: list[Any]) -> object:
+    return options[0] if options else None

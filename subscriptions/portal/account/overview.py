@@ -1,0 +1,77 @@
+"""The account's home, and the page of one subscription."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from billing.models import Customer
+from billing.ops import clock
+from billing.ops.middleware import shop_of
+from billing.ops.models import Shop
+from fulfillment.models import Shipment
+from subscriptions import changes, outlook
+from subscriptions.models import Subscription
+from subscriptions.outlook import Outlook
+from subscriptions.portal import prefill
+from subscriptions.portal.access import for_customer
+
+# Each one costs about twenty queries.
+SUBSCRIPTIONS_A_PAGE = 3
+ON_ITS_WAY_FOR = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Panel:
+    outlook: Outlook
+    can: list[str]
+    just_shipped: Shipment | None
+    restart_path: str
+
+    @classmethod
+    def of(cls, shop: Shop, subscription: Subscription) -> "Panel":
+        view = outlook.of(shop, subscription.pk)
+        shipped = Shipment.objects.filter(
+            reference=subscription.public_id, shipped_at__gte=clock.now() - ON_ITS_WAY_FOR
+        )
+        over = not (view.subscription.is_running or view.can_undo_cancel)
+        return cls(
+            outlook=view,
+            can=changes.available(view),
+            just_shipped=shipped.order_by("shipped_at").last(),
+            restart_path=prefill.restart_path(view.subscription) if over else "",
+        )
+
+    @property
+    def removable(self) -> list[str]:
+        """A box keeps at least one regular item."""
+        several = sum(not item.once for item in self.outlook.items) > 1
+        return [item.public_id for item in self.outlook.items if item.once or several]
+
+
+def owned(customer: Customer, public_id: str) -> Subscription:
+    return get_object_or_404(customer.subscriptions, public_id=public_id)
+
+
+@require_safe
+@for_customer
+def home(request: HttpRequest, customer: Customer) -> HttpResponse:
+    live_first = customer.subscriptions.alias(
+        ended=Q(state=Subscription.State.EXPIRED), owing=Q(state=Subscription.State.PAST_DUE)
+    ).order_by("ended", "-owing", "-id")
+    page = Paginator(live_first, SUBSCRIPTIONS_A_PAGE).get_page(request.GET.get("page"))
+    panels = [Panel.of(shop_of(request), subscription) for subscription in page]
+    context = {"customer": customer, "panels": panels, "page": page}
+    return render(request, "portal/account/home.html", context)
+
+
+@require_safe
+@for_customer
+def one(request: HttpRequest, customer: Customer, subscription_id: str) -> HttpResponse:
+    panel = Panel.of(shop_of(request), owned(customer, subscription_id))
+    context = {"customer": customer, "panels": [panel], "count": customer.subscriptions.count()}
+    return render(request, "portal/account/home.html", context)

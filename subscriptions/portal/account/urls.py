@@ -1,0 +1,26 @@
+from django.urls import path
+
+from subscriptions.portal.account import cards, change_pages, history, overview
+from subscriptions.portal.account.flows import FLOWS
+
+_subscription = "subscriptions/<slug:subscription_id>/"
+_item = f"{_subscription}items/<slug:item_id>/"
+
+urlpatterns = [
+    path("", overview.home, name="account"),
+    path("invoices/", history.invoices, name="account-invoices"),
+    path("invoices/<slug:invoice_id>/", history.receipt, name="account-receipt"),
+    path("parcels/", history.parcels, name="account-parcels"),
+    path(_subscription, overview.one, name="account-subscription"),
+    path(f"{_subscription}card/", cards.page, name="account-card"),
+    path(f"{_subscription}card/return/", cards.returned, name="account-card-return"),
+    *(
+        path(
+            f"{_item if flow.of_item else _subscription}{flow.slug}/",
+            change_pages.page,
+            {"flow": flow},
+            name=f"account-{flow.slug}",
+        )
+        for flow in FLOWS
+    ),
+]

@@ -1,0 +1,39 @@
+"""What the account's templates need beyond their own context."""
+
+from datetime import date
+from typing import Any
+
+from django import template
+from django.http import HttpRequest
+
+from billing import pay_now
+from billing.models import Card
+from subscriptions.models import Subscription
+
+register = template.Library()
+
+BANNERS = 3
+
+
+@register.inclusion_tag("portal/account/parts/past_due.html")
+def past_due_banners(request: HttpRequest) -> dict[str, Any]:
+    if not request.user.is_authenticated:
+        return {}
+    owing = Subscription.objects.filter(
+        customer__user=request.user, state=Subscription.State.PAST_DUE
+    ).select_related("open_invoice__cycle")
+    return {
+        "debts": [
+            (subscription, invoice, pay_now.standing(invoice))
+            for subscription in owing.order_by("open_invoice__grace_ends_on")[:BANNERS]
+            if (invoice := subscription.open_invoice)
+        ]
+    }
+
+
+@register.filter
+def expires_by(card: Card, day: date) -> bool:
+    """Whether the card's last month is that of `day`, or an earlier one."""
+    if card.exp_year is None or card.exp_month is None:
+        return False
+    return (card.exp_year, card.exp_month) <= (day.year, day.month)

@@ -1,0 +1,200 @@
+"""Every customer page, on a phone and on a desktop: axe, sideways scrolling and the CSP."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from urllib.parse import urlsplit
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.template.loader import render_to_string
+from django.urls import Resolver404, get_resolver, resolve, reverse
+
+from subscriptions import changes, lifecycle, links
+from subscriptions.models import Product, Signup, Subscription
+from subscriptions.notices.renewing import card_edition
+from tests.factories import AddressFactory
+from tests.portal.account_holder import account_pages
+from tests.portal.visitor import HOUSE
+from tests.shop import STAFF, STOLEN
+
+WIDTHS = [375, 1280]
+# Not Axe.run, which loads axe anew for each width and sends back every check that passed.
+# Preloading would fetch the stylesheets by script, which the policy forbids.
+RUN_AXE = "axe.run({resultTypes: ['violations'], preload: false}).then(found => found.violations)"
+LONG_NAME = "Zoë " + "Wolfeschlegelsteinhausenbergerdorff" * 2
+
+SHOP = {"home", "checkout-choose", "checkout-review", "signup-return", "sign-in", "sign-in-code"}
+LINKS = {"pay-link", "pay-return", "card-link", "card-link-return", "skip-link"}
+# Files, redirects, and what only machines call.
+NOT_PAGES = {"theme", "logo", "checkout", "checkout-another", "sign-out", "healthz"}
+
+
+class Inspector:
+    def __init__(self, page):
+        self.page, self.axe, self.faults, self.routes = page, Axe(), [], set()
+        page.on("console", self._heard)
+
+    def _heard(self, message):
+        if "Content Security Policy" in message.text:
+            self.faults.append((self.page.url, message.text))
+
+    def visit(self, url):
+        response = self.page.goto(url)
+        assert response.status < 500, url
+        self.look()
+        return response
+
+    def press(self, name):
+        with self.page.expect_navigation():
+            self.page.get_by_role("button", name=name).first.click()
+        self.look()
+
+    def look(self):
+        page = self.page
+        path = urlsplit(page.url).path
+        with suppress(Resolver404):
+            self.routes.add(resolve(path).url_name)
+        page.evaluate(self.axe.axe_script)
+        for width in WIDTHS:
+            page.set_viewport_size({"width": width, "height": 800})
+            if page.evaluate("document.documentElement.scrollWidth") > width:
+                self.faults.append((path, width, "scrolls sideways"))
+            self.faults += [
+                (path, width, found["id"], [node["html"] for node in found["nodes"]])
+                for found in page.evaluate(RUN_AXE)
+                if found["impact"] in ("serious", "critical")
+            ]
+
+
+@pytest.fixture
+def inspector(open_page):
+    return Inspector(open_page())
+
+
+def route_names(patterns):
+    for pattern in patterns:
+        if not str(pattern.pattern).startswith(("admin/", "api/", "webhooks/")):
+            inner = getattr(pattern, "url_patterns", None)
+            yield from route_names(inner) if inner else [pattern.name]
+
+
+def account_routes():
+    return {name for name in route_names(get_resolver().url_patterns) if name.startswith("account")}
+
+
+def test_every_route_is_on_one_of_the_tours():
+    assert set(route_names(get_resolver().url_patterns)) == (
+        SHOP | LINKS | NOT_PAGES | account_routes()
+    )
+
+
+def test_the_inspector_finds_each_kind_of_fault(inspector):
+    inspector.page.goto("/sign-in/")
+    inspector.page.evaluate("""document.querySelector("main").innerHTML =
+        '<input><svg width="2000" aria-hidden="true"></svg><p style="color: red">Hello</p>'""")
+
+    inspector.look()
+
+    for fault in ["'label'", "scrolls sideways", "Content Security Policy"]:
+        assert fault in str(inspector.faults)
+
+
+def test_the_shop_checkout_and_sign_in(shop, inspector, pay_on_stripe):
+    page = inspector.page
+    inspector.visit("/")
+    inspector.visit(HOUSE)
+    inspector.press("Review your order")
+    for name, value in (asdict(AddressFactory()) | {"email": "ada@example.com"}).items():
+        if name != "country":
+            page.locator(f"[name={name}]").fill(value)
+    inspector.press("Review your order")
+    review = page.url
+    page.get_by_role("checkbox").check()
+    page.get_by_role("button", name="Continue to payment").click()
+    page.get_by_label("Card number").wait_for()
+    stripe_page = page.url
+    inspector.visit(reverse("signup-return", args=[Signup.objects.get().public_id]))
+    page.goto(stripe_page)
+    pay_on_stripe(page)
+    page.get_by_text("Your payment went through.").wait_for()
+    inspector.look()
+    inspector.visit(review)
+
+    inspector.visit("/sign-in/")
+    page.get_by_label("Email").fill("nobody@example.com")
+    inspector.press("Email me a code")
+    inspector.press("Sign in")
+
+    assert (inspector.faults, inspector.routes) == ([], SHOP)
+
+
+def test_the_links_in_emails(shop, inspector):
+    subscription = shop.past_due()
+    pay = links.url("pay-link", subscription, subscription.open_invoice.public_id)
+    card = links.url("card-link", subscription, card_edition(subscription.card))
+    for url in (pay, f"{pay}return/", card, f"{card}return/", "/pay/altered/"):
+        inspector.visit(url)
+    inspector.visit(links.url("skip-link", subscription, "2027-02-15"))
+    inspector.press("Skip this box")
+    shop.run_until_idle()
+    inspector.visit(pay)
+    shop.jump(days=90)
+    inspector.visit(card)
+
+    assert (inspector.faults, inspector.routes) == ([], LINKS)
+
+
+def test_the_account(shop, inspector, sign_in):
+    subscription = shop.subscription(address=AddressFactory(name=LONG_NAME, address1=LONG_NAME))
+    shop.change(subscription, changes.AddItem(sku="FILTERS-150", once=True))
+    shop.change(subscription, changes.Skip(renews_on=subscription.renews_on))
+    sign_in(inspector.page, subscription)
+    pages = account_pages(subscription, item=subscription.items.first())
+
+    for url in [*pages.values(), reverse("account-email")]:
+        inspector.visit(url)
+    inspector.visit(f"{pages['account-add']}?sku=GUJI-340&review=1&quantity=0")
+    inspector.page.goto(f"{pages['account-add']}?sku=GUJI-340")
+    inspector.press("Continue")
+    inspector.press("Add it")
+
+    assert (inspector.faults, inspector.routes) == ([], account_routes())
+
+
+def test_the_account_in_every_other_state(shop, inspector, sign_in):
+    owing = shop.past_due(card=STOLEN, email="ada@example.com")
+    paused, canceled, held, ended = (shop.subscription(email="ada@example.com") for _ in range(4))
+    shop.change(paused, changes.Pause())
+    shop.change(canceled, changes.Cancel())
+    Subscription.objects.filter(pk=held.pk).update(hold="error")
+    lifecycle.end_now(subscription_id=ended.pk, actor=STAFF, note="Asked by phone")
+    Product.objects.filter(name="House Blend").update(status="sold_out")
+    shop.configure(colour="#ffe066")
+    sign_in(inspector.page, owing)
+
+    for url in ["/account/", "/account/?page=2", account_pages(owing)["account-card"]]:
+        inspector.visit(url)
+
+    assert inspector.faults == []
+
+
+def test_the_error_pages(inspector):
+    page = inspector.page
+    policy = inspector.visit("/no-such-page/").headers["content-security-policy"]
+    page.goto("/sign-in/")
+    page.context.clear_cookies()
+    inspector.press("Email me a code")
+    assert page.locator("input[name=email]").count() == 0
+    # Nothing that a browser can do brings these about.
+    for name in ("400", "403", "500"):
+        page.route(
+            f"**/{name}/",
+            lambda route, _, name=name: route.fulfill(
+                body=render_to_string(f"{name}.html"),
+                content_type="text/html",
+                headers={"Content-Security-Policy": policy},
+            ),
+        )
+        inspector.visit(f"/{name}/")
+
+    assert inspector.faults == []
