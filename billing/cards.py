@@ -8,11 +8,11 @@ from billing.models.invoice import TryKind
 from billing.ops import leases
 
 
-def remember(customer: Customer, details: CardDetails) -> Card:
+def remember(customer: Customer, details: CardDetails, *, from_guest: bool = False) -> Card:
     """Keep a card that has just been accepted at a checkout. The customer must be locked."""
     fields = _shown(details) | {"stripe_customer_id": details.customer_id, "refused_code": ""}
     card, _ = Card.objects.update_or_create(
-        stripe_id=details.id, customer=customer, defaults=fields
+        stripe_id=details.id, customer=customer, defaults=fields | {"from_guest": from_guest}
     )
     return card
 

@@ -13,7 +13,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from structlog.contextvars import bind_contextvars
 
-from billing import attempts, cards, gateway, mirror, signals
+from billing import attempts, card_testing, cards, gateway, mirror, signals
 from billing.errors import AlreadyPaidError, ProviderUnavailableError
 from billing.gateway import (
     Canceled,
@@ -68,6 +68,11 @@ def prepare(
 def open_page(checkout: Checkout) -> str:
     """Ask the provider for the page of a checkout that the caller has just prepared."""
     _name_in_logs(checkout)
+    try:
+        card_testing.count_page()
+    except card_testing.TooManyPagesError:
+        _expired(checkout, "")
+        raise
     with gateway.customer_waiting():
         outcome = gateway.create_checkout(checkout.params, checkout.key)
     row = Checkout.objects.filter(pk=checkout.pk, state=Checkout.State.OPEN, giving_up=False)
@@ -76,6 +81,7 @@ def open_page(checkout: Checkout) -> str:
     elif row.update(stripe_id=outcome.id, url=outcome.url, leased_until=None):
         return outcome.url
     _expired(checkout, "")
+    card_testing.uncount_page()
     raise ProviderUnavailableError
 
 
@@ -161,6 +167,7 @@ def _copy(outcome: CheckoutComplete) -> None:
 
 
 def _completed(checkout: Checkout, outcome: CheckoutComplete) -> None:
+    guest = checkout.customer_id is None
     with transaction.atomic():
         # A known email keeps its name: the buyer has not proved that the address is theirs.
         buyer = (
@@ -176,7 +183,7 @@ def _completed(checkout: Checkout, outcome: CheckoutComplete) -> None:
             if not unseen.update(state=Checkout.State.COMPLETE, customer=customer, url=""):
                 return
             checkout.refresh_from_db()
-            card = cards.remember(customer, outcome.card)
+            card = cards.remember(customer, outcome.card, from_guest=guest)
             attempt = Attempt.objects.filter(checkout=checkout).first()
             if attempt and outcome.payment:
                 Attempt.objects.filter(pk=attempt.pk).update(card=card)

@@ -6,6 +6,7 @@ from billing import attempts, charging, declines, invoices, sweep
 from billing.gateway import Declined
 from billing.locks import locked_invoice
 from billing.models import Attempt, Card, Invoice
+from billing.models.invoice import TryKind
 from billing.ops import audit, leases
 from billing.ops.audit import Actor
 from billing.ops.crew import Chore
@@ -105,8 +106,10 @@ def due() -> QuerySet[Invoice]:
         Q(checkout=None) | Q(giving_up=True), invoice=OuterRef("pk"), resolved=False
     )
     free = _all_collectable().filter(~Exists(obstacles))
-    scheduled = switched_on(shop, free).filter(next_try_on__lte=shop.last_renewal_day())
-    return (scheduled | free.exclude(requested_try="")).order_by("-requested_try", "next_try_on")
+    automatic = Q(next_try_on__lte=shop.last_renewal_day()) | Q(requested_try=TryKind.CARD_UPDATE)
+    asked_for = free.filter(requested_try__in=[TryKind.CUSTOMER, TryKind.STAFF])
+    wanted = switched_on(shop, free).filter(automatic) | asked_for
+    return wanted.order_by("-requested_try", "next_try_on")
 
 
 def collect(invoice_id: int) -> None:

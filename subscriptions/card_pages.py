@@ -4,6 +4,8 @@ With a box unpaid, the page pays for it, which also covers a bank's authenticati
 only saves the card. Either way the card is kept for renewals.
 """
 
+from datetime import datetime, timedelta
+
 from django.db import models
 
 from billing import checkouts, pay_now
@@ -14,6 +16,7 @@ from billing.errors import (
     StillCheckingError,
 )
 from billing.models import Card, Checkout
+from billing.ops import clock
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
 from billing.pay_now import Standing
@@ -42,6 +45,8 @@ def open_page(*, subscription_id: int, return_url: str) -> str:
             if invoice and (not invoice.void_reason or not subscription.is_running):
                 break
             if not subscription.is_running:
+                if _paid_since(subscription, clock.now() - timedelta(days=1)):
+                    raise AlreadyPaidError
                 raise NotChargedError("This subscription does not renew, so it needs no card.")
             earlier = _saving(subscription).filter(state=Checkout.State.OPEN).first()
             if earlier is None:
@@ -64,20 +69,26 @@ def ask(subscription_id: int) -> Result:
     visits = Checkout.objects.filter(reference__startswith=f"{subscription.public_id}:")
     checkout = visits.exclude(purpose=Checkout.Purpose.SIGNUP).order_by("id").last()
     unanswered = checkout and not checkouts.seen_unpaid(checkout) and checkout.is_open
-    subscription.refresh_from_db()
-    invoice = subscription.open_invoice
-    if invoice and pay_now.standing(invoice) == Standing.CHECKING:
-        return Result.CHECKING
-    if checkout is None:
-        return Result.NOTHING
-    done = checkout.state == Checkout.State.COMPLETE
-    if checkout.purpose == Checkout.Purpose.SAVE_CARD:
-        return Result.UNCONFIRMED if unanswered else Result.SAVED if done else Result.NOTHING
+    saving = checkout and checkout.purpose == Checkout.Purpose.SAVE_CARD
+    saved = checkout and saving and checkout.state == Checkout.State.COMPLETE
+    with locked_subscription(subscription_id) as subscription:
+        if invoice := subscription.open_invoice:
+            standing = pay_now.standing(invoice)
+            if standing == Standing.CHECKING or (saved and standing == Standing.QUEUED):
+                return Result.CHECKING
+        elif checkout:
+            # A retry, or a page in another tab, may have paid while this one was open.
+            margin = timedelta() if saved else checkouts.LIFETIME
+            if _paid_since(subscription, checkout.created_at - margin):
+                return Result.PAID
     if unanswered:
-        return Result.CHECKING
-    # The box may have been paid by a retry while the page was open, and not on the page.
-    paid = subscription.cycles.filter(invoice__reference=checkout.reference, invoice__state="paid")
-    return Result.PAID if invoice is None and (done or paid.exists()) else Result.NOTHING
+        return Result.UNCONFIRMED if saving else Result.CHECKING
+    return Result.SAVED if saved else Result.NOTHING
+
+
+def _paid_since(subscription: Subscription, since: datetime) -> bool:
+    renewals = subscription.cycles.filter(period__gt=0)
+    return renewals.filter(invoice__paid_at__gte=since, invoice__total__gt=0).exists()
 
 
 def complete(*, checkout: Checkout, card: Card) -> None:

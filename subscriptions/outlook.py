@@ -46,6 +46,7 @@ class PaidBox:
     address: Address
     method: str
     pickup: bool
+    paid_shipping: bool
     changeable: bool
 
 
@@ -72,6 +73,8 @@ class Outlook:
     subscription: Subscription
     today: date
     items: list[Item]
+    # Unsaved: what is only in a box that is invoiced and can still change, such as a one-off.
+    invoiced_items: list[Item]
     # A box with no one-offs and nothing sold out.
     usual_bill: Bill
     # None once it is canceled, and during an open-ended pause.
@@ -85,6 +88,10 @@ class Outlook:
     @property
     def next_dates(self) -> list[date]:
         return [renewal.on for renewal in self.renewals if not renewal.skipped][:3]
+
+    @property
+    def editable_items(self) -> list[Item]:
+        return [*self.items, *self.invoiced_items]
 
     @property
     def changeable_boxes(self) -> list[PaidBox]:
@@ -103,15 +110,20 @@ def of(shop: Shop, subscription_id: int) -> Outlook:
     )
     paid_boxes = list(_paid_boxes(subscription))
     next_box = _next_box(shop, subscription, items, paid_boxes)
+    unpaid = _unpaid(subscription.open_invoice) if subscription.open_invoice else None
+    invoiced = [line for box in paid_boxes if box.changeable for line in box.lines]
+    invoiced += unpaid.lines if unpaid else ()
+    kept = {item.public_id for item in items}
     return Outlook(
         subscription=subscription,
         today=shop.today(),
         items=items,
+        invoiced_items=quotes.items_from([line for line in invoiced if line.item not in kept]),
         usual_bill=usual.bill,
         next_box=next_box,
         renewals=_renewals(shop, subscription, next_box.renews_on) if next_box else [],
         paid_boxes=paid_boxes,
-        unpaid=_unpaid(subscription.open_invoice) if subscription.open_invoice else None,
+        unpaid=unpaid,
         paused=subscription.is_running and subscription.is_paused(shop.today()),
         can_undo_cancel=lifecycle.can_undo(shop, subscription),
     )
@@ -169,6 +181,7 @@ def _paid_boxes(subscription: Subscription) -> Iterator[PaidBox]:
             address=shipment.address,
             method=shipment.method,
             pickup=shipment.pickup,
+            paid_shipping=shipment.shipping > 0,
             changeable=shipment.state == Shipment.State.HELD and day.cutoff_at > clock.now(),
         )
 

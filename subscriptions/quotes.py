@@ -9,7 +9,16 @@ from billing.bills import Bill, Line
 from billing.ops.models import Shop
 from fulfillment.shipments import Box, BoxLine
 from subscriptions import pricing
-from subscriptions.models import Item, Product, Selection, ShippingMethod, Subscription
+from subscriptions.models import (
+    Grind,
+    Item,
+    Product,
+    Roast,
+    Selection,
+    ShippingMethod,
+    Subscription,
+    Variant,
+)
 from subscriptions.models.rates import rates_for
 
 
@@ -63,6 +72,29 @@ def for_contents(shop: Shop, subscription: Subscription, contents: Contents) -> 
 
 def items_of(subscription: Subscription) -> list[Item]:
     return list(subscription.items.select_related("variant__product", "roast", "grind"))
+
+
+def items_from(lines: Sequence[BoxLine]) -> list[Item]:
+    """Unsaved one-offs for the lines whose size is still in the catalog."""
+    if not lines:
+        return []
+    sizes = Variant.objects.filter(sku__in=[line.sku for line in lines]).select_related("product")
+    variants = {variant.sku: variant for variant in sizes}
+    roasts = {roast.name: roast for roast in Roast.objects.all()}
+    grinds = {grind.name: grind for grind in Grind.objects.all()}
+    return [
+        Item(
+            public_id=line.item,
+            variant=variants[line.sku],
+            roast=roasts.get(line.roast),
+            grind=grinds.get(line.grind),
+            quantity=line.quantity,
+            unit_price=line.unit_price,
+            once=True,
+        )
+        for line in lines
+        if line.sku in variants
+    ]
 
 
 def contents(items: Sequence[Item]) -> Contents:

@@ -1,6 +1,6 @@
 """The renewal run: each due subscription gets one cycle, one invoice and a first attempt."""
 
-from datetime import date
+from datetime import date, datetime
 
 import structlog
 from django.db import InterfaceError, OperationalError
@@ -18,6 +18,8 @@ from fulfillment.roast_days import RoastCalendar
 from subscriptions import cycles, notices, quotes
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Subscription
+
+SAME_ROAST_DAY = "The last box is waiting for the same roast day."
 
 log = structlog.get_logger(__name__)
 
@@ -66,7 +68,7 @@ def begin_period(shop: Shop, subscription: Subscription) -> Invoice | None:
         cycles.keep_gap(shop, subscription)
 
     if _would_share_a_roast_day(shop, subscription):
-        _pass_over(subscription, starts_on, "The last box is waiting for the same roast day.")
+        _pass_over(subscription, starts_on, SAME_ROAST_DAY)
         return None
     contents = quotes.contents(quotes.items_of(subscription))
     if contents.missing:
@@ -74,6 +76,7 @@ def begin_period(shop: Shop, subscription: Subscription) -> Invoice | None:
             notices.SOLD_OUT,
             subscription,
             about=starts_on.isoformat(),
+            on=starts_on,
             missing=[[old.name, new.name if new else ""] for old, new in contents.missing],
             skipped=not contents.selections,
         )
@@ -88,6 +91,13 @@ def begin_period(shop: Shop, subscription: Subscription) -> Invoice | None:
     return cycles.open_cycle(
         shop, subscription, starts_on=starts_on, bill=quote.bill, boxes=quote.boxes_json()
     )
+
+
+def pass_over_until(shop: Shop, subscription: Subscription, cutoff_at: datetime) -> None:
+    """Leave out the renewals that would join a box just paid for, however late they then run."""
+    while (day := subscription.renews_on) and shop.renewals_begin_at(day) < cutoff_at:
+        subscription.renews_on = subscription.schedule.after(day)
+        _pass_over(subscription, day, SAME_ROAST_DAY)
 
 
 def _would_share_a_roast_day(shop: Shop, subscription: Subscription) -> bool:

@@ -74,6 +74,9 @@ class Card(models.Model):
     refused_code = models.CharField(
         max_length=64, blank=True, help_text="The hard decline after which it is not tried again."
     )
+    from_guest = models.BooleanField(
+        default=False, help_text="Given by a buyer who was not signed in."
+    )
     detached = models.BooleanField(default=False, help_text="Removed at the provider.")
     created_at = models.DateTimeField(default=clock.now)
 

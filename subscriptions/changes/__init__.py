@@ -15,7 +15,7 @@ from subscriptions.changes.dates import (
     Skip,
     Unskip,
 )
-from subscriptions.changes.details import ChangeAddress, UseCard
+from subscriptions.changes.details import ChangeAddress, UseCard, cards_for
 from subscriptions.changes.effects import Effect, apply, preview
 from subscriptions.changes.ending import Cancel, UndoCancel
 from subscriptions.outlook import Outlook
@@ -41,6 +41,7 @@ __all__ = [
     "UseCard",
     "apply",
     "available",
+    "cards_for",
     "preview",
 ]
 

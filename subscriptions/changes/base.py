@@ -41,13 +41,15 @@ class Occasion:
 
 class Change(ABC):
     name: ClassVar[str]
-    # A wish not to be charged stands even if the subscription has moved on since the preview.
-    stops_charges: ClassVar[bool] = False
 
     @classmethod
     def obstacle(cls, outlook: Outlook) -> str:
         """Why no change of this kind can be made just now, if none can."""
         return not_running(outlook)
+
+    def only_stops_charges(self, before: Outlook) -> bool:
+        """Such a wish stands even if the subscription has moved on since the preview."""
+        return False
 
     @abstractmethod
     def make(self, occasion: Occasion) -> list[str]:

@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass, replace
 
 from django.core.exceptions import ValidationError
 
+from billing import money
 from fulfillment import shipments
 from fulfillment.shipments import Box, BoxLine
 from subscriptions import orders, quotes
 from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, not_running
-from subscriptions.models import Item
+from subscriptions.models import Item, Variant
 from subscriptions.models.subscription import MAX_ITEMS
 from subscriptions.orders import OrderItem
 from subscriptions.outlook import Outlook
@@ -41,7 +42,8 @@ class AddItem(Change):
         item.save()
         occasion.record("item_added", item=str(item), unit_price=item.unit_price, once=self.once)
         where = "your next box only" if self.once else "every box from the next one on"
-        return [f"{item} goes into {where}.", *_about_earlier_boxes(occasion.before)]
+        price = money.show(item.quantity * item.unit_price, occasion.shop.currency)
+        return [f"{item} goes into {where}, for {price}.", *_about_earlier_boxes(occasion.before)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,11 +64,17 @@ class EditItem(Change):
         return "" if outlook.changeable_boxes else not_running(outlook)
 
     def make(self, occasion: Occasion) -> list[str]:
-        old = _find(occasion.before, self.item)
+        old = _find(occasion.before.editable_items, self.item)
         new = self._select(old)
         new.pk, new.public_id = old.pk, old.public_id
         new.subscription, new.once = occasion.subscription, old.once
-        new.save(force_update=True)
+        if old.pk:
+            new.save(force_update=True)
+        elif (new.unit_price, new.quantity) != (old.unit_price, old.quantity) or not self.paid_box:
+            raise ChangeRefusedError(
+                "This is only in a box that is already invoiced. You can change its grind or "
+                "roast, or swap it for a coffee of the same price."
+            )
         occasion.record("item_changed", source=str(old), target=str(new), unit_price=new.unit_price)
 
         def repack(line: BoxLine) -> BoxLine:
@@ -98,7 +106,7 @@ class RemoveItem(Change):
     item: str
 
     def make(self, occasion: Occasion) -> list[str]:
-        item = _find(occasion.before, self.item)
+        item = _find(occasion.before.items, self.item)
         if all(other.once for other in occasion.before.items if other != item):
             raise ChangeRefusedError("This is your only regular item. Swap it, pause or cancel.")
         Item.objects.filter(pk=item.pk).delete()
@@ -106,8 +114,8 @@ class RemoveItem(Change):
         return [f"{item} is taken out.", *_about_earlier_boxes(occasion.before)]
 
 
-def _find(outlook: Outlook, public_id: str) -> Item:
-    for item in outlook.items:
+def _find(items: list[Item], public_id: str) -> Item:
+    for item in items:
         if item.public_id == public_id:
             return item
     raise ChangeRefusedError("That item is no longer in your next box.")
@@ -118,10 +126,10 @@ def _repacked(line: BoxLine, old: Item, new: Item) -> BoxLine:
     fresh = replace(quotes.box_line(new), quantity=line.quantity, unit_price=line.unit_price)
     if fresh.sku == line.sku:
         return fresh
-    same_cost = (new.unit_price, new.variant.product.tax_class) == (
-        line.unit_price,
-        old.variant.product.tax_class,
+    taxed_alike = Variant.objects.filter(
+        sku=line.sku, product__tax_class=new.variant.product.tax_class
     )
+    same_cost = new.unit_price == line.unit_price and taxed_alike.exists()
     # With the item's coffee unchanged, the line holds its substitute or an earlier choice.
     if same_cost and new.variant != old.variant:
         return fresh

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from django.core.exceptions import ValidationError
 
 from billing import collection, invoices
-from billing.errors import AlreadyPaidError, NotChargedError
+from billing.errors import AlreadyPaidError, StillCheckingError
 from billing.models import Attempt, Invoice
 from fulfillment.roast_days import RoastCalendar
 from subscriptions import cycles, lifecycle, orders, renewals
@@ -17,7 +17,6 @@ from subscriptions.changes.base import (
     StaleError,
     not_running,
 )
-from subscriptions.models import Subscription
 from subscriptions.outlook import Outlook, Renewal, UnpaidBox, roast_for
 from subscriptions.schedule import in_full
 
@@ -30,12 +29,17 @@ class Skip(Change):
     """One of the coming renewals, or the unpaid box."""
 
     name = "skip"
-    stops_charges = True
     renews_on: date
+
+    def only_stops_charges(self, before: Outlook) -> bool:
+        return True
 
     def make(self, occasion: Occasion) -> list[str]:
         box = f"The box of {in_full(self.renews_on)}"
         skipped = f"{box} is skipped. You have not been charged for it."
+        unpaid = occasion.before.unpaid
+        if unpaid and unpaid.renews_on == self.renews_on and not unpaid.payable:
+            skipped = f"{box} is skipped. {StillCheckingError.verdict}"
         shown = occasion.before.renewals
         if Renewal(self.renews_on, skipped=True) in shown:
             return [skipped]
@@ -60,7 +64,7 @@ class Skip(Change):
                 raise ChangeRefusedError(f"{box} can't be skipped now. {AlreadyPaidError.verdict}")
             case lifecycle.Skip.NOTHING_TO_SKIP:
                 raise ChangeRefusedError(
-                    f"No box is due on {in_full(self.renews_on)}. {NotChargedError.verdict}"
+                    f"No box is due on {in_full(self.renews_on)}, so nothing was changed."
                 )
 
 
@@ -78,6 +82,8 @@ class Unskip(Change):
         day, subscription = self.renews_on, occasion.subscription
         if Renewal(day, skipped=True) not in occasion.before.renewals:
             raise ChangeRefusedError(f"There is no skipped box on {in_full(day)} to bring back.")
+        if occasion.before.unpaid and day < cycles.soonest_renewal(occasion.shop):
+            raise ChangeRefusedError("That is too soon after the box that is still unpaid.")
         subscription.skipped_on.remove(day)
         subscription.renews_on = min(subscription.renews_on or day, day)
         subscription.save()
@@ -109,9 +115,9 @@ class Reschedule(Change):
             after = in_full(shop.date_of(roast.cutoff_at))
             already = f"A paid box is already being roasted on {in_full(roast.on)}."
             raise ValidationError({"to": f"{already} Choose a day after {after}."})
-        _anchor(occasion.subscription, self.to)
+        lost = _anchor(occasion, self.to)
         occasion.record("rescheduled", source=self.renews_on, target=self.to)
-        return [f"The next box moves from {in_full(self.renews_on)} to {in_full(self.to)}."]
+        return [f"The next box moves from {in_full(self.renews_on)} to {in_full(self.to)}.", *lost]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,9 +154,12 @@ class SendNow(Change):
             raise ChangeRefusedError(
                 "There has been a box today already. You have not been charged for another."
             )
-        _anchor(subscription, today)
+        lost = _anchor(occasion, today)
         occasion.record("sent_now", source=self.renews_on)
-        return [f"The box of {in_full(self.renews_on)} comes now, on your {subscription.card}."]
+        return [
+            f"The box of {in_full(self.renews_on)} comes now, on your {subscription.card}.",
+            *lost,
+        ]
 
     def follow_through(self, occasion: Occasion) -> None:
         # Issuing an invoice uses up its number. A worker sends the charge.
@@ -163,8 +172,10 @@ class Pause(Change):
     """Send nothing before `until`, or until further notice. An unpaid box is dropped."""
 
     name = "pause"
-    stops_charges = True
     until: date | None = None
+
+    def only_stops_charges(self, before: Outlook) -> bool:
+        return not (before.paused and self.until)
 
     def make(self, occasion: Occasion) -> list[str]:
         subscription, before = occasion.subscription, occasion.before
@@ -185,7 +196,8 @@ class Pause(Change):
         until = in_full(self.until) if self.until else "you resume it"
         said = [f"Your subscription is paused until {until}. You keep your price."]
         if before.unpaid and (invoice := subscription.open_invoice):
-            invoices.request_void(invoice, Invoice.VoidReason.PAUSED)
+            if not invoice.void_reason:
+                invoices.request_void(invoice, Invoice.VoidReason.PAUSED)
             said.append(dropped(before.unpaid, in_doubt=invoice.is_open))
         return said + still_shipping(before)
 
@@ -210,7 +222,7 @@ class Resume(Change):
 
 @dataclass(frozen=True, kw_only=True)
 class ChangeCadence(Change):
-    """The next box keeps its date, and later ones count from it."""
+    """Dates count from the next box, or from the first that a pause holds back."""
 
     name = "change_cadence"
     cadence: str
@@ -223,19 +235,20 @@ class ChangeCadence(Change):
         occasion.record("cadence_changed", source=str(subscription.interval), target=str(interval))
         subscription.interval_count, subscription.interval_unit = interval.count, interval.unit
         if before.paused and subscription.paused_from:
-            subscription.anchor_on, subscription.skipped_on = subscription.paused_from, []
+            subscription.anchor_on = subscription.paused_from
+            lost = _drop_stray_skips(occasion)
             if subscription.paused_until:
                 subscription.renews_on = subscription.paused_until
                 cycles.keep_gap(occasion.shop, subscription)
             subscription.save()
-        elif before.next_box:
-            _anchor(subscription, before.next_box.renews_on)
-        return [f"Your boxes come {interval.phrase}."]
+        else:
+            lost = _anchor(occasion, before.next_dates[0])
+        return [f"Your boxes come {interval.phrase}.", *lost]
 
 
 def dropped(unpaid: UnpaidBox, *, in_doubt: bool) -> str:
     box = f"The box of {in_full(unpaid.renews_on)}"
-    if in_doubt:
+    if in_doubt or not unpaid.payable:
         return f"{box} {UNDER_WAY} It ships only if the payment has gone through."
     return f"{box} is dropped. You have not been charged for it."
 
@@ -248,11 +261,26 @@ def still_shipping(outlook: Outlook) -> list[str]:
     ]
 
 
-def _anchor(subscription: Subscription, day: date) -> None:
+def _anchor(occasion: Occasion, day: date) -> list[str]:
+    """Count the schedule from a day. Says what that does away with."""
+    subscription = occasion.subscription
     subscription.anchor_on = subscription.renews_on = day
     subscription.paused_from = subscription.paused_until = None
-    subscription.skipped_on = []
+    said = _drop_stray_skips(occasion)
     subscription.save()
+    return ["This ends your pause.", *said] if occasion.before.paused else said
+
+
+def _drop_stray_skips(occasion: Occasion) -> list[str]:
+    subscription = occasion.subscription
+    plain = subscription.schedule.unskipped
+    later = [day for day in subscription.skipped_on if day > subscription.anchor_on]
+    subscription.skipped_on = [day for day in later if plain.on_or_after(day) == day]
+    return [
+        f"You skipped {in_full(day)}, which is no longer a renewal date. That skip lapses."
+        for day in later
+        if day not in subscription.skipped_on
+    ]
 
 
 def _no_next_box(outlook: Outlook) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
 
 from billing import collection, money
 from billing.address import Address
@@ -47,7 +48,10 @@ class ChangeAddress(Change):
         subscription.set_address(address)
         subscription.shipping_method = method
         subscription.save()
-        moved = self.paid_box and shipments.redirect(
+        # A box that was paid for as a pickup has paid for no delivery.
+        unposted = any(b.pickup and not b.paid_shipping for b in occasion.before.changeable_boxes)
+        follows = self.paid_box and (method.pickup or not unposted)
+        moved = follows and shipments.redirect(
             reference=subscription.public_id, to=subscription.destination
         )
         occasion.record("address_changed", paid_boxes=int(moved))
@@ -55,12 +59,14 @@ class ChangeAddress(Change):
             headline = f"{address.name} collects your boxes ({method})."
         else:
             headline = f"Your boxes go to {address} ({method})."
-        return [headline, *self._about_paid_boxes(occasion.before)]
+        return [headline, *self._about_earlier_boxes(occasion.before, follows)]
 
-    def _about_paid_boxes(self, outlook: Outlook) -> Iterator[str]:
+    def _about_earlier_boxes(self, outlook: Outlook, follows: bool) -> Iterator[str]:
+        if outlook.unpaid:
+            yield f"This applies to the unpaid box of {in_full(outlook.unpaid.renews_on)} too."
         for box in outlook.paid_boxes:
             which = f"the paid box that we roast on {in_full(box.roast.on)}"
-            if box.changeable and self.paid_box:
+            if box.changeable and follows:
                 yield f"This applies to {which} too."
             else:
                 fate = "waits to be collected" if box.pickup else f"goes to {box.address}"
@@ -76,8 +82,8 @@ class UseCard(Change):
 
     def make(self, occasion: Occasion) -> list[str]:
         subscription = occasion.subscription
-        card = subscription.customer.cards.filter(public_id=self.card).first()
-        if card is None or not card.usable:
+        card = cards_for(subscription).filter(public_id=self.card).first()
+        if card is None:
             raise ValidationError({"card": "Choose one of your cards that can still be used."})
         said = [f"Your {card} pays for your boxes."]
         invoice = subscription.open_invoice
@@ -93,6 +99,15 @@ class UseCard(Change):
             said.append(f"We try it at once for the unpaid {amount}.")
         use_card(subscription, card, occasion.actor, occasion.reason)
         return said
+
+
+def cards_for(subscription: Subscription) -> QuerySet[Card]:
+    """The cards that can pay for it. A guest's card, which may not be the account holder's own,
+    pays only for what it was given for."""
+    paid_with = Attempt.objects.filter(invoice__cycle__subscription=subscription, state="paid")
+    allowed = Q(from_guest=False) | Q(pk=subscription.card_id) | Q(pk__in=paid_with.values("card"))
+    usable = Card.objects.filter(customer=subscription.customer_id, refused_code="", detached=False)
+    return usable.filter(allowed).order_by("-id")
 
 
 def use_card(subscription: Subscription, card: Card, actor: Actor, reason: str = "") -> None:

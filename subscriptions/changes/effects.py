@@ -18,7 +18,7 @@ from billing.ops.models import Shop
 from subscriptions import orders, outlook
 from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, StaleError
 from subscriptions.locks import locked_subscription
-from subscriptions.outlook import Outlook
+from subscriptions.outlook import NextBox, Outlook
 from subscriptions.schedule import in_full
 
 
@@ -31,7 +31,9 @@ class Effect:
 
     @property
     def digest(self) -> str:
-        return sha256("\n".join(self.sentences).encode()).hexdigest()[:32]
+        items = [f"{item} {item.unit_price} {item.once}" for item in self.after.items]
+        pause = f"{self.before.paused} {self.before.subscription.paused_until}"
+        return sha256("\n".join([*self.sentences, *items, pause]).encode()).hexdigest()[:32]
 
 
 def preview(*, subscription_id: int, change: Change) -> Effect:
@@ -47,7 +49,7 @@ def apply(
 ) -> Effect:
     """With `expected`, a preview's digest, the change is made only if it does just that."""
     occasion, effect = _make(subscription_id, change, actor, reason)
-    if expected not in ("", effect.digest) and not change.stops_charges:
+    if expected not in ("", effect.digest) and not change.only_stops_charges(effect.before):
         raise StaleError
     change.follow_through(occasion)
     return effect
@@ -73,24 +75,26 @@ def _dearest(view: Outlook) -> int:
 
 
 def _consequences(before: Outlook, after: Outlook) -> Iterator[str]:
-    box, today = after.next_box, after.today
-    if box is None:
-        return
-    if box.bill is None:
-        yield f"All of the box of {in_full(box.renews_on)} is sold out. It will not be charged."
-    elif after.subscription.hold:
-        yield "Renewals are on hold. Nothing is charged until we have sorted that out."
-    else:
-        when = "today" if box.renews_on <= today else f"on {_dated(box.renews_on, today)}"
-        roast = _dated(box.roast.on, today)
-        yield f"We will charge {_amount(box.bill)} {when}, and roast that box on {roast}."
-    if after.usual_bill.total != before.usual_bill.total:
-        yield f"A usual box costs {_amount(after.usual_bill)}, not {_amount(before.usual_bill)}."
-    elif box.bill and box.bill.total != after.usual_bill.total:
-        yield f"Later boxes cost {_amount(after.usual_bill)}, as usual."
-    if after.next_dates != before.next_dates:
-        first, second, third = (_dated(day, today) for day in after.next_dates)
+    box, usual = after.next_box, after.usual_bill
+    if box:
+        yield _next_charge(after, box)
+    if usual.total != before.usual_bill.total and after.subscription.is_running:
+        yield f"A usual box costs {_amount(usual)}, not {_amount(before.usual_bill)}."
+    elif box and box.bill and box.bill.total != usual.total:
+        yield f"Later boxes cost {_amount(usual)}, as usual."
+    if box and after.next_dates != before.next_dates:
+        first, second, third = (_dated(day, after.today) for day in after.next_dates)
         yield f"The next three renewals are on {first}, {second} and {third}."
+
+
+def _next_charge(view: Outlook, box: NextBox) -> str:
+    if box.bill is None:
+        return f"All of the box of {in_full(box.renews_on)} is sold out. It will not be charged."
+    if view.subscription.hold:
+        return f"Renewals are on hold. Once they go on, the next box costs {_amount(box.bill)}."
+    when = "today" if box.renews_on <= view.today else f"on {_dated(box.renews_on, view.today)}"
+    roast = _dated(box.roast.on, view.today)
+    return f"We will charge {_amount(box.bill)} {when}, and roast that box on {roast}."
 
 
 def _amount(bill: Bill) -> str:

@@ -18,10 +18,12 @@ LONGEST_NOTE = 1000
 @dataclass(frozen=True, kw_only=True)
 class Cancel(Change):
     name = "cancel"
-    stops_charges = True
     # One of Subscription.CancelReason, and the customer's own words. Neither is required.
     why: str = ""
     note: str = ""
+
+    def only_stops_charges(self, before: Outlook) -> bool:
+        return True
 
     @classmethod
     def obstacle(cls, outlook: Outlook) -> str:

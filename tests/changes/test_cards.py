@@ -1,10 +1,10 @@
 import pytest
 from django.core.exceptions import ValidationError
 
-from billing.errors import ProviderUnavailableError, StillCheckingError
+from billing.errors import AlreadyPaidError, ProviderUnavailableError, StillCheckingError
 from subscriptions import card_pages
 from subscriptions.card_pages import Result
-from subscriptions.changes import ChangeRefusedError, UseCard
+from subscriptions.changes import Cancel, ChangeRefusedError, UseCard
 from tests.shop import AUTHENTICATES, GOOD, NO_FUNDS, STOLEN, at_once
 
 SETS_UP_ONCE = "4000002500003155"
@@ -47,9 +47,10 @@ def test_a_card_saved_just_after_a_decline_is_tried_at_once(shop):
     shop.run_until_idle()
 
     shop.sandbox.pay_checkout(page)
-    card_pages.ask(subscription.pk)
+    assert card_pages.ask(subscription.pk) == Result.CHECKING
     shop.run_until_idle()
 
+    assert card_pages.ask(subscription.pk) == Result.PAID
     assert shop.charged(subscription) == [2300, 2300]
     shop.assert_sound()
 
@@ -128,3 +129,50 @@ def test_another_customers_card_cannot_be_used(shop):
 
     with pytest.raises(ValidationError):
         shop.change(mine, UseCard(card=theirs.card.public_id))
+
+
+def test_a_guests_card_pays_only_for_what_it_was_given_for(shop):
+    mine, gift = (shop.subscription(email="ada@example.com") for _ in range(2))
+    first_card = gift.card
+    shop.sandbox.pay_checkout(open_page(gift))
+    card_pages.ask(gift.pk)
+    gift.refresh_from_db()
+
+    with pytest.raises(ValidationError):
+        shop.change(mine, UseCard(card=first_card.public_id))
+    shop.change(mine, UseCard(card=gift.card.public_id))
+    shop.change(gift, UseCard(card=first_card.public_id))
+    assert gift.card == first_card
+
+
+def test_a_banks_update_charges_nobody_while_renewals_are_off(shop):
+    subscription = shop.past_due()
+    shop.configure(renewals_percent=0)
+    shop.set_card(subscription, GOOD)
+
+    shop.sandbox.bank_updates_card(subscription.card.stripe_id, exp_year=2040)
+    shop.jump(minutes=5)
+    shop.run_until_idle()
+
+    assert shop.charged(subscription) == [2300]
+
+
+def test_a_payment_is_still_reported_after_another_tab_opens_a_page(shop):
+    subscription = shop.past_due()
+    shop.sandbox.pay_checkout(open_page(subscription))
+    card_pages.ask(subscription.pk)
+
+    open_page(subscription)
+
+    assert card_pages.ask(subscription.pk) == Result.PAID
+
+
+def test_a_payment_that_overtook_a_cancellation_is_not_denied(shop):
+    subscription = shop.past_due()
+    page = open_page(subscription)
+    shop.change(subscription, Cancel())
+    shop.sandbox.pay_checkout(page)
+    shop.run_until_idle()
+
+    with pytest.raises(AlreadyPaidError):
+        open_page(subscription)

@@ -11,7 +11,7 @@ from subscriptions.changes import (
     Skip,
     StaleError,
 )
-from subscriptions.models import Grind, Product, Variant
+from subscriptions.models import Grind, Product, ShippingMethod, Variant
 from tests.factories import AddressFactory
 from tests.shop import GOOD
 
@@ -187,3 +187,41 @@ def test_a_new_address_shows_its_shipping_price_first(shop):
     )
 
     assert "A usual box costs $30.00, not $23.00." in effect.sentences
+
+
+def test_during_a_pause_prices_are_shown_and_a_preview_is_good_once(shop):
+    subscription = shop.subscription()
+    shop.change(subscription, changes.Pause())
+    one_off = AddItem(once=True, **GUJI)
+    shown = changes.preview(subscription_id=subscription.pk, change=one_off)
+
+    shop.change(subscription, one_off, expected=shown.digest)
+
+    assert "for $22.00" in shown.sentences[0]
+    with pytest.raises(StaleError):
+        shop.change(subscription, one_off, expected=shown.digest)
+    swapped = shop.change(subscription, edit(subscription, **GUJI))
+    assert "A usual box costs $27.00, not $23.00." in swapped.sentences
+
+
+def test_a_paid_one_off_takes_a_new_grind_but_nothing_dearer(shop):
+    subscription = shop.subscription()
+    one_off = shop.change(subscription, AddItem(once=True, **GUJI)).after.items[1].public_id
+    renew(shop, subscription)
+
+    shop.change(subscription, EditItem(item=one_off, grind="espresso"))
+
+    with pytest.raises(ChangeRefusedError):
+        shop.change(subscription, EditItem(item=one_off, quantity=2))
+    assert packed(shop, subscription)[1][1] == (1, "GUJI-340", "espresso")
+    assert subscription.items.count() == 1
+
+
+def test_a_box_paid_for_as_a_pickup_is_not_posted_for_nothing(shop):
+    pickup = ShippingMethod.objects.get(pickup=True)
+    subscription = shop.subscription(shipping_method=pickup.public_id)
+
+    effect = shop.change(subscription, ChangeAddress(address=HONOLULU))
+
+    assert "still waits to be collected" in effect.sentences[1]
+    assert shop.shipments(subscription).get().pickup

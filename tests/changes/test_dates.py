@@ -261,3 +261,77 @@ def test_a_cancellation_from_a_stale_tab_stands_and_keeps_its_reason(shop):
     assert changes.available(effect.after) == ["change_address", "edit_item", "undo_cancel"]
     shop.change(subscription, UndoCancel())
     assert (subscription.state, subscription.cancel_reason) == ("active", "")
+
+
+def test_a_skip_lasts_through_a_new_schedule_or_its_loss_is_said(shop):
+    subscription = shop.subscription(cadence="1 week")
+    for day in (feb(12), feb(19)):
+        shop.change(subscription, Skip(renews_on=day))
+
+    shop.change(subscription, Reschedule(renews_on=jan(22), to=jan(29)))
+    effect = shop.change(subscription, ChangeCadence(cadence="2 weeks"))
+
+    assert effect.after.next_dates == [jan(29), feb(26), date(2027, 3, 12)]
+    assert "You skipped Friday 19 February" in effect.sentences[1]
+
+
+def test_a_change_that_ends_a_pause_says_so(shop):
+    subscription = shop.subscription()
+    later = shop.change(subscription, Pause(until=date(2027, 9, 1))).after.next_box.renews_on
+
+    effect = shop.change(subscription, Reschedule(renews_on=later, to=feb(1)))
+
+    assert effect.sentences[1] == "This ends your pause."
+
+
+def test_a_stale_tab_cannot_shorten_a_pause(shop):
+    subscription = shop.subscription()
+    pause = Pause(until=date(2027, 3, 1))
+    shown = changes.preview(subscription_id=subscription.pk, change=pause)
+    shop.change(subscription, Pause())
+
+    with pytest.raises(StaleError):
+        shop.change(subscription, pause, expected=shown.digest)
+
+
+def test_a_skip_during_the_charge_lasts_through_a_pause(shop):
+    subscription = shop.subscription(due=True)
+
+    shop.while_confirm_is_in_flight(
+        lambda: [shop.change(subscription, c) for c in (Skip(renews_on=feb(15)), Pause())]
+    )
+
+    assert shop.change(subscription, Resume()).after.next_box.renews_on == date(2027, 4, 15)
+
+
+def test_undoing_a_cancellation_bills_no_date_that_passed_meanwhile(shop):
+    subscription = shop.subscription()
+    shop.change(subscription, Reschedule(renews_on=feb(15), to=jan(25)))
+    shop.change(subscription, Cancel())
+    shop.jump_to(feb(10))
+
+    assert shop.change(subscription, UndoCancel()).after.next_box.renews_on == feb(25)
+
+
+def test_a_box_too_near_the_unpaid_one_cannot_be_brought_back(shop):
+    subscription = shop.past_due(cadence="1 week")
+    shop.change(subscription, Skip(renews_on=jan(29)))
+    shop.jump_to(jan(28))
+
+    with pytest.raises(ChangeRefusedError, match="too soon"):
+        shop.change(subscription, Unskip(renews_on=jan(29)))
+
+
+def test_a_date_that_was_not_shown_is_not_charged_when_the_run_is_late(shop):
+    shop.jump_to(jan(17))
+    subscription = shop.past_due(cadence="1 week")
+    shop.live(4)
+    shop.set_card(subscription, GOOD)
+    shop.change(subscription, changes.UseCard(card=subscription.card.public_id))
+    shop.run_until_idle()
+    assert shop.outlook(subscription).next_box.renews_on == feb(7)
+
+    shop.jump_to(feb(1))
+    shop.run_until_idle()
+
+    assert shop.renewal_dates(subscription) == [jan(24)]
