@@ -8,7 +8,8 @@ from django.apps import AppConfig
 from django.conf import settings
 from django.core.checks.registry import registry
 
-from config import connections
+from config import connections, mail_settings
+from config.environment import refuse_to_start
 
 
 class WiringConfig(AppConfig):
@@ -16,6 +17,8 @@ class WiringConfig(AppConfig):
 
     def ready(self) -> None:
         os.register_at_fork(after_in_child=connections.forget_inherited)
+        if problem := mail_settings.provider_problem(settings.EMAIL_BACKEND):
+            refuse_to_start(problem)
         _load_our_admin_modules()
         _drop_djstripe_webhook_checks()
 

@@ -1,12 +1,15 @@
 """Read settings from the environment, and name everything that is wrong with it at once."""
 
 import os
+import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from email.utils import parseaddr
+from typing import Any, NoReturn, TypeVar
 from urllib.parse import urlsplit
 
 import environ
 
+from config import mail_settings
 from config.demo.folder import DemoFolder
 
 T = TypeVar("T")
@@ -17,10 +20,16 @@ REQUIRED = {
     "SITE_URL": "the shop's public address, such as https://shop.example.com",
     "STRIPE_SECRET_KEY": "the API key from Stripe's dashboard, sk_... or rk_...",
     "STRIPE_WEBHOOK_SECRET": "the webhook endpoint's signing secret, whsec_...",
-    "EMAIL_URL": "the mail server, such as smtp+tls://user:password@host:587",
+    "EMAIL_URL": "such as smtp+tls://user:password@host:587 or anymail://postmark",
     "DEFAULT_FROM_EMAIL": "the sender of the shop's mail, such as hello@example.com",
 }
 SANDBOX_KEY_PREFIX = "sk_test_sandbox"
+
+
+def refuse_to_start(*problems: str) -> NoReturn:
+    # Django would show ImproperlyConfigured as a traceback, or hide it until much later.
+    lines = "".join(f"\n  - {problem}" for problem in problems)
+    raise SystemExit(f"Nextbag cannot start until its environment is mended:{lines}")
 
 
 class Environment:
@@ -44,13 +53,13 @@ class Environment:
     def flag(self, name: str) -> bool:
         return bool(environ.Env.parse_value(self.text(name, "false"), bool))
 
-    def number(self, name: str, default: int, *, most: int = 1_000_000) -> int:
+    def number(self, name: str, default: int, *, least: int = 1, most: int = 1_000_000) -> int:
         def parse(text: str) -> int:
-            if not 1 <= int(text) <= most:
+            if not least <= int(text) <= most:
                 raise ValueError
             return int(text)
 
-        return self._parsed(name, parse, default, f"a whole number from 1 to {most}")
+        return self._parsed(name, parse, default, f"a whole number from {least} to {most}")
 
     def address(self, name: str) -> str:
         def parse(text: str) -> str:
@@ -70,18 +79,25 @@ class Environment:
         return self._parsed(name, parse, {}, f"a PostgreSQL address, {REQUIRED['DATABASE_URL']}")
 
     def mail(self, name: str) -> dict[str, Any]:
-        def parse(text: str) -> dict[str, Any]:
-            if urlsplit(text).scheme not in environ.Env.EMAIL_SCHEMES:
-                raise ValueError
-            return dict(environ.Env.email_url_config(text))
+        expected = f"a mail server or an Anymail provider, {REQUIRED['EMAIL_URL']}"
+        return self._parsed(name, mail_settings.parse, {}, expected)
 
-        return self._parsed(name, parse, {}, REQUIRED["EMAIL_URL"])
+    def sender(self, name: str) -> str:
+        def parse(text: str) -> str:
+            if not re.fullmatch(r"[^@\s]+@[^@\s]+", parseaddr(text)[1]):
+                raise ValueError
+            return text
+
+        return self._parsed(name, parse, "", "an email address, such as hello@example.com")
+
+    def under(self, prefix: str) -> dict[str, str]:
+        """The variables whose names start with `prefix`, by the rest of their names."""
+        found = self.variables.items()
+        return {k.removeprefix(prefix): v for k, v in found if k.startswith(prefix) and v}
 
     def stop_if_incomplete(self) -> None:
-        # Django would show ImproperlyConfigured as a traceback, or hide it until much later.
         if self.problems:
-            lines = "".join(f"\n  - {problem}" for problem in self.problems)
-            raise SystemExit(f"Nextbag cannot start until its environment is mended:{lines}")
+            refuse_to_start(*self.problems)
 
     def _parsed(self, name: str, parse: Callable[[str], T], default: T, expected: str) -> T:
         if not self.text(name):

@@ -1,5 +1,6 @@
 """Django's settings, all from the environment. docs/configuration.md lists the variables."""
 
+import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -27,11 +28,17 @@ if _site.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+# gunicorn speaks plain HTTP, so an https shop has a proxy in front.
+TRUSTED_PROXIES = env.number(
+    "NEXTBAG_TRUSTED_PROXIES", int(_site.scheme == "https"), least=0, most=9
+)
+CHECKOUTS_PER_HOUR = env.number("NEXTBAG_CHECKOUTS_PER_HOUR", 20)
 
 # The payment provider. dj-stripe would copy a setting named STRIPE_SECRET_KEY into the database.
 
 PROVIDER_KEY = env.text("STRIPE_SECRET_KEY")
 PROVIDER_API_BASE = env.address("STRIPE_API_BASE") or None
+CHECKOUT_URL = env.address("STRIPE_CHECKOUT_URL")  # a custom domain for the hosted page
 PROVIDER_WEBHOOK_SECRETS = env.items("STRIPE_WEBHOOK_SECRET")
 SANDBOX = PROVIDER_KEY.startswith(SANDBOX_KEY_PREFIX)
 if SANDBOX and not env.text("STRIPE_API_BASE"):
@@ -82,6 +89,15 @@ DATABASES = {
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+# Rate limits live here, so a full cache must never drop one. The worker deletes expired rows.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "nextbag_cache",
+        "OPTIONS": {"MAX_ENTRIES": sys.maxsize},
+    }
+}
+
 # Rows hold the work and a task only wakes a job, so no task is retried, caught up or kept.
 Q_CLUSTER = {
     "name": "nextbag",
@@ -99,7 +115,12 @@ Q_CLUSTER = {
 
 vars().update(env.mail("EMAIL_URL"))
 EMAIL_TIMEOUT = env.number("NEXTBAG_EMAIL_TIMEOUT", 20)
-DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.text("DEFAULT_FROM_EMAIL")
+DEFAULT_FROM_EMAIL = SERVER_EMAIL = env.sender("DEFAULT_FROM_EMAIL")
+ANYMAIL = {
+    **env.under("ANYMAIL_"),
+    "REQUESTS_TIMEOUT": EMAIL_TIMEOUT,
+    "IGNORE_UNSUPPORTED_FEATURES": True,  # a few providers take no Message-ID or Reply-To
+}
 if DEMO_DIR:
     EMAIL_BACKEND = "config.demo.mail.MaildirBackend"
 
@@ -119,6 +140,8 @@ INSTALLED_APPS = [
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -129,7 +152,9 @@ INSTALLED_APPS = [
     *SHOP_APPS,
 ]
 MIDDLEWARE = [
+    "config.content_policy.add_policy",
     "config.health.answer_probes",
+    "subscriptions.api.errors.in_one_shape",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -139,7 +164,9 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_structlog.middlewares.RequestMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "billing.ops.middleware.shop_time_zone",
+    "billing.card_testing.limit_pages",
 ]
 ROOT_URLCONF = "config.urls"
 WSGI_APPLICATION = "config.wsgi.application"
@@ -171,6 +198,23 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
+AUTHENTICATION_BACKENDS = [
+    "django.contrib.auth.backends.ModelBackend",
+    "subscriptions.accounts.CodeBackend",
+]
+
+# Customers sign in by code. None of allauth's URLs is included: see subscriptions/portal/sign_in.py
+ACCOUNT_ADAPTER = "subscriptions.portal.allauth_adapter.Adapter"
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*"]
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_LOGIN_BY_CODE_TIMEOUT = 600
+ACCOUNT_LOGIN_BY_CODE_MAX_ATTEMPTS = 3
+ACCOUNT_RATE_LIMITS = {
+    "request_login_code": "30/15m/ip,5/15m/key",
+    "guess_login_code": f"{ACCOUNT_LOGIN_BY_CODE_MAX_ATTEMPTS}/15m/key",
+}
 
 LANGUAGE_CODE = "en-us"
 TIME_ZONE = "UTC"
@@ -181,6 +225,7 @@ UNFOLD = {
     "SITE_HEADER": "config.admin.sidebar.shop_name",
     "SITE_SUBHEADER": "Nextbag",
     "SITE_SYMBOL": "coffee",
+    "SITE_FAVICONS": [{"rel": "icon", "href": f"{STATIC_URL}portal/icon.svg"}],
     "ENVIRONMENT": "config.admin.sidebar.environment",
     "SIDEBAR": {"navigation": "config.admin.sidebar.navigation"},
     "DASHBOARD_CALLBACK": "config.admin.dashboard.context",

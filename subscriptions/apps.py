@@ -8,3 +8,5 @@ class SubscriptionsConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("subscriptions.receivers")
+        import_module("subscriptions.notices.sending").register()
+        import_module("subscriptions.email_change")  # registers its outbox handler

@@ -16,6 +16,7 @@ from billing.sandbox.control import Sandbox
 from config.offline import PLACEHOLDERS
 from config.processes import Child, free_port, wait_until
 from config.schema import ROOT
+from subscriptions import sign_in_mail
 from tests import database
 
 pytest_plugins = ["tests.fixtures"]
@@ -48,6 +49,7 @@ def django_db_setup(django_test_environment, django_db_blocker, database_url) ->
 
 
 def _clean_up(test_case: TransactionTestCase) -> None:
+    sign_in_mail.wait_until_sent()
     connection.close()
     stats = connection.pool.get_stats()
     if stats["pool_available"] < stats["pool_size"]:

@@ -17,7 +17,8 @@ PAGE_SIZE = 25
 # A message may style itself and open links in a new tab. It may run and fetch nothing.
 MESSAGE_POLICY = (
     "sandbox allow-popups allow-popups-to-escape-sandbox; "
-    "default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data:"
+    "default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data:; "
+    "form-action 'none'; frame-ancestors 'self'"
 )
 
 

@@ -11,12 +11,14 @@ from config.demo.postgres import PostgresError
 from config.demo.stack import DemoError, Stack
 
 STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+SAMPLE_CUSTOMER = "as customer1@example.com"
 
 WELCOME = """
 Nextbag is running.
 
   Shop    {url}/
   Admin   {url}/admin/   {email} / {password}
+  Portal  {url}/sign-in/   sign in {customer}, with the code from the inbox
   Inbox   {url}/inbox/   every email that the shop sends
 
 Test cards, with any future date and any CVC:
@@ -49,6 +51,7 @@ def _run(stack: Stack, *, subscribers: int) -> None:
             url=stack.url,
             email=OWNER_EMAIL,
             password=stack.folder.read()["owner_password"],
+            customer=SAMPLE_CUSTOMER if stack.folder.read().get("sampled") else "after subscribing",
             folder=stack.folder.path,
         )
         print(welcome, flush=True)

@@ -63,6 +63,7 @@ class Stack:
         self._describe_shop()
         if first:
             postgres.create_database(self._server_url, self.folder.read()["database"])
+            self.folder.save(sampled=subscribers > 0)
         self._start_sandbox()
         if self.folder.read().get("schema") != (fingerprint := schema.fingerprint()):
             self._prepare(subscribers)

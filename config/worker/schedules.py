@@ -10,6 +10,7 @@ from django_q.models import OrmQ, Schedule
 from billing.ops.crew import Job
 
 RUN_JOB = "config.worker.tasks.run_job"
+HOUSEKEEPING = "config.worker.housekeeping.run"
 
 
 def install(jobs: Collection[Job]) -> None:
@@ -29,5 +30,14 @@ def install(jobs: Collection[Job]) -> None:
                 },
             )
         Schedule.objects.filter(func=RUN_JOB).exclude(name__in=[job.name for job in jobs]).delete()
+        Schedule.objects.update_or_create(
+            func=HOUSEKEEPING,
+            defaults={
+                "name": "housekeeping",
+                "cluster": "general",
+                "schedule_type": Schedule.HOURLY,
+                "repeats": -1,
+            },
+        )
     # What supervisors that were killed have left in their queues.
     OrmQ.objects.filter(lock__lt=timezone.now() - timedelta(hours=1)).delete()

@@ -17,7 +17,7 @@ def for_customer(view: View) -> View:
     def wrapper(request: HttpRequest, **arguments: Any) -> HttpResponse:
         customer = accounts.customer_of(request.user)
         if customer is None:
-            return redirect_to_login(request.get_full_path(), "/sign-in/")
+            return redirect_to_login(request.get_full_path(), "sign-in")
         return view(request, customer, **arguments)
 
     return private(wrapper)

@@ -18,7 +18,7 @@ from billing.errors import AlreadyPaidError, NotChargedError, PaymentError, Stil
 from billing.ops import clock
 from billing.ops.middleware import shop_of
 from fulfillment.roast_days import RoastCalendar
-from subscriptions import orders, quotes
+from subscriptions import accounts, orders, quotes
 from subscriptions.models.rates import methods_for
 from subscriptions.models.subscription import MAX_ITEMS
 from subscriptions.portal import browsers, drafts, prefill, purchase, signup_return
@@ -57,9 +57,16 @@ def choose(request: HttpRequest, key: str) -> HttpResponse:
     draft, complete = drafts.load(request, key), True
     if draft is None:
         draft, complete = prefill.read(request.META.get("QUERY_STRING", ""), shelf)
-    form = OrderForm(shop_of(request), shelf, draft, check=False)
+    if customer := accounts.customer_of(request.user):
+        prefill.add_address(draft, customer, restarting=request.GET.get("restart", ""))
+    form = _form(request, shelf, draft, check=False)
     context = {"form": form, "key": key, "link_incomplete": not complete}
     return render(request, "portal/choose.html", context)
+
+
+def _form(request: HttpRequest, shelf: Shelf, draft: Draft, *, check: bool) -> OrderForm:
+    customer = accounts.customer_of(request.user)
+    return OrderForm(shop_of(request), shelf, draft, check=check, customer=customer)
 
 
 def _edit(request: HttpRequest, key: str, shelf: Shelf) -> HttpResponse:
@@ -73,7 +80,7 @@ def _edit(request: HttpRequest, key: str, shelf: Shelf) -> HttpResponse:
     if added or "remove" in request.POST or "stay" in request.POST:
         newest = f"#item-{len(draft.items)}" if added else ""
         return SeeOther(reverse("checkout-choose", args=[key]) + newest)
-    form = OrderForm(shop_of(request), shelf, draft, check=True)
+    form = _form(request, shelf, draft, check=True)
     if form.is_valid():
         return SeeOther(_review_path(key))
     return render(request, "portal/choose.html", {"form": form, "key": key}, status=400)
@@ -107,9 +114,11 @@ def _pay(request: HttpRequest, key: str) -> HttpResponse:
             raise NotChargedError("Checkout needs its cookie, which we have now set again.")
         if request.POST.get("accept_terms"):
             back = _review_path(key, method)
-            return SeeOther(
-                purchase.payment_page(offer, key=key, browser=browser, cancel_path=back)
+            customer = accounts.customer_of(request.user)
+            url = purchase.payment_page(
+                offer, key=key, browser=browser, customer=customer, cancel_path=back
             )
+            return SeeOther(url)
     except AlreadyPaidError:
         pass
     except ValidationError:
@@ -136,7 +145,7 @@ def _show_review(
     problem: PaymentError | None = None,
 ) -> HttpResponse:
     shop = shop_of(request)
-    form = OrderForm(shop, Shelf.load(), draft, check=True)
+    form = _form(request, Shelf.load(), draft, check=True)
     if not form.is_valid():
         context = {"form": form, "key": key, "problem": problem}
         return render(request, "portal/choose.html", context, status=status_of(problem))

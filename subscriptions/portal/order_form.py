@@ -10,9 +10,10 @@ from django.utils.text import capfirst
 
 from billing import money
 from billing.address import COUNTRY_NAMES, Address
-from billing.models.customer import ADDRESS_FIELDS
+from billing.models.customer import ADDRESS_FIELDS, Customer
 from billing.ops.models import Shop
 from subscriptions import orders
+from subscriptions.email_field import EmailField
 from subscriptions.models.subscription import MAX_ITEMS, MAX_QUANTITY
 from subscriptions.orders import Order, OrderItem
 from subscriptions.portal.drafts import ITEM_FIELDS, Draft
@@ -41,21 +42,20 @@ class Row:
     fields: dict[str, forms.BoundField]
 
 
-class EmailField(forms.EmailField):
-    def to_python(self, value: Any) -> str:
-        # Before its length is checked: a few letters grow when they are lowered.
-        return (super().to_python(value) or "").lower()
-
-
 class OrderForm(forms.Form):
-    def __init__(self, shop: Shop, shelf: Shelf, draft: Draft, *, check: bool) -> None:
-        data = draft.form_data()
+    def __init__(
+        self, shop: Shop, shelf: Shelf, draft: Draft, *, check: bool, customer: Customer | None
+    ) -> None:
+        data = draft.form_data() | ({"email": customer.email} if customer else {})
         super().__init__(data if check else None, initial=data, label_suffix="")
-        self.shop, self.shelf = shop, shelf
+        self.shop, self.shelf, self.customer = shop, shelf, customer
         self.listings = [shelf.listing_of(item["sku"]) for item in draft.items]
         for n, listing in enumerate(self.listings):
             self.fields |= {f"items.{n}.{k}": v for k, v in _item_fields(shop, listing).items()}
         self.fields |= _detail_fields(shelf)
+        if customer:
+            self.fields["email"].widget.attrs["readonly"] = True
+            self.fields["email"].help_text = "You are signed in, so this joins your account."
 
     @property
     def rows(self) -> list[Row]:
@@ -127,14 +127,7 @@ def _detail_fields(shelf: Shelf) -> dict[str, forms.Field]:
     countries = [(code, COUNTRY_NAMES.get(code, code)) for code in shelf.countries]
     fields: dict[str, forms.Field] = {
         "cadence": _choice("Send a box", cadences, "Choose how often."),
-        "email": EmailField(
-            label="Email",
-            help_text="For receipts and news of your parcel.",
-            max_length=longest("email"),
-            validators=[validate_one_line],
-            error_messages={"required": "Enter your email address.", "max_length": TOO_LONG},
-            widget=forms.EmailInput({"autocomplete": "email"}),
-        ),
+        "email": EmailField(help_text="For receipts and news of your parcel."),
         "country": _choice(
             "Country",
             countries if len(countries) == 1 else [("", "Choose a country"), *countries],

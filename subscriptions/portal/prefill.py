@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from urllib.parse import parse_qsl
+from dataclasses import asdict
+from urllib.parse import parse_qsl, urlencode
 
+from django.urls import reverse
 from django.utils.text import slugify
 
-from subscriptions.models.subscription import MAX_ITEMS, MAX_QUANTITY
+from billing.models import Customer
+from subscriptions.models.subscription import MAX_ITEMS, MAX_QUANTITY, Subscription
 from subscriptions.portal.drafts import DETAIL_FIELDS, ITEM_FIELDS, LONGEST_KEPT, Draft
 from subscriptions.schedule import Interval
 from subscriptions.shelf import Shelf
@@ -24,6 +27,38 @@ def read(query: str, shelf: Shelf) -> tuple[Draft, bool]:
     details["country"] = details.get("country", "").upper()
     complete = len(items) == len(wanted) and all(all(found.values()) for found in items)
     return Draft(items, details), complete and bool(details["cadence"])
+
+
+def restart_path(subscription: Subscription) -> str:
+    """A checkout for the same box again. Its address is added only for its signed-in owner."""
+    items = subscription.items.filter(once=False).select_related("variant", "roast", "grind")
+    pairs = [
+        pair
+        for each in items
+        for pair in (
+            ("sku", each.variant.sku),
+            ("roast", each.roast.name if each.roast else ""),
+            ("grind", each.grind.name if each.grind else ""),
+            ("quantity", str(each.quantity)),
+        )
+    ]
+    pairs += [("cadence", str(subscription.interval)), ("restart", subscription.public_id)]
+    return f"{reverse('checkout')}?{urlencode(pairs)}"
+
+
+def add_address(draft: Draft, customer: Customer, *, restarting: str) -> None:
+    """Give a draft with no address that of the subscription being restarted, or of the latest."""
+    if draft.details.get("address1"):
+        return
+    own = customer.subscriptions.order_by("id")
+    source = (
+        next((each for each in own if each.public_id == restarting), None)
+        # Not a later guest's: anyone can check out under this email, with an address of theirs.
+        or own.filter(signup__customer=customer).last()
+        or own.first()
+    )
+    if source:
+        draft.details |= asdict(source.address)
 
 
 def item(asked: dict[str, str], shelf: Shelf) -> dict[str, str] | None:

@@ -7,6 +7,7 @@ from django.core import signing
 from django.db.models import QuerySet
 
 from billing.address import Address
+from billing.models import Customer
 from billing.ops.ids import token
 from subscriptions import signups
 from subscriptions.models import Signup
@@ -58,14 +59,18 @@ def paid_under(key: str, browser: str) -> Signup | None:
     return paid_signups(browser).filter(key__startswith=key).first()
 
 
-def payment_page(offer: Offer, *, key: str, browser: str, cancel_path: str) -> str:
+def payment_page(
+    offer: Offer, *, key: str, browser: str, customer: Customer | None, cancel_path: str
+) -> str:
     """Raises a PaymentError, or a ValidationError if the catalog has changed under the order."""
     _refuse_if_paid_since(offer, browser)
+    if customer and customer.email != offer.order.email:
+        raise signups.OfferChangedError("You are now signed in under another email address.")
     try:
-        signup = signups.freeze(offer.order, key=key, browser=browser)
+        signup = signups.freeze(offer.order, key=key, browser=browser, customer=customer)
     except signups.KeyReusedError:
-        changed = f"{key}:{offer.order.fingerprint()}"
-        signup = signups.freeze(offer.order, key=changed, browser=browser)
+        changed = f"{key}:{offer.order.fingerprint()}:{customer.public_id if customer else ''}"
+        signup = signups.freeze(offer.order, key=changed, browser=browser, customer=customer)
     url = signups.payment_page(signup, cancel_path=cancel_path)
     # A payment that was being recorded during the first look has been committed by now.
     _refuse_if_paid_since(offer, browser)

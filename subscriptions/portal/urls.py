@@ -1,6 +1,15 @@
 from django.urls import path, re_path
 
-from subscriptions.portal import checkout, pay_link, signup_return, storefront
+from subscriptions.portal import (
+    card_link,
+    checkout,
+    email_page,
+    pay_link,
+    sign_in,
+    signup_return,
+    skip_link,
+    storefront,
+)
 from subscriptions.portal.purchase import KEY_LENGTH
 
 _checkout = rf"^checkout/(?P<key>[a-z0-9]{{{KEY_LENGTH}}})/"
@@ -8,6 +17,11 @@ _checkout = rf"^checkout/(?P<key>[a-z0-9]{{{KEY_LENGTH}}})/"
 urlpatterns = [
     path("", storefront.home, name="home"),
     path("theme.css", storefront.theme, name="theme"),
+    path("logo.png", storefront.logo, name="logo"),
+    path("sign-in/", sign_in.ask, name="sign-in"),
+    path("sign-in/code/", sign_in.enter_code, name="sign-in-code"),
+    path("sign-out/", sign_in.sign_out, name="sign-out"),
+    path("account/email/", email_page.page, name="account-email"),
     path("checkout/", checkout.begin, name="checkout"),
     re_path(_checkout + "$", checkout.choose, name="checkout-choose"),
     re_path(_checkout + "review/$", checkout.review, name="checkout-review"),
@@ -15,4 +29,7 @@ urlpatterns = [
     path("checkout/return/<str:signup_id>/", signup_return.page, name="signup-return"),
     path("pay/<str:token>/", pay_link.page, name="pay-link"),
     path("pay/<str:token>/return/", pay_link.returned, name="pay-return"),
+    path("card/<str:token>/", card_link.page, name="card-link"),
+    path("card/<str:token>/return/", card_link.returned, name="card-link-return"),
+    path("skip/<str:token>/", skip_link.page, name="skip-link"),
 ]

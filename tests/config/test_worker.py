@@ -146,6 +146,7 @@ def test_each_job_has_one_schedule_however_often_they_are_installed(db):
     schedules.install([kept, retired])
     schedules.install([kept])
 
-    assert list(Schedule.objects.values_list("name", "cluster", "minutes")) == [
-        ("kept", "renewals", 1)
+    assert list(Schedule.objects.order_by("name").values_list("name", "cluster", "minutes")) == [
+        ("housekeeping", "general", None),
+        ("kept", "renewals", 1),
     ]

@@ -44,7 +44,10 @@ def test_pages_have_no_inline_styles_or_scripts(shop):
 
 def test_the_500_page_needs_no_database():
     # This test has no access to one.
-    assert "don’t pay again" in server_error(RequestFactory().get("/")).text
+    assert (
+        "We are checking with your bank; don't pay again"
+        in server_error(RequestFactory().get("/")).text
+    )
 
 
 def test_error_pages_look_like_the_shop(shop):

@@ -1,11 +1,13 @@
 """Django's `migrate`, with a shortcut through dj-stripe's history on a new database.
 
 Replaying that history takes about 50 s. Building its tables from the models takes about 3.
+It makes the cache's table too.
 """
 
 from typing import Any
 
 from django.apps import apps
+from django.core.management import call_command
 from django.core.management.commands import migrate
 from django.db import connections
 from django.db.migrations.executor import MigrationExecutor
@@ -21,6 +23,8 @@ class Command(migrate.Command):
             report: Any = self.migration_progress_callback  # django-stubs types its two ends apart
             self._install(MigrationExecutor(connection, report))
         super().handle(*args, **options)
+        if not (options["plan"] or options["check_unapplied"]):
+            call_command("createcachetable", database=options["database"], verbosity=0)
 
     def _install(self, executor: MigrationExecutor) -> None:
         graph = executor.loader.graph

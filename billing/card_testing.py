@@ -1,0 +1,74 @@
+"""Limits the hosted pages that one client can open, since each is a place to try stolen cards.
+
+`checkouts.open_page` does the counting, so it covers every page and endpoint, and rejoining an
+open page is free. A view shows TooManyPagesError as it would any NotChargedError; the middleware
+makes that answer a 429. Work outside a request has no client, and no limit.
+"""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+
+from billing.errors import NotChargedError
+from billing.ops.clients import address_of
+from billing.ops.limits import HourlyLimit, LimitReachedError
+from billing.ops.middleware import View
+
+
+class TooManyPagesError(NotChargedError):
+    def __init__(self, reached: LimitReachedError) -> None:
+        super().__init__(f"Too many payment pages have been opened from your network. {reached}")
+
+
+@dataclass
+class _Client:
+    address: str
+    shares: int = 1
+    refused_for: int = 0
+
+
+_client: ContextVar[_Client | None] = ContextVar("client", default=None)
+
+
+def count_as(who: str, *, shares: int = 1) -> None:
+    """For a trusted server that acts for buyers: count this request's pages against `who`."""
+    if client := _client.get():
+        client.address, client.shares = who, shares
+
+
+def count_page() -> None:
+    """Raises TooManyPagesError if this request's client has had its share."""
+    if client := _client.get():
+        try:
+            _limit(client).spend(client.address)
+        except LimitReachedError as reached:
+            client.refused_for = reached.seconds
+            raise TooManyPagesError(reached) from None
+
+
+def uncount_page() -> None:
+    """The page never opened. Trying again through an outage must not lock a buyer out."""
+    if client := _client.get():
+        _limit(client).give_back(client.address)
+
+
+def limit_pages(get_response: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        client = _Client(address_of(request))
+        token = _client.set(client)
+        try:
+            response = get_response(request)
+        finally:
+            _client.reset(token)
+        if client.refused_for and 400 <= response.status_code < 500:
+            response.status_code = 429
+            response["Retry-After"] = client.refused_for
+        return response
+
+    return middleware
+
+
+def _limit(client: _Client) -> HourlyLimit:
+    return HourlyLimit("hosted-pages", settings.CHECKOUTS_PER_HOUR * client.shares)

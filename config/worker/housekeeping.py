@@ -1,0 +1,19 @@
+"""Deletes, once an hour, what has expired and would otherwise pile up."""
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+
+from billing.ops import request_keys
+
+
+def run() -> None:
+    try:
+        call_command("clearsessions")
+        request_keys.forget_old()
+        # Django's cache deletes a row only when it is read again, or the table is full.
+        table = connection.ops.quote_name(str(settings.CACHES["default"]["LOCATION"]))
+        with connection.cursor() as cursor:
+            cursor.execute(f"DELETE FROM {table} WHERE expires < now()")
+    finally:
+        connection.close()
