@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
@@ -25,6 +26,9 @@ def private(view: View) -> View:
 
     @wraps(view)
     def wrapper(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        # No browser sends another, and some can spell text that can't be stored or shown.
+        if (request.encoding or "utf-8").lower() != "utf-8":
+            raise BadRequest("Forms must be sent as UTF-8.")
         response = view(request, **arguments)
         add_never_cache_headers(response)
         # Not no-referrer: browsers would then post our own forms with no origin, and fail CSRF.

@@ -58,6 +58,7 @@ def test_a_charge_in_flight_offers_no_way_to_pay_again(shop):
     for page in pages:
         assert "We are checking with your bank; don't pay again." in page.text
         assert "Pay $" not in page.text
+    assert "not been charged" not in card.open(pages[-1].url).text
     assert shop.charged(subscription) == [2300, 2300]
 
 

@@ -1,8 +1,10 @@
 """Each change, made through the pages. The first renewal is on Monday 15 February."""
 
+from dataclasses import asdict
 from datetime import date
 
 import pytest
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from billing.ops.models import AuditEntry
 from subscriptions import changes
@@ -287,6 +289,19 @@ def test_bad_input_gets_a_message_on_its_field(home, link):
         page = form.press("Continue", {field: value})
         assert (page.status, bool(page.error(field))) == (400, True), (field, value)
     assert AuditEntry.objects.count() == entries
+
+
+def test_a_lone_surrogate_is_no_server_error(shop, client, subscription):
+    url = account_pages(subscription)["account-address"]
+    sent = asdict(subscription.address) | {"review": "1", "name": "+2AA-"}
+    # In UTF-7 that name is half of a character.
+    kind = f"{MULTIPART_CONTENT}; charset=utf-7"
+
+    response = shop.sign_in(client, subscription).generic(
+        "POST", url, encode_multipart(BOUNDARY, sent), kind
+    )
+
+    assert response.status_code == 400
 
 
 def test_a_refused_form_keeps_what_was_typed(home):

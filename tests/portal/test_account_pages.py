@@ -30,6 +30,18 @@ def test_home_says_what_comes_when_for_how_much_and_until_when_it_can_change(sho
     assert "Expiry date" not in text
 
 
+def test_the_masthead_has_the_logo_and_the_way_in_or_out(shop):
+    home = home_of(shop, shop.subscription())
+    assert "<img" not in home.html
+    shop.configure(logo_version="abc")
+
+    signed_out = home.press("Sign out")
+
+    assert '<img src="/logo.png?abc" alt="Sample Roasters">' in signed_out.html
+    assert "Coffees Account Sign out" in home.text
+    assert "Coffees Sign in" in signed_out.text
+
+
 def test_home_flags_a_card_that_expires_and_one_that_is_refused(shop):
     subscription = shop.subscription()
     Card.objects.update(exp_year=2027, exp_month=1)

@@ -41,10 +41,10 @@ def page(request: HttpRequest, customer: Customer, subscription_id: str) -> Http
                 subscription_id=subscription.pk, return_url=settings.SITE_URL + back
             )
         )
-    except StillCheckingError:
-        return SeeOther(back)
-    except AlreadyPaidError as paid:
-        messages.success(request, str(paid))
+    except (AlreadyPaidError, StillCheckingError) as news:
+        # Not the return page, which speaks only of what was done on the provider's page.
+        paid = isinstance(news, AlreadyPaidError)
+        messages.add_message(request, messages.SUCCESS if paid else messages.WARNING, str(news))
         return SeeOther(reverse("account-subscription", args=[subscription_id]))
     except PaymentError as error:
         return _show(request, customer, subscription, problem=error)

@@ -66,14 +66,16 @@ class ChangeForm(forms.Form):
             boxes.append(f"the unpaid box of {in_full(unpaid.renews_on)}")
         if boxes:
             self.initial["paid_box"] = "yes"
-            self.fields["paid_box"] = forms.TypedChoiceField(
+            self.fields["paid_box"] = forms.ChoiceField(
                 label=f"What about {' and '.join(boxes)}?",
                 choices=[("yes", change), ("no", "Leave it as it is")],
-                coerce="yes".__eq__,
-                empty_value=True,
                 required=False,
                 widget=forms.RadioSelect,
             )
+
+    @property
+    def changes_paid_box(self) -> bool:
+        return self.cleaned_data.get("paid_box") != "no"
 
 
 class BoxForm(ChangeForm):
@@ -132,7 +134,7 @@ class AddressForm(ChangeForm):
 
     def prepare(self) -> None:
         subscription, checkout = self.outlook.subscription, self.checkout_fields(Shelf.load())
-        self.initial |= asdict(subscription.address)
+        self.initial.update(asdict(subscription.address))
         self.initial["shipping_method"] = subscription.shipping_method.public_id
         self.fields |= {name: checkout[name] for name in ADDRESS_FIELDS}
         # Which methods there are depends on the address, so the change checks this one.
@@ -152,7 +154,7 @@ class AddressForm(ChangeForm):
         return {
             "address": self._address(),
             "shipping_method": "" if kept else chosen,
-            "paid_box": self.cleaned_data.get("paid_box", True),
+            "paid_box": self.changes_paid_box,
         }
 
     def _address(self) -> Address:

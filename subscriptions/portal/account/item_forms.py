@@ -34,7 +34,7 @@ class CoffeeForm(ChangeForm):
         self.fields |= {k: fields[name] for k in ITEM_FIELDS if (name := f"items.0.{k}") in fields}
         if listing:
             sizes = [variant for variant in listing.variants if variant.grams == like.variant.grams]
-            self.initial |= {
+            self.initial = {
                 "sku": (sizes or listing.variants)[0].sku,
                 "roast": like.roast if like.roast in listing.roasts else _first(listing.roasts),
                 "grind": like.grind if like.grind in listing.grinds else _first(listing.grinds),
@@ -76,7 +76,7 @@ class SwapForm(CoffeeForm):
         )
 
     def arguments(self) -> dict[str, Any]:
-        return {"roast": "", "grind": ""} | self.cleaned_data
+        return {"roast": "", "grind": ""} | self.cleaned_data | {"paid_box": self.changes_paid_box}
 
 
 def _keeping(shelf: Shelf, item: Item) -> Shelf:
