@@ -31,12 +31,13 @@ def set_clock(instant: datetime) -> None:
 
 
 def stops(until: datetime) -> Iterator[datetime]:
-    """Each moment up to `until` at which work falls due: a morning's renewals or a cut-off."""
+    """Each moment up to `until` at which work falls due: renewals, reminders or a cut-off."""
     while (now := clock.now()) < until:
         shop = Shop.load()
         morning = shop.renewals_begin_at(shop.last_renewal_day() + timedelta(days=1))
+        reminders = shop.reminders_begin_at(shop.last_reminder_day() + timedelta(days=1))
         cutoffs = RoastDay.objects.filter(cutoff_at__gt=now).order_by("cutoff_at")
-        yield min(until, morning, *cutoffs.values_list("cutoff_at", flat=True)[:1])
+        yield min(until, morning, reminders, *cutoffs.values_list("cutoff_at", flat=True)[:1])
 
 
 def run_what_waits() -> int:

@@ -7,6 +7,7 @@ from billing.ops import outbox
 from billing.ops.crew import Job
 from fulfillment import release
 from subscriptions import lifecycle, renewals
+from subscriptions.notices import reminders
 
 JOBS = {
     job.name: job
@@ -23,7 +24,7 @@ JOBS = {
         Job(
             "calendar",
             "general",
-            (collection.COUNT_GRACE, lifecycle.FINISH, release.RELEASE),
+            (collection.COUNT_GRACE, lifecycle.FINISH, release.RELEASE, reminders.REMIND),
             threads=4,
         ),
         Job("outbox", "general", (outbox.DELIVER,), threads=16),

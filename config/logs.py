@@ -10,9 +10,10 @@ LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
 
 # API keys, webhook secrets and client secrets, which can turn up inside an exception's text.
 SECRET = re.compile(r"\b([sr]k_(?:live|test)_|whsec_|[a-z]+_[A-Za-z0-9_]+?_secret_)\w+")
-# A request's address can hold the signature of an emailed link, or a prefilled buyer's details.
+# A request's address can hold an emailed link's token, even a mangled one, or a buyer's details.
 PRIVATE = re.compile(
-    r"(~|%7[Ee])[\w-]{20,}|([?&](?:email|name|address[12]|postcode|phone)=)[^&\s\"\\]+"
+    r"(~|%7[Ee]|/(?:pay|card|skip)/)[\w~%-]{20,}|"
+    r"([?&](?:email|name|address[12]|postcode|phone)=)[^&\s\"\\]+"
 )
 
 _to_json = structlog.processors.JSONRenderer(default=str)

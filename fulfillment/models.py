@@ -12,6 +12,7 @@ from billing.models import Addressed, Customer, Invoice
 from billing.ops import clock
 from billing.ops.ids import new_id
 from billing.ops.models import Retried
+from fulfillment import tracking
 
 
 class RoastWeekday(models.Model):
@@ -123,6 +124,10 @@ class Shipment(Addressed):
     @property
     def number(self) -> str:
         return f"BOX-{self.pk:06d}"
+
+    @property
+    def tracking_url(self) -> str:
+        return tracking.url(self.carrier, self.tracking_number)
 
     @property
     def revenue(self) -> Revenue:

@@ -15,8 +15,8 @@ from billing.models import Customer, Invoice
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
-from fulfillment import roast_days
-from fulfillment.models import Shipment, ShipmentLine
+from fulfillment import roast_days, signals
+from fulfillment.models import RoastDay, Shipment, ShipmentLine
 
 
 class NotReleasedError(Exception):
@@ -76,7 +76,7 @@ def locked_shipment(shipment_id: int) -> Iterator[Shipment]:
 
 def create(
     shop: Shop, *, invoice: Invoice, reference: str, boxes: Sequence[Box], to: Destination
-) -> None:
+) -> RoastDay:
     """The caller holds the customer's lock."""
     if invoice.state != Invoice.State.PAID:
         raise ValueError(f"{invoice} is not paid.")
@@ -94,6 +94,7 @@ def create(
         ShipmentLine.objects.bulk_create(
             ShipmentLine(shipment=shipment, **asdict(line)) for line in box.lines
         )
+    return roast_day
 
 
 def before_cutoff(reference: str) -> QuerySet[Shipment]:
@@ -135,4 +136,5 @@ def mark_shipped(
             revenue=shipment.revenue,
         )
         audit.record(actor, "shipped", shipment)
+        signals.shipment_shipped.send(Shipment, shipment=shipment)
         return True

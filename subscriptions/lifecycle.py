@@ -10,8 +10,8 @@ from billing.models import Invoice
 from billing.ops import audit, leases
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.crew import Chore
-from billing.ops.models import Shop
-from subscriptions import cycles
+from billing.ops.models import AuditEntry, Shop
+from subscriptions import cycles, notices
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Subscription
 
@@ -58,6 +58,18 @@ def cancel(*, subscription_id: int, actor: Actor, why: str = "", note: str = "")
         if subscription.is_running:
             subscription.cancel_reason = why
             _end(subscription, Ending.CANCELED, actor, note)
+            number = times_canceled(subscription)
+            notices.queue(notices.CANCELED, subscription, about=str(number), number=number)
+
+
+def times_canceled(subscription: Subscription) -> int:
+    """A cancellation can be undone, and made again."""
+    return AuditEntry.objects.filter(
+        subject=subscription.public_id,
+        action="state_changed",
+        details__source__in=[State.ACTIVE, State.PAST_DUE],
+        details__target__in=[State.CANCELED_PENDING, State.EXPIRED],
+    ).count()
 
 
 def end_now(*, subscription_id: int, actor: Actor, note: str) -> None:
@@ -75,6 +87,8 @@ def _end(subscription: Subscription, ending: Ending, actor: Actor, note: str) ->
     in_doubt = invoice is not None and invoices.unresolved_attempt(invoice) is not None
     if not in_doubt and _has_run_out(Shop.load(), subscription):
         subscription.expire(actor, reason)
+        if ending == Ending.STAFF:
+            notices.queue(notices.ENDED, subscription)
     elif subscription.state != State.CANCELED_PENDING:
         subscription.begin_ending(actor, reason)
     else:
@@ -93,6 +107,8 @@ def undo_cancel(*, subscription_id: int, actor: Actor, reason: str = "") -> bool
             return False
         invoice = subscription.open_invoice
         subscription.reinstate(actor, reason or "The cancellation was withdrawn.")
+        if (subscription.renews_on or date.max) < (shop := Shop.load()).today():
+            cycles.keep_gap(shop, subscription)
         if invoice:
             if invoice.void_reason == Invoice.VoidReason.CANCELED:
                 invoices.withdraw_void(invoice)
@@ -118,6 +134,7 @@ def expire_if_run_out(shop: Shop, subscription: Subscription) -> None:
         and _has_run_out(shop, subscription)
     ):
         subscription.expire(SYSTEM, f"{subscription.get_ending_display()}; nothing is left to run.")
+        notices.queue_ended(shop, subscription)
 
 
 def _has_run_out(shop: Shop, subscription: Subscription) -> bool:

@@ -1,38 +1,58 @@
-"""Links in emails that work with no sign-in. Each allows one thing, on one row."""
+"""Links in emails that work with no sign-in. Each allows one thing, on one subscription."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
 
 from django.conf import settings
 from django.core import signing
 from django.urls import reverse
+from django.utils.crypto import salted_hmac
 
 from billing.ops import clock
+from billing.ops.models import Shop
+from subscriptions.models import Subscription
 
-# Longer than the default grace, so that the first failed-payment email works to its end.
 LIFETIME = timedelta(days=30)
+# For this long after the day that it is for, a link still says what became of the box.
+AFTERWARDS = timedelta(days=14)
 
 
 @dataclass(frozen=True)
 class Link:
-    subject: str
+    route: str
+    token: str
+    subscription: Subscription
+    # What it is for within the subscription: an invoice, a card or a renewal date.
+    target: str
     expired: bool
 
 
-def url(route: str, subject: str) -> str:
-    """The address of the route with this name, for one subject, such as an invoice's id."""
-    expires = int((clock.now() + LIFETIME).timestamp())
-    token = _signer(route).sign_object([subject, expires])
-    return f"{settings.SITE_URL}{reverse(route, args=[token])}"
+def url(route: str, subscription: Subscription, target: str, *, until: date | None = None) -> str:
+    """The address of the route with this name. It outlives the day `until`, however far off."""
+    expires_at = clock.now() + LIFETIME
+    if until:
+        expires_at = max(expires_at, Shop.load().renewals_begin_at(until) + AFTERWARDS)
+    contents = [subscription.public_id, target, int(expires_at.timestamp()), _mailbox(subscription)]
+    return f"{settings.SITE_URL}{reverse(route, args=[_signer(route).sign_object(contents)])}"
 
 
 def read(route: str, token: str) -> Link | None:
-    """None if the token was altered, or made for another route."""
+    """None if the token was altered, made for another route, or sent to a former address."""
     try:
-        subject, expires = _signer(route).unsign_object(token)
+        public_id, target, expires, mailbox = _signer(route).unsign_object(token)
     except signing.BadSignature:
         return None
-    return Link(subject, expired=clock.now().timestamp() > expires)
+    related = Subscription.objects.select_related("customer", "card", "open_invoice")
+    subscription = related.filter(public_id=public_id).first()
+    if subscription is None or mailbox != _mailbox(subscription):
+        return None
+    return Link(route, token, subscription, target, expired=clock.now().timestamp() > expires)
+
+
+def _mailbox(subscription: Subscription) -> str:
+    # Keyed, because anyone can read what a token holds.
+    digest = salted_hmac("nextbag.link.mailbox", subscription.customer.email, algorithm="sha256")
+    return digest.hexdigest()[:16]
 
 
 def _signer(route: str) -> signing.Signer:

@@ -1,4 +1,4 @@
-"""What billing's news means for a subscription. These run inside billing's transaction."""
+"""What news from below means for a subscription. These run inside the sender's transaction."""
 
 from datetime import timedelta
 
@@ -11,8 +11,10 @@ from billing.ops import audit
 from billing.ops.audit import SYSTEM
 from billing.ops.models import Shop
 from fulfillment import shipments
+from fulfillment.models import Shipment
 from fulfillment.shipments import Box
-from subscriptions import card_pages, cycles, lifecycle, notices, signups
+from fulfillment.signals import shipment_shipped
+from subscriptions import card_pages, cycles, lifecycle, notices, renewals, signups
 from subscriptions.models import Cycle, Subscription
 
 State = Subscription.State
@@ -34,23 +36,23 @@ def invoice_paid(invoice: Invoice, new_card: Card | None, **_: object) -> None:
     subscription.paid_until = cycle.ends_on
     if shop.today() > cycle.ends_on - timedelta(days=shop.minimum_gap_days):
         subscription.paid_until = cycles.period_end(shop, subscription, cycle.starts_on)
-    if invoice.void_reason == Invoice.VoidReason.SKIPPED and subscription.renews_on:
+    following = subscription.paused_from or subscription.renews_on
+    if invoice.void_reason == Invoice.VoidReason.SKIPPED and following:
         reason = f"{invoice} was paid before it could be skipped."
-        audit.record(
-            SYSTEM, "skipped", subscription, reason=reason, renews_on=subscription.renews_on
-        )
-        cycles.skip_date(subscription, subscription.renews_on)
-    if subscription.state == State.PAST_DUE:
-        subscription.recover(SYSTEM, f"{invoice} was paid.")
-    lifecycle.expire_if_run_out(shop, subscription)
-    subscription.save()
-    shipments.create(
+        audit.record(SYSTEM, "skipped", subscription, reason=reason, renews_on=following)
+        cycles.skip_date(subscription, following)
+    roast_day = shipments.create(
         shop,
         invoice=invoice,
         reference=subscription.public_id,
         boxes=[Box.from_json(box) for box in cycle.boxes],
         to=subscription.destination,
     )
+    renewals.pass_over_until(shop, subscription, roast_day.cutoff_at)
+    if subscription.state == State.PAST_DUE:
+        subscription.recover(SYSTEM, f"{invoice} was paid.")
+    lifecycle.expire_if_run_out(shop, subscription)
+    subscription.save()
     notices.queue(
         notices.RECEIPT,
         subscription,
@@ -67,8 +69,13 @@ def invoice_declined(invoice: Invoice, attempt: Attempt, **_: object) -> None:
         why = declines.for_staff(attempt.decline_code)
         subscription.fall_past_due(SYSTEM, f"{invoice} was declined: {why}.")
         subscription.save()
+    # Urgent, or it would wait behind the same morning's reminders.
     notices.queue(
-        notices.PAYMENT_FAILED, subscription, about=attempt.public_id, attempt_id=attempt.pk
+        notices.PAYMENT_FAILED,
+        subscription,
+        about=attempt.public_id,
+        urgent=True,
+        attempt_id=attempt.pk,
     )
 
 
@@ -81,6 +88,7 @@ def invoice_voided(invoice: Invoice, **_: object) -> None:
     if invoice.void_reason == Invoice.VoidReason.GRACE_ENDED:
         subscription.ending = Subscription.Ending.UNPAID
         subscription.expire(SYSTEM, f"Grace ended with {invoice} unpaid.")
+        notices.queue_ended(shop, subscription)
     elif subscription.state == State.PAST_DUE:
         subscription.recover(SYSTEM, f"The unpaid box, {invoice}, was skipped.")
     lifecycle.expire_if_run_out(shop, subscription)
@@ -93,3 +101,9 @@ def checkout_completed(checkout: Checkout, card: Card, payment: Paid | None, **_
         signups.complete(checkout=checkout, card=card, payment=payment)
     elif checkout.purpose == Checkout.Purpose.SAVE_CARD:
         card_pages.complete(checkout=checkout, card=card)
+
+
+@receiver(shipment_shipped)
+def shipped(shipment: Shipment, **_: object) -> None:
+    subscription = Subscription.objects.get(public_id=shipment.reference)
+    notices.queue(notices.SHIPPED, subscription, about=shipment.public_id, shipment_id=shipment.pk)

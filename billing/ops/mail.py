@@ -14,17 +14,20 @@ def send(
     """Send an email and keep a copy. A `key` that has been sent is not sent again."""
     if SentMail.objects.filter(key=key).exists():
         return
-    subject = _one_line(subject)
+    subject = one_line(subject)
     sender = parseaddr(settings.DEFAULT_FROM_EMAIL)[1]
     # A crash between sending and recording sends twice; mailboxes fold copies with one id.
     digest = sha256(f"{shop.key_prefix}:{key}".encode()).hexdigest()[:32]
     message = EmailMultiAlternatives(
         subject=subject,
         body=text,
-        from_email=formataddr((_one_line(shop.name), sender)),
+        from_email=formataddr((one_line(shop.name), sender)),
         to=[to],
         reply_to=[shop.support_email] if shop.support_email else None,
-        headers={"Message-ID": f"<{digest}@{sender.rpartition('@')[2]}>"},
+        headers={
+            "Message-ID": f"<{digest}@{sender.rpartition('@')[2]}>",
+            "Auto-Submitted": "auto-generated",  # so that no out-of-office reply comes back
+        },
     )
     message.attach_alternative(html, "text/html")
     hand_back("sending mail")
@@ -33,5 +36,5 @@ def send(
     SentMail.objects.bulk_create([copy], ignore_conflicts=True)
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(text.split())

@@ -18,12 +18,14 @@ from fulfillment.models import Holiday, RoastDay, RoastWeekday, Shipment
 from subscriptions.models import (
     Cadence,
     Grind,
+    Opening,
     Product,
     Roast,
     ShippingZone,
     Signup,
     Subscription,
     TaxRate,
+    Token,
 )
 
 # Icons are Material Symbols, which come with django-unfold.
@@ -52,11 +54,13 @@ MENU: dict[str, list[tuple[str, str, type[Model]]]] = {
     ],
     "Set-up": [
         ("Shop settings", "settings", Shop),
+        ("Emails", "drafts", Opening),
         ("Shipping zones", "local_shipping", ShippingZone),
         ("Tax rates", "percent", TaxRate),
         ("Weekly roast days", "date_range", RoastWeekday),
         ("Staff", "badge", User),
         ("Groups", "groups", Group),
+        ("API tokens", "key", Token),
     ],
     "Logs": [
         ("Audit trail", "history", AuditEntry),

@@ -1,3 +1,12 @@
-from subscriptions.admin import catalog, customers, rates, shop, signups, subscriptions
+from subscriptions.admin import (
+    catalog,
+    customers,
+    emails,
+    rates,
+    shop,
+    signups,
+    subscriptions,
+    tokens,
+)
 
-__all__ = ["catalog", "customers", "rates", "shop", "signups", "subscriptions"]
+__all__ = ["catalog", "customers", "emails", "rates", "shop", "signups", "subscriptions", "tokens"]

@@ -11,11 +11,19 @@ from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django.shortcuts import redirect
-from unfold.widgets import UnfoldAdminColorInputWidget, UnfoldAdminSelectWidget
+from django.urls import reverse
+from django.utils.html import format_html
+from unfold.widgets import (
+    UnfoldAdminColorInputWidget,
+    UnfoldAdminFileFieldWidget,
+    UnfoldAdminSelectWidget,
+    UnfoldBooleanWidget,
+)
 
 from billing import money
 from billing.address import COUNTRY_NAMES
 from billing.models import Invoice
+from billing.ops import logos
 from billing.ops.admin.columns import page_url
 from billing.ops.admin.pages import Page
 from billing.ops.middleware import shop_of
@@ -69,6 +77,13 @@ class ShopForm(forms.ModelForm[Shop]):
         widget=UnfoldAdminSelectWidget,
         help_text="One that your Stripe account can charge in. Fixed from the first signup on.",
     )
+    new_logo = forms.FileField(
+        required=False,
+        widget=UnfoldAdminFileFieldWidget({"accept": "image/png,image/jpeg,image/webp,image/gif"}),
+        help_text=f"PNG, JPEG, WebP or GIF, up to {logos.MOST_MEGABYTES} MB. It is shown on white, "
+        f"at most {logos.WIDEST} × {logos.TALLEST} pixels, and is sharpest at twice that.",
+    )
+    remove_logo = forms.BooleanField(required=False, widget=UnfoldBooleanWidget)
 
     class Meta:
         widgets = {"colour": UnfoldAdminColorInputWidget}
@@ -78,6 +93,10 @@ class ShopForm(forms.ModelForm[Shop]):
         # A page that was opened before renewals were stopped must not start them again.
         if percent := self.fields.get("renewals_percent"):
             percent.show_hidden_initial = True
+
+    def clean_new_logo(self) -> logos.Drawing | None:
+        upload = self.cleaned_data["new_logo"]
+        return logos.draw(upload) if upload else None
 
     def clean_currency(self) -> str:
         currency: str = self.cleaned_data["currency"]
@@ -92,11 +111,32 @@ class ShopForm(forms.ModelForm[Shop]):
 @admin.register(Shop)
 class ShopAdmin(Page):
     form = ShopForm
-    fieldsets = [
-        (None, {"fields": ["name", "support_email", "colour", "time_zone", "currency", "terms"]}),
-        ("Renewals", {"fields": ["renewals_begin", "renewals_percent", "minimum_gap_days"]}),
-        ("Failed payments", {"fields": ["retry_days", "grace_days"]}),
-    ]
+    readonly_fields = ["logo"]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        look = ["colour", "logo"]
+        if self.has_change_permission(request):
+            look += ["new_logo", "remove_logo"] if shop_of(request).has_logo else ["new_logo"]
+        groups = {
+            None: ["name", "support_email", "time_zone", "currency", "terms"],
+            "Look": look,
+            "Renewals": ["renewals_begin", "renewals_percent", "minimum_gap_days"],
+            "Failed payments": ["retry_days", "grace_days"],
+            "Reminders": [
+                "reminders_begin",
+                "renewal_notice_days",
+                "long_term_notice_days",
+                "card_notice_days",
+                "grace_notice_days",
+            ],
+        }
+        return [(title, {"fields": fields}) for title, fields in groups.items()]
+
+    def logo(self, shop: Shop) -> str:
+        if not shop.has_logo:
+            return "None. Emails show the shop's name in its place."
+        image = '<img class="nb-logo" src="{}?{}" width="{}" alt="The present logo">'
+        return format_html(image, reverse("logo"), shop.logo_version, shop.logo_width)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -112,7 +152,11 @@ class ShopAdmin(Page):
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         # Locked, so that a form sent twice can't scale the prices twice.
         old = Shop.objects.select_for_update().get().currency
-        obj.save(update_fields=form.changed_data)
+        obj.save(update_fields=set(form.changed_data) - {"new_logo", "remove_logo"})
+        if drawing := form.cleaned_data["new_logo"]:
+            logos.keep(obj, drawing)
+        elif form.cleaned_data["remove_logo"]:
+            logos.remove(obj)
         if "currency" in form.changed_data and old != obj.currency:
             rounded = _keep_figures(old=old, new=obj.currency)
             messages.warning(

@@ -1,14 +1,18 @@
 from subscriptions.models.catalog import Cadence, Grind, Product, Roast, TaxClass, Variant
+from subscriptions.models.notices import Opening, ReminderRound
 from subscriptions.models.rates import ShippingMethod, ShippingZone, TaxRate
 from subscriptions.models.signup import Signup, SignupItem
 from subscriptions.models.subscription import Cycle, Item, Selection, Subscription
+from subscriptions.models.token import Token
 
 __all__ = [
     "Cadence",
     "Cycle",
     "Grind",
     "Item",
+    "Opening",
     "Product",
+    "ReminderRound",
     "Roast",
     "Selection",
     "ShippingMethod",
@@ -18,5 +22,6 @@ __all__ = [
     "Subscription",
     "TaxClass",
     "TaxRate",
+    "Token",
     "Variant",
 ]

@@ -1,6 +1,4 @@
-"""The link in a failed-payment email. Mail scanners fetch it, so only a POST does anything."""
-
-from datetime import timedelta
+"""The link in a failed-payment email."""
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -11,20 +9,15 @@ from django.views.decorators.http import require_http_methods, require_safe
 from billing import checkouts, invoices, pay_now
 from billing.errors import AlreadyPaidError, NotChargedError, PaymentError, StillCheckingError
 from billing.models import Attempt, Checkout, Invoice
-from billing.ops import clock
-from subscriptions import links
-from subscriptions.portal.responses import SeeOther, private, status_of, still_checking
-
-# A link can expire while its holder is on the provider's page. They still learn the result.
-RETURN_WITHIN = timedelta(days=1)
+from subscriptions.links import Link
+from subscriptions.portal.link_access import for_link
+from subscriptions.portal.responses import SeeOther, status_of, still_checking
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@private
-def page(request: HttpRequest, token: str) -> HttpResponse:
-    link, invoice = _read(token)
-    if link is None or invoice is None or link.expired:
-        return _dead_link(request, link)
+@for_link("pay-link")
+def page(request: HttpRequest, link: Link) -> HttpResponse:
+    invoice, token = Invoice.objects.get(public_id=link.target), link.token
     if request.method != "POST":
         return _show(request, invoice, token)
     back = settings.SITE_URL + _return_path(token)
@@ -37,14 +30,10 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
 
 
 @require_safe
-@private
-def returned(request: HttpRequest, token: str) -> HttpResponse:
-    link, invoice = _read(token)
-    if link is None or invoice is None:
-        return _dead_link(request, link)
+@for_link("pay-link")
+def returned(request: HttpRequest, link: Link) -> HttpResponse:
+    invoice, token = Invoice.objects.get(public_id=link.target), link.token
     checkout = Checkout.objects.filter(attempt__invoice=invoice).order_by("id").last()
-    if link.expired and not (checkout and checkout.created_at > clock.now() - RETURN_WITHIN):
-        return _dead_link(request, link)
     if checkout and not checkouts.seen_unpaid(checkout) and checkout.is_open:
         return still_checking(request, _return_path(token))
     return _show(request, invoice, token, seen_unpaid=True)
@@ -78,17 +67,6 @@ def _show(
     not_charged = seen_unpaid or attempt is None or not attempt.checkout
     facts = context | {"problem": problem, "not_charged": not_charged}
     return render(request, "portal/invoice_due.html", facts, status=status_of(problem))
-
-
-def _read(token: str) -> tuple[links.Link | None, Invoice | None]:
-    link = links.read("pay-link", token)
-    return link, Invoice.objects.filter(public_id=link.subject).first() if link else None
-
-
-def _dead_link(request: HttpRequest, link: links.Link | None) -> HttpResponse:
-    expired = bool(link and link.expired)
-    status = 410 if expired else 404
-    return render(request, "portal/dead_link.html", {"expired": expired}, status=status)
 
 
 def _return_path(token: str) -> str:

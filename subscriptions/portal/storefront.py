@@ -1,11 +1,13 @@
-"""The shop's front page, and its colour."""
+"""The shop's front page, its colour and its logo."""
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
+from django.utils.cache import patch_cache_control
 from django.views.decorators.cache import cache_control
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import etag, require_safe
 
 from billing.ops.middleware import shop_of
+from billing.ops.models import Logo
 from subscriptions.portal import colours
 from subscriptions.shelf import Shelf
 
@@ -20,3 +22,13 @@ def home(request: HttpRequest) -> HttpResponse:
 def theme(request: HttpRequest) -> HttpResponse:
     brand = colours.readable(shop_of(request).colour)
     return HttpResponse(f":root {{ --brand: {brand}; }}\n", content_type="text/css")
+
+
+@require_safe
+@etag(lambda request: shop_of(request).logo_version or None)
+def logo(request: HttpRequest) -> HttpResponse:
+    response = HttpResponse(get_object_or_404(Logo).png, content_type="image/png")
+    # An address that names this version never goes stale. Older emails get the present logo.
+    named = shop_of(request).logo_version in request.META.get("QUERY_STRING", "")
+    patch_cache_control(response, public=True, max_age=365 * 24 * 3600 if named else 300)
+    return response

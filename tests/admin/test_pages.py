@@ -16,7 +16,7 @@ from billing.ops.models import OutboxMessage, SentMail, Shop
 from config.admin.sidebar import MENU
 from fulfillment import shipments
 from fulfillment.models import Holiday, RoastDay, Shipment
-from subscriptions.models import Subscription
+from subscriptions.models import Opening, Subscription, Token
 from subscriptions.monitoring.attention import concerns
 from tests.admin.browsing import listed, staff_client, text
 from tests.factories import AddressFactory, UserFactory, VariantFactory
@@ -37,6 +37,8 @@ def trade(shop):
     Holiday.objects.create(on=shop.today().replace(year=2030))
     UserFactory().groups.add(Group.objects.create(name=subscription.public_id))
     VariantFactory()
+    Opening.objects.get_or_create(pk="opening-welcome", text=MARKUP)
+    Token.objects.create(name=MARKUP, scopes=[], digest=subscription.public_id)
     return subscription
 
 
@@ -68,7 +70,7 @@ def test_every_page_is_in_the_menu_and_none_is_dj_stripes():
 
 
 def test_every_list_sorts_by_all_its_columns_with_all_its_filters(shop, owner_client):
-    for model in set(PAGES) - {Shop}:
+    for model in set(PAGES) - {Shop, Opening}:
         changelist = owner_client.get(list_url(model)).context["cl"]
         order = ".".join(map(str, range(len(changelist.list_display))))
         filters = {
@@ -85,7 +87,7 @@ def test_not_even_the_owner_can_add_edit_or_delete_a_record(shop, owner_client):
     for model in RECORDS:
         pk = model.objects.last().pk
         for url in (
-            admin_url(model, "add"),
+            *([] if model is Token else [admin_url(model, "add")]),
             admin_url(model, "change", pk),
             admin_url(model, "delete", pk),
         ):

@@ -49,7 +49,17 @@ class Text:
     code: bool = False
 
 
-Panel = Facts | Table | Text
+@dataclass(frozen=True)
+class Frame:
+    """A whole HTML document, which can run nothing."""
+
+    template = "admin/panels/frame.html"
+    title: str
+    html: str
+    note: str
+
+
+Panel = Facts | Table | Text | Frame
 
 
 def facts(title: str, row: object, columns: Iterable[Column]) -> Facts:

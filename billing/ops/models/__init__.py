@@ -2,7 +2,7 @@ from billing.ops.models.audit import AuditEntry
 from billing.ops.models.clock import ClockOffset
 from billing.ops.models.outbox import OutboxMessage, SentMail
 from billing.ops.models.request_key import RequestKey
-from billing.ops.models.shop import Shop
+from billing.ops.models.shop import Logo, Shop
 from billing.ops.models.user import User
 from billing.ops.models.work import Leased, Retried
 
@@ -10,6 +10,7 @@ __all__ = [
     "AuditEntry",
     "ClockOffset",
     "Leased",
+    "Logo",
     "OutboxMessage",
     "RequestKey",
     "Retried",

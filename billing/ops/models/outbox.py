@@ -17,6 +17,7 @@ class OutboxMessage(Retried):
     key = models.CharField(max_length=200, unique=True)
     payload = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
     urgent = models.BooleanField(default=False)
+    not_before = models.DateTimeField(null=True, blank=True)
     state = models.CharField(max_length=16, choices=State, default=State.WAITING)
     created_at = models.DateTimeField(default=clock.now)
 

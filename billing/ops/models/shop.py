@@ -25,6 +25,10 @@ def validate_time_zone(name: str) -> None:
         raise ValidationError("Enter a time zone such as America/New_York.")
 
 
+def _up_to(most: int) -> list[MinValueValidator | MaxValueValidator]:
+    return [MinValueValidator(1), MaxValueValidator(most)]
+
+
 class Shop(models.Model):
     """The owner's settings. There is one row."""
 
@@ -42,6 +46,9 @@ class Shop(models.Model):
         default="#7a3b1d",
         validators=[RegexValidator(r"\A#[0-9a-fA-F]{6}\Z", "Enter a colour such as #7a3b1d.")],
     )
+    # The image is a row of its own, since this one is read for every request and every claim.
+    logo_version = models.CharField(max_length=16, blank=True, editable=False)
+    logo_width = models.PositiveSmallIntegerField(default=0, editable=False)
     renewals_begin = models.TimeField(default=time(8), help_text="In the shop's time zone.")
     renewals_percent = models.PositiveSmallIntegerField(
         default=100,
@@ -50,7 +57,7 @@ class Shop(models.Model):
     )
     minimum_gap_days = models.PositiveSmallIntegerField(
         default=3,
-        validators=[MinValueValidator(1), MaxValueValidator(28)],
+        validators=_up_to(28),
         help_text="After a late payment, the next renewal is at least this many days away.",
     )
     retry_days = ArrayField(
@@ -62,8 +69,32 @@ class Shop(models.Model):
     )
     grace_days = models.PositiveSmallIntegerField(
         default=14,
-        validators=[MinValueValidator(1), MaxValueValidator(90)],
+        validators=_up_to(90),
         help_text="Days after the first decline until an unpaid subscription ends.",
+    )
+    reminders_begin = models.TimeField(
+        default=time(8), help_text="When each day's reminders go out, in the shop's time zone."
+    )
+    renewal_notice_days = models.PositiveSmallIntegerField(
+        default=3,
+        validators=_up_to(28),
+        help_text="Days before a renewal that its reminder goes out.",
+    )
+    long_term_notice_days = models.PositiveSmallIntegerField(
+        "long-term notice days",
+        default=20,
+        validators=_up_to(90),
+        help_text="The same, where boxes come more than a month apart.",
+    )
+    card_notice_days = models.PositiveSmallIntegerField(
+        default=14,
+        validators=_up_to(28),
+        help_text="Days before the first renewal for which the card will have expired.",
+    )
+    grace_notice_days = models.PositiveSmallIntegerField(
+        default=2,
+        validators=_up_to(28),
+        help_text="Days before the last day of grace that the customer is warned.",
     )
     # Starts every idempotency key, and marks this installation's payments at the provider.
     key_prefix = models.CharField(max_length=16, default=partial(token, 10), editable=False)
@@ -87,6 +118,10 @@ class Shop(models.Model):
             raise ValidationError({"retry_days": "The last retry must fall within grace."})
 
     @property
+    def has_logo(self) -> bool:
+        return bool(self.logo_version)
+
+    @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
 
@@ -101,6 +136,26 @@ class Shop(models.Model):
 
     def last_renewal_day(self) -> date:
         """The latest date whose renewals have begun."""
+        return self._last_day_past(self.renewals_begin)
+
+    def reminders_begin_at(self, day: date) -> datetime:
+        return datetime.combine(day, self.reminders_begin, self.zone)
+
+    def last_reminder_day(self) -> date:
+        return self._last_day_past(self.reminders_begin)
+
+    def _last_day_past(self, hour: time) -> date:
         now = clock.now()
         today = self.date_of(now)
-        return today if now >= self.renewals_begin_at(today) else today - timedelta(days=1)
+        begun = now >= datetime.combine(today, hour, self.zone)
+        return today if begun else today - timedelta(days=1)
+
+
+class Logo(models.Model):
+    """Kept in the database, since hosts share no disk."""
+
+    shop = models.OneToOneField(Shop, models.CASCADE, primary_key=True, related_name="+")
+    png = models.BinaryField()
+
+    def __str__(self) -> str:
+        return "Logo"

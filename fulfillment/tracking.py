@@ -1,0 +1,24 @@
+"""Carriers' tracking pages."""
+
+import re
+from urllib.parse import quote
+
+# By the first words of the carrier's name, so that "UPS Ground" and "FedEx 2Day" are found too.
+PAGES = {
+    "usps": "https://tools.usps.com/go/TrackConfirmAction?tLabels={}",
+    "ups": "https://www.ups.com/track?tracknum={}",
+    "fedex": "https://www.fedex.com/fedextrack/?trknbr={}",
+    "dhl": "https://www.dhl.com/global-en/home/tracking.html?tracking-id={}",
+    "canadapost": "https://www.canadapost-postescanada.ca/track-reperage/en#/search?searchFor={}",
+    "royalmail": "https://www.royalmail.com/track-your-item#/tracking-results/{}",
+    "australiapost": "https://auspost.com.au/mypost/track/details/{}",
+}
+
+
+def url(carrier: str, number: str) -> str:
+    """Empty with no number, or for a carrier whose page we don't know."""
+    words = re.findall(r"[^\W_]+", carrier.lower())
+    names = ("".join(words[:count]) for count in range(1, len(words) + 1))
+    page = next((PAGES[name] for name in names if name in PAGES), "")
+    number = "".join(number.split())
+    return page.format(quote(number, safe="")) if number else ""

@@ -1,0 +1,124 @@
+"""Every email that a customer can get. The `notices` package queues, checks and sends them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+# What a notice's templates show.
+Context = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice:
+    # The outbox topic, and the name of the templates in templates/emails/.
+    name: str
+    # These two are for the owner. Like the subject, `when` is formatted with the shop.
+    title: str
+    when: str
+    subject: str
+    # The owner can replace these words, so they hold no fact that the customer needs.
+    opening: str
+
+
+WELCOME = Notice(
+    name="welcome",
+    title="Welcome",
+    when="At signup",
+    subject="Welcome to {shop}",
+    opening="Thank you for subscribing.",
+)
+UPCOMING = Notice(
+    name="upcoming",
+    title="Upcoming renewal",
+    when="{shop.renewal_notice_days} day(s) before a renewal; {shop.long_term_notice_days} where "
+    "boxes come more than a month apart",
+    subject="Your next box from {shop}",
+    opening="It is nearly time for more coffee.",
+)
+CARD_EXPIRING = Notice(
+    name="card_expiring",
+    title="Card expiring",
+    when="{shop.card_notice_days} day(s) before the first renewal that the card won't reach",
+    subject="Please update your card for {shop}",
+    opening="A minute now will keep your coffee coming.",
+)
+RECEIPT = Notice(
+    name="receipt",
+    title="Receipt",
+    when="At each payment",
+    subject="Your receipt from {shop}",
+    opening="Thank you for your order.",
+)
+PAYMENT_FAILED = Notice(
+    name="payment_failed",
+    title="Payment failed",
+    when="At each decline, or when the bank wants the payment confirmed",
+    subject="Your payment to {shop} needs you",
+    opening="There is a snag with your payment, and it is quick to put right.",
+)
+GRACE_ENDING = Notice(
+    name="grace_ending",
+    title="Last day of grace is near",
+    when="{shop.grace_notice_days} day(s) before the last day of grace",
+    subject="Your subscription to {shop} is about to end",
+    opening="We would be sorry to lose you.",
+)
+SOLD_OUT = Notice(
+    name="sold_out",
+    title="Sold out",
+    when="At a renewal with something sold out",
+    subject="A change to your box from {shop}",
+    opening="We are sorry: not everything in your box is in stock.",
+)
+SHIPPED = Notice(
+    name="shipped",
+    title="Shipped",
+    when="When a box is marked shipped. A pickup is said to be ready to collect",
+    subject="Your box from {shop} is on its way",
+    opening="Your coffee is roasted and packed.",
+)
+CANCELED = Notice(
+    name="canceled",
+    title="Canceled",
+    when="At a cancellation",
+    subject="Your subscription to {shop} is canceled",
+    opening="Thank you for the time that you spent with us.",
+)
+ENDED = Notice(
+    name="ended",
+    title="Subscription ended",
+    when="When grace or the paid period runs out, or staff end it",
+    subject="Your subscription to {shop} has ended",
+    opening="Thank you for drinking our coffee.",
+)
+YEARLY = Notice(
+    name="yearly",
+    title="Yearly reminder of terms",
+    when="On each anniversary of the signup",
+    subject="A yearly reminder of your terms with {shop}",
+    opening="Thank you for another year with us.",
+)
+FRESH_LINK = Notice(
+    name="fresh_link",
+    title="Fresh link",
+    when="When someone with an expired link asks for a new one",
+    subject="Your new link from {shop}",
+    opening="Here is the link that you asked for.",
+)
+
+ALL = {
+    notice.name: notice
+    for notice in (
+        WELCOME,
+        UPCOMING,
+        CARD_EXPIRING,
+        RECEIPT,
+        PAYMENT_FAILED,
+        GRACE_ENDING,
+        SOLD_OUT,
+        SHIPPED,
+        CANCELED,
+        ENDED,
+        YEARLY,
+        FRESH_LINK,
+    )
+}

@@ -1,0 +1,64 @@
+"""Notices of what has happened. Each function returns None if its notice is no longer true."""
+
+from datetime import timedelta
+
+from billing.models import Invoice
+from billing.ops import clock
+from billing.ops.models import OutboxMessage, Shop
+from fulfillment.models import Shipment
+from fulfillment.shipments import BoxLine
+from subscriptions import lifecycle, links, outlook
+from subscriptions.models import Subscription
+from subscriptions.notice_kinds import ENDED, Context
+from subscriptions.notices.renewing import coming_box
+
+# By then the parcel has come, or its owner has written to ask.
+SHIPPED_LATEST = timedelta(days=14)
+READY_TO_COLLECT = "Your box from {shop} is ready to collect"
+
+
+def sold_out(
+    shop: Shop, subscription: Subscription, on: str, missing: list[list[str]], skipped: bool
+) -> Context | None:
+    if subscription.cycles.filter(starts_on=on, invoice__state=Invoice.State.VOID).exists():
+        return None
+    box = coming_box(outlook.of(shop, subscription.pk))
+    return {"missing": missing, "skipped": skipped, "box": box}
+
+
+def shipped(shop: Shop, subscription: Subscription, shipment_id: int) -> Context | None:
+    recent = Shipment.objects.filter(shipped_at__gt=clock.now() - SHIPPED_LATEST)
+    shipment = recent.filter(pk=shipment_id).first()
+    if shipment is None:
+        return None
+    context: Context = {"shipment": shipment, "items": list(map(BoxLine.of, shipment.lines.all()))}
+    return context | {"subject": READY_TO_COLLECT} if shipment.pickup else context
+
+
+def canceled(shop: Shop, subscription: Subscription, number: int) -> Context | None:
+    if subscription.is_running or number < lifecycle.times_canceled(subscription):
+        return None
+    # If it has run out before we could write, the notice of the end says both.
+    if OutboxMessage.objects.filter(key=f"{ENDED.name}:{subscription.public_id}:").exists():
+        return None
+    return farewell(shop, subscription)
+
+
+def farewell(shop: Shop, subscription: Subscription) -> Context:
+    view = outlook.of(shop, subscription.pk)
+    dropped = Invoice.objects.filter(
+        cycle__subscription=subscription,
+        cycle__period=subscription.period,
+        state=Invoice.State.VOID,
+        void_reason__in=[Invoice.VoidReason.CANCELED, Invoice.VoidReason.GRACE_ENDED],
+    )
+    return {
+        "paid_boxes": view.paid_boxes,
+        "in_doubt": view.unpaid is not None,
+        "dropped": dropped.first(),
+        "can_undo": view.can_undo_cancel and view.unpaid is None,
+    }
+
+
+def fresh_link(shop: Shop, subscription: Subscription, route: str, target: str) -> Context:
+    return {"url": links.url(route, subscription, target), "route": route}

@@ -1,0 +1,89 @@
+"""Notices about renewals to come. Each function returns None if its notice is no longer true."""
+
+from datetime import date, timedelta
+
+from billing.models import Card
+from billing.ops import clock
+from billing.ops.models import Shop
+from subscriptions import links, outlook
+from subscriptions.models import Subscription
+from subscriptions.notice_kinds import Context
+from subscriptions.outlook import NextBox, Outlook
+
+# After this, a missed anniversary is passed over.
+YEARLY_LATEST = timedelta(days=30)
+
+
+def coming_box(view: Outlook) -> NextBox | None:
+    """The next box, if we can truthfully say that we will charge for it on its date."""
+    subscription, box = view.subscription, view.next_box
+    if subscription.state != Subscription.State.ACTIVE or subscription.hold or view.unpaid:
+        return None
+    return box if box and clock.now() < box.charged_at else None
+
+
+def card_edition(card: Card | None) -> str:
+    """Changes when the card is replaced, or the bank gives it a new date."""
+    return f"{card.public_id}:{card.exp_year}-{card.exp_month}" if card else ""
+
+
+def welcome(shop: Shop, subscription: Subscription) -> Context:
+    return _terms(outlook.of(shop, subscription.pk))
+
+
+def yearly(shop: Shop, subscription: Subscription, on: str) -> Context | None:
+    if not subscription.is_running or shop.today() > date.fromisoformat(on) + YEARLY_LATEST:
+        return None
+    return _terms(outlook.of(shop, subscription.pk))
+
+
+def _terms(view: Outlook) -> Context:
+    return {
+        "items": [item for item in view.items if not item.once],
+        "usual": view.usual_bill,
+        "box": coming_box(view),
+        "paused": view.paused,
+    }
+
+
+def upcoming(shop: Shop, subscription: Subscription, on: str) -> Context | None:
+    box, card = coming_box(outlook.of(shop, subscription.pk)), subscription.card
+    if box is None or box.renews_on.isoformat() != on:
+        return None
+    lapses_on = _lapses_on(card)
+    no_good = not (card and card.usable) or (lapses_on is not None and lapses_on <= box.renews_on)
+    return {
+        "box": box,
+        "skip_url": links.url("skip-link", subscription, on, until=box.renews_on),
+        "card_url": _card_url(subscription, box.renews_on) if no_good else "",
+    }
+
+
+def card_expiring(shop: Shop, subscription: Subscription, edition: str) -> Context | None:
+    card = subscription.card
+    lapses_on = _lapses_on(card)
+    if lapses_on is None or card_edition(card) != edition:
+        return None
+    box = coming_box(outlook.of(shop, subscription.pk))
+    if box is None:
+        return None
+    # With boxes every week or two, the card may still be good for the next one.
+    renews_on = subscription.schedule.on_or_after(max(box.renews_on, lapses_on))
+    if renews_on > shop.today() + timedelta(days=shop.card_notice_days):
+        return None
+    return {
+        "last_day": lapses_on - timedelta(days=1),
+        "renews_on": renews_on,
+        "card_url": _card_url(subscription, renews_on),
+    }
+
+
+def _card_url(subscription: Subscription, renews_on: date) -> str:
+    return links.url("card-link", subscription, card_edition(subscription.card), until=renews_on)
+
+
+def _lapses_on(card: Card | None) -> date | None:
+    """A card is good to the end of the month that it bears. Some wallets bear none."""
+    if not (card and card.exp_year and card.exp_month):
+        return None
+    return date(card.exp_year + card.exp_month // 12, card.exp_month % 12 + 1, 1)

@@ -1,0 +1,54 @@
+"""The outbox's handler for every notice."""
+
+from collections.abc import Callable
+
+from structlog.contextvars import bind_contextvars
+
+from billing.ops import mail, outbox
+from billing.ops.models import OutboxMessage, Shop
+from subscriptions import notice_kinds as kinds
+from subscriptions.models import Subscription
+from subscriptions.notice_kinds import Context, Notice
+from subscriptions.notices import letters, news, paying, renewing
+
+# Each is given the shop, the subscription and the queued facts.
+CHECKS: dict[Notice, Callable[..., Context | None]] = {
+    kinds.WELCOME: renewing.welcome,
+    kinds.UPCOMING: renewing.upcoming,
+    kinds.CARD_EXPIRING: renewing.card_expiring,
+    kinds.YEARLY: renewing.yearly,
+    kinds.RECEIPT: paying.receipt,
+    kinds.PAYMENT_FAILED: paying.payment_failed,
+    kinds.GRACE_ENDING: paying.grace_ending,
+    kinds.SOLD_OUT: news.sold_out,
+    kinds.SHIPPED: news.shipped,
+    kinds.CANCELED: news.canceled,
+    kinds.ENDED: news.farewell,
+    kinds.FRESH_LINK: news.fresh_link,
+}
+
+
+def register() -> None:
+    for name in kinds.ALL:
+        outbox.register(name, send)
+
+
+def send(message: OutboxMessage) -> bool:
+    shop, notice, facts = Shop.load(), kinds.ALL[message.topic], dict(message.payload)
+    related = Subscription.objects.select_related("customer", "card", "shipping_method")
+    subscription = related.get(pk=facts.pop("subscription_id"))
+    bind_contextvars(subscription=subscription.public_id)
+    context = CHECKS[notice](shop, subscription, **facts)
+    if context is None:
+        return False
+    letter = letters.write(shop, notice, subscription, context)
+    mail.send(
+        shop,
+        key=message.key,
+        to=subscription.customer.email,
+        customer=subscription.customer.public_id,
+        subject=letter.subject,
+        text=letter.text,
+        html=letter.html,
+    )
+    return True
