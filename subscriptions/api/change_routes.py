@@ -6,6 +6,7 @@ from typing import Any
 
 from django.urls import URLPattern
 from drf_spectacular.utils import OpenApiParameter
+from rest_framework import exceptions
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -53,7 +54,8 @@ CHARGING = (changes.SendNow, changes.UseCard, changes.UndoCancel)
 DIGEST = OpenApiParameter(
     "Expected-Digest",
     location=OpenApiParameter.HEADER,
-    description="A preview's digest. The change is refused as `stale` if its effect now differs.",
+    description="A preview's digest. The change is refused as `stale` if its effect now differs, "
+    "unless all it does is stop a charge.",
 )
 
 
@@ -81,9 +83,11 @@ class ChangeView(Endpoint):
         return idempotency.once(self.request, make)
 
     def _change(self, write: Write) -> changes.Change:
-        named = {}
-        if "item" in self.kwargs:
-            named["item"] = callers.find(self.row.items.all(), self.kwargs["item"]).public_id
+        named = {"item": self.kwargs["item"]} if "item" in self.kwargs else {}
+        if named:
+            items = outlook.of(shop_of(self.request), self.row.pk).editable_items
+            if not any(item.public_id == named["item"] for item in items):
+                raise exceptions.NotFound
         fields = (write.body or Body).read(self.request.data)
         if "card" in fields:
             callers.find(self.row.customer.cards.all(), fields["card"])

@@ -7,11 +7,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from billing.models import Card, Customer
-from subscriptions import email_change
+from subscriptions import changes, email_change
 from subscriptions.api import idempotency, paging
 from subscriptions.api.endpoint import Endpoint, Rules, operation
 from subscriptions.api.request_fields import Body, Email, line
 from subscriptions.api.shapes import CardSerializer, id_of
+from subscriptions.models import Subscription
 from subscriptions.models.token import Scope
 
 RULES = Rules(scope=Scope.CUSTOMERS)
@@ -119,3 +120,18 @@ class CardsView(Endpoint):
         """List saved cards."""
         saved = Card.objects.filter(detached=False)
         return paging.page(request, saved, CardSerializer, paging.CustomerQuery)
+
+
+class UsableCardsView(Endpoint):
+    rows = Subscription.objects.all()
+
+    @operation(
+        "list_usable_cards",
+        RULES,
+        tag="cards",
+        answer=paging.page_of(CardSerializer),
+        parameters=[paging.PageQuery],
+    )
+    def get(self, request: Request, id: str) -> Response:
+        """List the saved cards that can pay for a subscription."""
+        return paging.page(request, changes.cards_for(self.row), CardSerializer, paging.PageQuery)

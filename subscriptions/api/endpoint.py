@@ -97,7 +97,7 @@ class Endpoint(APIView):
         """A method that has no handler is refused as the others would be, before its 405."""
         names = [method.lower(), *cls.http_method_names]
         handlers = (getattr(cls, name, None) for name in names)
-        return next(cast(Any, handler).rules for handler in handlers if hasattr(handler, "rules"))  # type: ignore[no-any-return]
+        return cast(Rules, next(filter(None, (getattr(h, "rules", None) for h in handlers))))
 
     @property
     def caller(self) -> Caller:

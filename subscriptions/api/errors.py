@@ -105,13 +105,18 @@ def in_one_shape(
     get_response: Callable[[HttpRequest], HttpResponse],
 ) -> Callable[[HttpRequest], HttpResponse]:
     """Middleware for failures outside any view, such as a database that is down."""
-    bodies = {400: _body("bad_request", MALFORMED), 500: _body("server_error", UNEXPECTED)}
+    bodies = {
+        400: _body("bad_request", MALFORMED),
+        405: _body("method_not_allowed", "This method is not allowed."),
+        500: _body("server_error", UNEXPECTED),
+    }
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         status, kind = response.status_code, response.get("Content-Type", "")
         if request.path.startswith("/api/") and status in bodies and "json" not in kind:
-            return JsonResponse(bodies[status], status=status)
+            kept = {k: v for k, v in response.items() if not k.startswith("Content-")}
+            return JsonResponse(bodies[status], status=status, headers=kept)
         return response
 
     return middleware

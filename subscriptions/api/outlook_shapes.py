@@ -95,6 +95,9 @@ class UnpaidBoxSerializer(serializers.Serializer[Any]):
 
 class SubscriptionSerializer(serializers.Serializer[Outlook]):
     items = ItemSerializer(many=True)
+    invoiced_items = ItemSerializer(
+        many=True, help_text="Only in an invoiced box, such as a one-off, and still editable."
+    )
     paused = serializers.BooleanField()
     paused_until = serializers.SerializerMethodField(help_text="Null if the pause has no end.")
     next_box = NextBoxSerializer(allow_null=True)

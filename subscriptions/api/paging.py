@@ -1,6 +1,7 @@
 """Lists: newest first, a bounded page at a time."""
 
 import re
+from functools import cache
 from typing import Any, cast
 
 from django.db.models import QuerySet
@@ -70,6 +71,7 @@ def page(
     return cursors.get_paginated_response(shape(found, many=True).data)
 
 
+@cache
 def page_of(shape: type[serializers.Serializer[Any]]) -> Any:
     """A list's answer, for the schema."""
     fields: dict[str, Any] = {

@@ -102,14 +102,14 @@ class SignupView(Endpoint):
 def _freeze(request: Request) -> Signup:
     fields, key = OrderSerializer.read(request.data), idempotency.key_of(request)
     del fields["accept_terms"]
-    order = Order(**fields | {"items": tuple(OrderItem(**item) for item in fields["items"])})
+    fields["items"] = tuple(OrderItem(**item) for item in fields["items"])
     caller, browser = request.auth, ""
     if isinstance(caller, Token):
         # Each key stands for one buyer's browser, and is the token's own.
         browser = sha256(f"{caller.public_id}:{key}".encode()).hexdigest()
     customer = caller if isinstance(caller, Customer) else None
     try:
-        return signups.freeze(order, key=key, browser=browser, customer=customer)
+        return signups.freeze(Order(**fields), key=key, browser=browser, customer=customer)
     except signups.KeyReusedError:
         raise idempotency.KeyConflictError from None
 

@@ -1,5 +1,7 @@
 """How many requests a caller may make, and whose hosted pages a storefront is opening."""
 
+from typing import cast
+
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import exceptions, throttling
 from rest_framework.request import Request
@@ -9,6 +11,7 @@ from rest_framework.views import APIView
 from billing import card_testing
 from billing.ops import clients
 from subscriptions.api import callers
+from subscriptions.api.callers import Caller
 from subscriptions.models import Token
 
 # A storefront that does not name its buyers gets this many addresses' worth of hosted pages.
@@ -26,8 +29,8 @@ class ByCaller(throttling.SimpleRateThrottle):
         """The rate depends on the request."""
 
     def allow_request(self, request: Request, view: APIView) -> bool:
-        kind = callers.actor(request.auth).kind if request.auth else "address"  # type: ignore[arg-type]
-        self.rate = api_settings.DEFAULT_THROTTLE_RATES[kind]
+        kind = callers.actor(cast(Caller, request.auth)).kind if request.auth else "address"
+        self.rate = cast(str, api_settings.DEFAULT_THROTTLE_RATES[kind])
         self.num_requests, self.duration = self.parse_rate(self.rate)
         return super().allow_request(request, view)
 

@@ -26,6 +26,7 @@ VIEWS = {
     "subscriptions": ("subscriptions", subscriptions.SubscriptionsView),
     "subscription": ("subscriptions/<str:id>", subscriptions.SubscriptionView),
     "restart": ("subscriptions/<str:id>/restart", subscriptions.RestartView),
+    "usable-cards": ("subscriptions/<str:id>/cards", customers.UsableCardsView),
     "card-page": ("subscriptions/<str:id>/card-page", card_page.CardPageView),
     "invoices": ("invoices", invoices.InvoicesView),
     "invoice": ("invoices/<str:id>", invoices.InvoiceView),

@@ -1,7 +1,14 @@
 import io
+from contextlib import contextmanager
 
 from django.core.management import call_command
+from django.db import connection
+from django.test import Client
 
+from billing.errors import StillCheckingError
+from subscriptions import changes
+from subscriptions.api.change_routes import WRITES
+from tests.api.calling import as_customer
 from tests.api.test_signups import post
 
 JSON = "application/json"
@@ -14,7 +21,11 @@ def test_every_error_has_one_shape(shop, client):
         (404, "not_found", client.post("/api/v2/")),
         (404, "not_found", client.get("/api/v1/signups/signup-none")),
         (404, "not_found", client.get("/api/v1/signups/%00/")),
-        (405, "method_not_allowed", client.get(SUBSCRIBE)),
+        (405, "method_not_allowed", client.put("/api/v1/catalog")),
+        (405, "method_not_allowed", Client(enforce_csrf_checks=True).post("/api/v1/docs/")),
+        (401, "not_authenticated", client.get(SUBSCRIBE)),
+        (400, "bad_request", client.get(SUBSCRIBE, headers={"Host": "other.example"})),
+        (400, "bad_request", client.get("/api/v1/catalog?" + "a=1&" * 2000)),
         (405, "method_not_allowed", client.delete("/api/v1/schema/")),
         (406, "not_acceptable", client.get("/api/v1/catalog", headers={"Accept": "text/csv"})),
         (406, "not_acceptable", client.get("/api/v1/schema/", headers={"Accept": "text/csv"})),
@@ -62,3 +73,45 @@ def test_the_schema_is_valid_with_no_warnings_and_lists_each_route_once(shop, cl
 
     assert {SUBSCRIBE, "/api/v1/catalog", "/api/v1/signups/{id}"} <= set(schema["paths"])
     assert not any(path.endswith("/") for path in schema["paths"])
+
+
+def test_every_change_has_a_typed_operation_and_a_preview(shop, client):
+    schema = client.get("/api/v1/schema/?format=json").json()
+    operations = {
+        op["operationId"]: op for path in schema["paths"].values() for op in path.values()
+    }
+
+    assert {write.change for write in WRITES} == set(changes.Change.__subclasses__())
+    for write in WRITES:
+        real, preview = operations[write.change.name], operations[f"preview_{write.change.name}"]
+        assert real.get("requestBody") == preview.get("requestBody")
+        assert ("requestBody" in real) == bool(write.body)
+        assert real["security"] == [{"session": []}, {"token": []}]
+        assert "Idempotency-Key" in [parameter["name"] for parameter in real["parameters"]]
+        assert {"200", "401", "403", "404", "409", "429"} <= set(real["responses"])
+
+
+@contextmanager
+def table_missing(name):
+    with connection.cursor() as cursor:
+        cursor.execute(f"ALTER TABLE {name} RENAME TO mislaid")
+    try:
+        yield
+    finally:
+        with connection.cursor() as cursor:
+            cursor.execute(f"ALTER TABLE mislaid RENAME TO {name}")
+
+
+def test_a_database_failure_never_claims_that_nothing_was_charged(shop):
+    subscription = shop.past_due()
+    api = as_customer(shop, subscription, Client(raise_request_exception=False))
+
+    # The first is read by middleware, before any view.
+    for table in ("ops_shop", "billing_checkout"):
+        with table_missing(table):
+            response = api.post(f"subscriptions/{subscription}/card-page")
+
+        error = response.json()["error"]
+        assert (response.status_code, error["code"], error["fields"]) == (500, "server_error", {})
+        assert StillCheckingError.verdict[1:] in error["message"]
+        assert "charged" not in error["message"]
