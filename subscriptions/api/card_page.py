@@ -10,7 +10,6 @@ from rest_framework import exceptions, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from billing import invoices, pay_now
 from billing.models import Invoice
 from subscriptions import card_pages
 from subscriptions.api import callers, idempotency, throttling
@@ -26,7 +25,10 @@ URL_CHARACTERS = re.compile(r"[\w.~:/?#\[\]@!$&'()*+,;=%-]+", re.ASCII)
 
 class OpenCardPageSerializer(Body):
     invoice = line(
-        40, "The invoice that is to be paid. If it is no longer due, no page opens.", optional=True
+        40,
+        "The unpaid invoice that the customer was shown, or empty if there was none. "
+        "If that has changed, no page opens.",
+        optional=True,
     )
     return_url = line(
         1000,
@@ -75,11 +77,10 @@ class CardPageView(Endpoint):
         own = settings.SITE_URL + reverse("account-card-return", args=[self.row.public_id])
         url = asked.get("return_url") or own
         self._check_return(url)
-        if asked.get("invoice"):
-            its = Invoice.objects.filter(cycle__subscription=self.row)
-            invoice = callers.find(its, asked["invoice"])
-            pay_now.check_payable(invoice, invoices.unresolved_attempt(invoice))
-        return {"url": card_pages.open_page(subscription_id=self.row.pk, return_url=url)}
+        if shown := asked.get("invoice"):
+            callers.find(Invoice.objects.filter(cycle__subscription=self.row), shown)
+        page = card_pages.open_page(subscription_id=self.row.pk, return_url=url, shown=shown)
+        return {"url": page}
 
     def _check_return(self, url: str) -> None:
         sites = [settings.SITE_URL]

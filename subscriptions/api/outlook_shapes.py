@@ -61,6 +61,7 @@ class NextBoxSerializer(serializers.Serializer[Any]):
     renews_on = serializers.DateField()
     charged_at = serializers.DateTimeField(help_text="Anything about it can change until then.")
     roast = RoastSerializer()
+    ships_on = serializers.DateField()
     items = ItemSerializer(many=True, help_text="With substitutes for what is sold out.")
     bill = BillSerializer(allow_null=True, help_text="Null if all of it is sold out.")
 
