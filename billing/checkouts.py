@@ -160,7 +160,8 @@ def record_payment(
 def _copy(outcome: CheckoutComplete) -> None:
     try:
         for snapshot in outcome.snapshots:
-            mirror.store(snapshot, as_of=snapshot["created"])
+            # Dated so that any event about the object, even in its first second, replaces it.
+            mirror.store(snapshot, as_of=snapshot["created"] - 1)
     except Exception:
         # The payment is recorded, and the buyer must hear so. Its events bring the copy again.
         structlog.get_logger(__name__).exception("copy_failed")

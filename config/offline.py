@@ -9,7 +9,7 @@ import warnings
 from unittest import mock
 
 PLACEHOLDERS = {
-    "DATABASE_URL": "postgres://nobody@%2Fnonexistent/nextbag",
+    "DATABASE_URL": "postgres://nobody@/nextbag?host=/nonexistent",
     "SECRET_KEY": "not-a-secret-since-these-settings-never-serve-a-real-shop",
     "SITE_URL": "http://testserver",
     "STRIPE_SECRET_KEY": "sk_test_sandbox",

@@ -253,6 +253,7 @@ SPECTACULAR_SETTINGS = api_settings.SPECTACULAR_SETTINGS
 _log_level = env.text("NEXTBAG_LOG_LEVEL", "WARNING" if _role == "command" else "INFO").upper()
 if _log_level not in logs.LEVELS:
     env.problems.append(f"NEXTBAG_LOG_LEVEL must be one of {', '.join(logs.LEVELS)}")
+DJANGO_STRUCTLOG_IP_LOGGING_ENABLED = False  # it believes any X-Forwarded-For
 LOGGING = logs.configure(level=_log_level)
 
 env.stop_if_incomplete()

@@ -5,6 +5,7 @@ only saves the card. Either way the card is kept for renewals.
 """
 
 from datetime import datetime, timedelta
+from typing import NoReturn
 
 from django.db import models
 
@@ -36,16 +37,26 @@ class Result(models.TextChoices):
     CHECKING = "checking", StillCheckingError.verdict
 
 
-def open_page(*, subscription_id: int, return_url: str) -> str:
-    """The address of the page. Raises a PaymentError. Call `ask` when the customer returns."""
+class DueChangedError(NotChargedError):
+    def __init__(self) -> None:
+        super().__init__("What is due has changed since you opened this page. Please look again.")
+
+
+def open_page(*, subscription_id: int, return_url: str, shown: str | None = None) -> str:
+    """The address of the page. Raises a PaymentError. Call `ask` when the customer returns.
+
+    `shown` is the id of the invoice that the customer's button named, or empty if it named none.
+    """
     # A later pass finds the way clear, unless another tab opened a page in between.
     for _ in range(3):
         with locked_subscription(subscription_id) as subscription:
             invoice = subscription.open_invoice
+            if shown not in (None, invoice.public_id if invoice else ""):
+                _refuse_old_button(subscription, shown)
             if invoice and (not invoice.void_reason or not subscription.is_running):
                 break
             if not subscription.is_running:
-                if _paid_since(subscription, clock.now() - timedelta(days=1)):
+                if _paid_since(subscription, _lately()):
                     raise AlreadyPaidError
                 raise NotChargedError("This subscription does not renew, so it needs no card.")
             earlier = _saving(subscription).filter(state=Checkout.State.OPEN).first()
@@ -76,14 +87,29 @@ def ask(subscription_id: int) -> Result:
             standing = pay_now.standing(invoice)
             if standing == Standing.CHECKING or (saved and standing == Standing.QUEUED):
                 return Result.CHECKING
-        elif checkout:
-            # A retry, or a page in another tab, may have paid while this one was open.
-            margin = timedelta() if saved else checkouts.LIFETIME
-            if _paid_since(subscription, checkout.created_at - margin):
-                return Result.PAID
+        # A renewal, or a page in another tab, may have paid while this one was open.
+        elif _paid_since(
+            subscription, checkout.created_at if checkout and saved else _lately()
+        ) or (checkout and not saving and _paid_since(subscription, checkout.created_at)):
+            return Result.PAID
     if unanswered:
         return Result.UNCONFIRMED if saving else Result.CHECKING
     return Result.SAVED if saved else Result.NOTHING
+
+
+def _refuse_old_button(subscription: Subscription, shown: str | None) -> NoReturn:
+    if invoice := subscription.open_invoice:
+        if pay_now.standing(invoice) == Standing.CHECKING:
+            raise StillCheckingError
+    elif shown in subscription.cycles.filter(invoice__state="paid").values_list(
+        "invoice__public_id", flat=True
+    ):
+        raise AlreadyPaidError
+    raise DueChangedError
+
+
+def _lately() -> datetime:
+    return clock.now() - timedelta(days=1)
 
 
 def _paid_since(subscription: Subscription, since: datetime) -> bool:

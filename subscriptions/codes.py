@@ -4,15 +4,11 @@ They go straight from the web process, so they need no worker. Staff can read th
 "Sent emails", so they pass through neither.
 """
 
-from email.utils import formataddr, parseaddr
-
 import structlog
 from django.conf import settings
-from django.core.mail import EmailMultiAlternatives
 from django.template.loader import render_to_string
 
-from billing.ops.connections import hand_back
-from billing.ops.mail import one_line
+from billing.ops import mail
 from billing.ops.models import Shop
 
 MINUTES = settings.ACCOUNT_LOGIN_BY_CODE_TIMEOUT // 60
@@ -31,17 +27,10 @@ def send(*, to: str, code: str, subject: str, purpose: str) -> bool:
         "purpose": purpose,
         "minutes": MINUTES,
     }
-    message = EmailMultiAlternatives(
-        subject=subject,
-        body=render_to_string("account/email/code.txt", context),
-        from_email=formataddr((one_line(shop.name), parseaddr(settings.DEFAULT_FROM_EMAIL)[1])),
-        to=[to],
-        reply_to=[shop.support_email] if shop.support_email else None,
-    )
-    message.attach_alternative(render_to_string("account/email/code.html", context), "text/html")
-    hand_back("sending mail")
+    text = render_to_string("account/email/code.txt", context)
+    html = render_to_string("account/email/code.html", context)
     try:
-        message.send()
+        mail.send_unrecorded(shop, to=to, subject=subject, text=text, html=html)
     except Exception as error:
         # Not the error's text, in which a server may quote the message.
         status = getattr(error, "smtp_code", None) or getattr(error, "status_code", None)

@@ -5,7 +5,7 @@ An outlook holds all that it shows, so reading one costs no further query.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from billing import pay_now
 from billing.address import Address
@@ -29,6 +29,7 @@ class NextBox:
     # Until this moment anything about the box can change. Past it, the charge is imminent.
     charged_at: datetime
     roast: Slot
+    ships_on: date
     # With substitutes in the place of what is sold out.
     items: list[Item]
     missing: list[tuple[Product, Product | None]]
@@ -145,14 +146,15 @@ def _next_box(
         day = schedule.on_or_after(max(day, cycles.soonest_renewal(shop)))
     calendar = RoastCalendar.load(shop)
     taken = {box.roast.on for box in paid_boxes if box.changeable}
-    while roast_for(shop, calendar, day).on in taken:
+    while (roast := roast_for(shop, calendar, day)).on in taken:
         day = schedule.after(day)
     contents = quotes.contents(items)
     quote = quotes.for_contents(shop, subscription, contents) if contents.selections else None
     return NextBox(
         renews_on=day,
         charged_at=shop.renewals_begin_at(day),
-        roast=roast_for(shop, calendar, day),
+        roast=roast,
+        ships_on=roast.on + timedelta(days=shop.ship_days),
         items=contents.selections,
         missing=contents.missing,
         bill=quote.bill if quote else None,

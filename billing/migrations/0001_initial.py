@@ -189,6 +189,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "from_guest",
+                    models.BooleanField(
+                        default=False, help_text="Given by a buyer who was not signed in."
+                    ),
+                ),
+                (
                     "detached",
                     models.BooleanField(default=False, help_text="Removed at the provider."),
                 ),

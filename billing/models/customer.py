@@ -1,4 +1,5 @@
 from dataclasses import asdict, fields
+from datetime import date
 from functools import partial
 
 from django.conf import settings
@@ -83,6 +84,13 @@ class Card(models.Model):
     def __str__(self) -> str:
         brand = self.brand.replace("_", " ").title() or "Card"
         return f"{brand} ending {self.last4}" if self.last4 else brand
+
+    @property
+    def lapses_on(self) -> date | None:
+        """A card is good to the end of the month that it bears. Some wallets bear none."""
+        if not (self.exp_year and self.exp_month):
+            return None
+        return date(self.exp_year + self.exp_month // 12, self.exp_month % 12 + 1, 1)
 
     @property
     def usable(self) -> bool:

@@ -120,7 +120,7 @@ class ShopAdmin(Page):
         groups = {
             None: ["name", "support_email", "time_zone", "currency", "terms"],
             "Look": look,
-            "Renewals": ["renewals_begin", "renewals_percent", "minimum_gap_days"],
+            "Renewals": ["renewals_begin", "renewals_percent", "minimum_gap_days", "ship_days"],
             "Failed payments": ["retry_days", "grace_days"],
             "Reminders": [
                 "reminders_begin",

@@ -5,9 +5,11 @@ import django.contrib.postgres.fields
 import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.text
+import django.utils.timezone
 import django_fsm
 import pgtrigger.compiler
 import pgtrigger.migrations
+from django.conf import settings
 from django.db import migrations, models
 
 import billing.ops.clock
@@ -19,9 +21,43 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("billing", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Opening",
+            fields=[
+                (
+                    "public_id",
+                    models.CharField(
+                        max_length=40, primary_key=True, serialize=False, verbose_name="id"
+                    ),
+                ),
+                ("text", models.TextField()),
+            ],
+            options={
+                "verbose_name": "email",
+            },
+        ),
+        migrations.CreateModel(
+            name="ReminderRound",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("leased_until", models.DateTimeField(blank=True, editable=False, null=True)),
+                ("finished_on", models.DateField()),
+                ("started_on", models.DateField(null=True)),
+                ("after_id", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
         migrations.CreateModel(
             name="ShippingZone",
             fields=[
@@ -643,6 +679,82 @@ class Migration(migrations.Migration):
                         name="one_rate_a_place",
                     )
                 ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "public_id",
+                    models.CharField(
+                        default=functools.partial(billing.ops.ids.new_id, *("token",)),
+                        editable=False,
+                        max_length=40,
+                        unique=True,
+                        verbose_name="id",
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="What will use it, such as the warehouse.", max_length=80
+                    ),
+                ),
+                (
+                    "scopes",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(
+                            choices=[
+                                ("customers:read", "Find customers by email, and list their cards"),
+                                ("subscriptions:read", "Read any subscription"),
+                                (
+                                    "subscriptions:write",
+                                    "Change any subscription, and open its card page",
+                                ),
+                                ("signups:write", "Sign up many buyers from one server"),
+                                ("invoices:read", "Read invoices"),
+                                ("parcels:read", "List parcels, with their addresses and tracking"),
+                                ("parcels:ship", "Mark released parcels shipped"),
+                            ],
+                            max_length=32,
+                        ),
+                        size=None,
+                    ),
+                ),
+                (
+                    "storefront",
+                    models.URLField(
+                        blank=True,
+                        help_text="A site to which its card pages may send customers back.",
+                    ),
+                ),
+                ("digest", models.CharField(editable=False, max_length=64, unique=True)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False),
+                ),
+                ("used_at", models.DateTimeField(editable=False, null=True)),
+                ("revoked_at", models.DateTimeField(editable=False, null=True)),
+                (
+                    "maker",
+                    models.ForeignKey(
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "API token",
+                "permissions": [("make_token", "Can make one that does what they can do")],
             },
         ),
         migrations.CreateModel(

@@ -50,7 +50,7 @@ def upcoming(shop: Shop, subscription: Subscription, on: str) -> Context | None:
     box, card = coming_box(outlook.of(shop, subscription.pk)), subscription.card
     if box is None or box.renews_on.isoformat() != on:
         return None
-    lapses_on = _lapses_on(card)
+    lapses_on = card.lapses_on if card else None
     no_good = not (card and card.usable) or (lapses_on is not None and lapses_on <= box.renews_on)
     return {
         "box": box,
@@ -61,7 +61,7 @@ def upcoming(shop: Shop, subscription: Subscription, on: str) -> Context | None:
 
 def card_expiring(shop: Shop, subscription: Subscription, edition: str) -> Context | None:
     card = subscription.card
-    lapses_on = _lapses_on(card)
+    lapses_on = card.lapses_on if card else None
     if lapses_on is None or card_edition(card) != edition:
         return None
     box = coming_box(outlook.of(shop, subscription.pk))
@@ -80,10 +80,3 @@ def card_expiring(shop: Shop, subscription: Subscription, edition: str) -> Conte
 
 def _card_url(subscription: Subscription, renews_on: date) -> str:
     return links.url("card-link", subscription, card_edition(subscription.card), until=renews_on)
-
-
-def _lapses_on(card: Card | None) -> date | None:
-    """A card is good to the end of the month that it bears. Some wallets bear none."""
-    if not (card and card.exp_year and card.exp_month):
-        return None
-    return date(card.exp_year + card.exp_month // 12, card.exp_month % 12 + 1, 1)

@@ -63,11 +63,12 @@ def _facts(shop: Shop, notice: Notice) -> Context:
     charged_at = shop.renewals_begin_at(renews_on)
     grace = shop.grace_notice_days if notice == kinds.GRACE_ENDING else shop.grace_days
     link = f"{settings.SITE_URL}/#sample-link"
+    roast = Slot(renews_on + 2 * day, charged_at)
     return {
         "items": [f"1 × {COFFEE}"],
         "usual": bill,
         "lines": bill.lines,
-        "box": NextBox(renews_on, charged_at, Slot(renews_on + 2 * day, charged_at), [], [], bill),
+        "box": NextBox(renews_on, charged_at, roast, roast.on, [], [], bill),
         "invoice": Invoice(
             pk=0,
             public_id="invoice-sample",

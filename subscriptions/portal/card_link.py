@@ -7,8 +7,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
 from billing import pay_now
-from billing.errors import AlreadyPaidError, NotChargedError, PaymentError, StillCheckingError
-from billing.models import Invoice
+from billing.errors import PaymentError, StillCheckingError
 from billing.pay_now import Standing
 from subscriptions import card_pages
 from subscriptions.card_pages import Result
@@ -24,9 +23,14 @@ def page(request: HttpRequest, link: Link) -> HttpResponse:
     if request.method != "POST":
         return _show(request, link)
     try:
-        _check_as_shown(link, request.POST.get("invoice", ""))
         back = settings.SITE_URL + _return_path(link)
-        return SeeOther(card_pages.open_page(subscription_id=link.subscription.pk, return_url=back))
+        return SeeOther(
+            card_pages.open_page(
+                subscription_id=link.subscription.pk,
+                return_url=back,
+                shown=request.POST.get("invoice", ""),
+            )
+        )
     except StillCheckingError:
         return still_checking(request, _return_path(link))
     except PaymentError as error:
@@ -40,17 +44,6 @@ def returned(request: HttpRequest, link: Link) -> HttpResponse:
     if result == Result.CHECKING:
         return still_checking(request, _return_path(link))
     return render(request, "portal/links/card_result.html", {"link": link, "result": result})
-
-
-def _check_as_shown(link: Link, shown: str) -> None:
-    """A button in an old tab must not pay for a box that it did not name."""
-    unpaid = link.subscription.open_invoice
-    if shown == (unpaid.public_id if unpaid else ""):
-        return
-    paid = link.subscription.cycles.filter(invoice__state=Invoice.State.PAID)
-    if not unpaid and shown in paid.values_list("invoice__public_id", flat=True):
-        raise AlreadyPaidError
-    raise NotChargedError("What is due has changed since you opened this page. Please look again.")
 
 
 def _show(request: HttpRequest, link: Link, problem: PaymentError | None = None) -> HttpResponse:

@@ -176,3 +176,11 @@ def test_a_payment_that_overtook_a_cancellation_is_not_denied(shop):
 
     with pytest.raises(AlreadyPaidError):
         open_page(subscription)
+
+
+def test_a_renewal_that_was_being_checked_is_reported_once_it_is_paid(shop):
+    subscription = shop.subscription(due=True)
+
+    during = shop.while_confirm_is_in_flight(lambda: card_pages.ask(subscription.pk))
+
+    assert (during, card_pages.ask(subscription.pk)) == (Result.CHECKING, Result.PAID)

@@ -335,3 +335,11 @@ def test_a_date_that_was_not_shown_is_not_charged_when_the_run_is_late(shop):
     shop.run_until_idle()
 
     assert shop.renewal_dates(subscription) == [jan(24)]
+
+
+def test_the_shipping_date_follows_the_roast_by_the_shops_days(shop):
+    shop.configure(ship_days=1)
+
+    box = shop.outlook(shop.subscription()).next_box
+
+    assert (box.roast.on, box.ships_on) == (feb(18), feb(19))

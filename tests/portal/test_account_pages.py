@@ -23,7 +23,7 @@ def test_home_says_what_comes_when_for_how_much_and_until_when_it_can_change(sho
     assert "Monday 15 February 1 × House Blend, 12 oz" in text
     assert "We will charge $23.00 on Monday 15 February" in text
     assert "Visa ending 4242" in text
-    assert "Thursday 18 February, then we ship it" in text
+    assert "Thursday 18 February, roasted that day" in text
     assert "Change by08:00 EST, Monday 15 February" in text
     assert "Roasting on Monday 18 January" in text
     assert "until 17:00 EST on Sunday 17 January" in text

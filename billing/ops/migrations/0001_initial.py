@@ -4,6 +4,7 @@ import functools
 import django.contrib.postgres.fields
 import django.core.serializers.json
 import django.core.validators
+import django.db.models.deletion
 import django.db.models.functions.datetime
 import django.db.models.functions.text
 import pgtrigger.compiler
@@ -64,6 +65,175 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Shop",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(default="Nextbag", max_length=80)),
+                (
+                    "support_email",
+                    models.EmailField(
+                        blank=True, help_text="Customers' replies go here.", max_length=254
+                    ),
+                ),
+                (
+                    "time_zone",
+                    models.CharField(
+                        default="America/New_York",
+                        max_length=64,
+                        validators=[billing.ops.models.shop.validate_time_zone],
+                    ),
+                ),
+                ("currency", models.CharField(default="USD", max_length=3)),
+                (
+                    "terms",
+                    models.TextField(
+                        default="I agree to be charged now and at every renewal until I cancel. I can skip, change or cancel at any time before a renewal.",
+                        help_text="Shown beside the box that a buyer ticks at checkout.",
+                    ),
+                ),
+                (
+                    "colour",
+                    models.CharField(
+                        default="#7a3b1d",
+                        max_length=7,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A#[0-9a-fA-F]{6}\\Z", "Enter a colour such as #7a3b1d."
+                            )
+                        ],
+                    ),
+                ),
+                ("logo_version", models.CharField(blank=True, editable=False, max_length=16)),
+                ("logo_width", models.PositiveSmallIntegerField(default=0, editable=False)),
+                (
+                    "renewals_begin",
+                    models.TimeField(
+                        default=datetime.time(8, 0), help_text="In the shop's time zone."
+                    ),
+                ),
+                (
+                    "renewals_percent",
+                    models.PositiveSmallIntegerField(
+                        default=100,
+                        help_text="The share of customers whose renewals and retries run. 0 stops them all.",
+                        validators=[django.core.validators.MaxValueValidator(100)],
+                    ),
+                ),
+                (
+                    "ship_days",
+                    models.PositiveSmallIntegerField(
+                        default=0,
+                        help_text="Sets the shipping date that customers are shown.",
+                        validators=[django.core.validators.MaxValueValidator(14)],
+                        verbose_name="days from roast to shipping",
+                    ),
+                ),
+                (
+                    "minimum_gap_days",
+                    models.PositiveSmallIntegerField(
+                        default=3,
+                        help_text="After a late payment, the next renewal is at least this many days away.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(28),
+                        ],
+                    ),
+                ),
+                (
+                    "retry_days",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.PositiveSmallIntegerField(
+                            validators=[django.core.validators.MinValueValidator(1)]
+                        ),
+                        blank=True,
+                        default=billing.ops.models.shop.default_retry_days,
+                        help_text="Days after the first decline on which the card is tried again.",
+                        size=8,
+                    ),
+                ),
+                (
+                    "grace_days",
+                    models.PositiveSmallIntegerField(
+                        default=14,
+                        help_text="Days after the first decline until an unpaid subscription ends.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(90),
+                        ],
+                    ),
+                ),
+                (
+                    "reminders_begin",
+                    models.TimeField(
+                        default=datetime.time(8, 0),
+                        help_text="When each day's reminders go out, in the shop's time zone.",
+                    ),
+                ),
+                (
+                    "renewal_notice_days",
+                    models.PositiveSmallIntegerField(
+                        default=3,
+                        help_text="Days before a renewal that its reminder goes out.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(28),
+                        ],
+                    ),
+                ),
+                (
+                    "long_term_notice_days",
+                    models.PositiveSmallIntegerField(
+                        default=20,
+                        help_text="The same, where boxes come more than a month apart.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(90),
+                        ],
+                        verbose_name="long-term notice days",
+                    ),
+                ),
+                (
+                    "card_notice_days",
+                    models.PositiveSmallIntegerField(
+                        default=14,
+                        help_text="Days before the first renewal for which the card will have expired.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(28),
+                        ],
+                    ),
+                ),
+                (
+                    "grace_notice_days",
+                    models.PositiveSmallIntegerField(
+                        default=2,
+                        help_text="Days before the last day of grace that the customer is warned.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(28),
+                        ],
+                    ),
+                ),
+                (
+                    "key_prefix",
+                    models.CharField(
+                        default=functools.partial(billing.ops.ids.token, *(10,)),
+                        editable=False,
+                        max_length=16,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "shop settings",
+                "verbose_name_plural": "shop settings",
+            },
+        ),
+        migrations.CreateModel(
             name="OutboxMessage",
             fields=[
                 (
@@ -85,6 +255,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("urgent", models.BooleanField(default=False)),
+                ("not_before", models.DateTimeField(blank=True, null=True)),
                 (
                     "state",
                     models.CharField(
@@ -144,112 +315,6 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "sent email",
-            },
-        ),
-        migrations.CreateModel(
-            name="Shop",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(default="Nextbag", max_length=80)),
-                (
-                    "support_email",
-                    models.EmailField(
-                        blank=True, help_text="Customers' replies go here.", max_length=254
-                    ),
-                ),
-                (
-                    "time_zone",
-                    models.CharField(
-                        default="America/New_York",
-                        max_length=64,
-                        validators=[billing.ops.models.shop.validate_time_zone],
-                    ),
-                ),
-                ("currency", models.CharField(default="USD", max_length=3)),
-                (
-                    "terms",
-                    models.TextField(
-                        default="I agree to be charged now and at every renewal until I cancel. I can skip, change or cancel at any time before a renewal.",
-                        help_text="Shown beside the box that a buyer ticks at checkout.",
-                    ),
-                ),
-                (
-                    "colour",
-                    models.CharField(
-                        default="#7a3b1d",
-                        max_length=7,
-                        validators=[
-                            django.core.validators.RegexValidator(
-                                "\\A#[0-9a-fA-F]{6}\\Z", "Enter a colour such as #7a3b1d."
-                            )
-                        ],
-                    ),
-                ),
-                (
-                    "renewals_begin",
-                    models.TimeField(
-                        default=datetime.time(8, 0), help_text="In the shop's time zone."
-                    ),
-                ),
-                (
-                    "renewals_percent",
-                    models.PositiveSmallIntegerField(
-                        default=100,
-                        help_text="The share of customers whose renewals and retries run. 0 stops them all.",
-                        validators=[django.core.validators.MaxValueValidator(100)],
-                    ),
-                ),
-                (
-                    "minimum_gap_days",
-                    models.PositiveSmallIntegerField(
-                        default=3,
-                        help_text="After a late payment, the next renewal is at least this many days away.",
-                        validators=[
-                            django.core.validators.MinValueValidator(1),
-                            django.core.validators.MaxValueValidator(28),
-                        ],
-                    ),
-                ),
-                (
-                    "retry_days",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.PositiveSmallIntegerField(
-                            validators=[django.core.validators.MinValueValidator(1)]
-                        ),
-                        blank=True,
-                        default=billing.ops.models.shop.default_retry_days,
-                        help_text="Days after the first decline on which the card is tried again.",
-                        size=8,
-                    ),
-                ),
-                (
-                    "grace_days",
-                    models.PositiveSmallIntegerField(
-                        default=14,
-                        help_text="Days after the first decline until an unpaid subscription ends.",
-                        validators=[
-                            django.core.validators.MinValueValidator(1),
-                            django.core.validators.MaxValueValidator(90),
-                        ],
-                    ),
-                ),
-                (
-                    "key_prefix",
-                    models.CharField(
-                        default=functools.partial(billing.ops.ids.token, *(10,)),
-                        editable=False,
-                        max_length=16,
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "shop settings",
-                "verbose_name_plural": "shop settings",
             },
         ),
         migrations.CreateModel(
@@ -321,6 +386,26 @@ class Migration(migrations.Migration):
                 ),
             ),
         ),
+        migrations.CreateModel(
+            name="Logo",
+            fields=[
+                (
+                    "shop",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="ops.shop",
+                    ),
+                ),
+                ("png", models.BinaryField()),
+            ],
+        ),
+        migrations.AddConstraint(
+            model_name="shop",
+            constraint=models.CheckConstraint(condition=models.Q(("id", 1)), name="one_shop"),
+        ),
         migrations.AddIndex(
             model_name="outboxmessage",
             index=models.Index(
@@ -332,10 +417,6 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="requestkey",
             constraint=models.UniqueConstraint(fields=("scope", "key"), name="one_request_a_key"),
-        ),
-        migrations.AddConstraint(
-            model_name="shop",
-            constraint=models.CheckConstraint(condition=models.Q(("id", 1)), name="one_shop"),
         ),
         migrations.AddConstraint(
             model_name="user",

@@ -55,6 +55,12 @@ class Shop(models.Model):
         validators=[MaxValueValidator(100)],
         help_text="The share of customers whose renewals and retries run. 0 stops them all.",
     )
+    ship_days = models.PositiveSmallIntegerField(
+        "days from roast to shipping",
+        default=0,
+        validators=[MaxValueValidator(14)],
+        help_text="Sets the shipping date that customers are shown.",
+    )
     minimum_gap_days = models.PositiveSmallIntegerField(
         default=3,
         validators=_up_to(28),

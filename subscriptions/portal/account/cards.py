@@ -3,15 +3,14 @@
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
-from billing import invoices, pay_now
 from billing.errors import AlreadyPaidError, PaymentError, StillCheckingError
 from billing.models import Customer
 from billing.ops.middleware import shop_of
-from subscriptions import card_pages, outlook
+from subscriptions import card_pages, changes, outlook
 from subscriptions.card_pages import Result
 from subscriptions.models import Subscription
 from subscriptions.portal.access import for_customer
@@ -26,19 +25,14 @@ CARDS_SHOWN = 10
 def page(request: HttpRequest, customer: Customer, subscription_id: str) -> HttpResponse:
     subscription = owned(customer, subscription_id)
     if request.method != "POST":
-        return _show(request, customer, subscription)
+        return _show(request, subscription)
     back = reverse("account-card-return", args=[subscription_id])
     try:
-        # A button in an old tab must not pay for a box that it did not name.
-        if meant := request.POST.get("invoice", "").replace("\0", ""):
-            invoice = get_object_or_404(customer.invoices, public_id=meant)
-            pay_now.check_payable(invoice, invoices.unresolved_attempt(invoice))
-        elif subscription.open_invoice_id:
-            messages.warning(request, "A box has fallen due since you opened that page.")
-            return SeeOther(request.path)
         return SeeOther(
             card_pages.open_page(
-                subscription_id=subscription.pk, return_url=settings.SITE_URL + back
+                subscription_id=subscription.pk,
+                return_url=settings.SITE_URL + back,
+                shown=request.POST.get("invoice", ""),
             )
         )
     except (AlreadyPaidError, StillCheckingError) as news:
@@ -47,7 +41,7 @@ def page(request: HttpRequest, customer: Customer, subscription_id: str) -> Http
         messages.add_message(request, messages.SUCCESS if paid else messages.WARNING, str(news))
         return SeeOther(reverse("account-subscription", args=[subscription_id]))
     except PaymentError as error:
-        return _show(request, customer, subscription, problem=error)
+        return _show(request, subscription, problem=error)
 
 
 @require_safe
@@ -63,12 +57,11 @@ def returned(request: HttpRequest, customer: Customer, subscription_id: str) -> 
 
 def _show(
     request: HttpRequest,
-    customer: Customer,
     subscription: Subscription,
     problem: PaymentError | None = None,
 ) -> HttpResponse:
     view = outlook.of(shop_of(request), subscription.pk)
-    newest = customer.cards.order_by("-id")[:CARDS_SHOWN]
-    others = [card for card in newest if card.usable and card != view.subscription.card]
+    cards = changes.cards_for(subscription)[:CARDS_SHOWN]
+    others = [card for card in cards if card != view.subscription.card]
     context = {"outlook": view, "others": others, "problem": problem}
     return render(request, "portal/account/card.html", context, status=status_of(problem))

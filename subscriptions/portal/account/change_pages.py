@@ -112,7 +112,7 @@ class Visit:
 
     def _form(self, *, filled: bool) -> ChangeForm:
         view = outlook.of(self.shop, self.subscription.pk)
-        item = next((item for item in view.items if item.public_id == self.item_id), None)
+        item = next((item for item in view.editable_items if item.public_id == self.item_id), None)
         if self.flow.of_item and item is None:
             raise NoSuchItemError
         if obstacle := self.flow.kind.obstacle(view):
