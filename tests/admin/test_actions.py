@@ -1,6 +1,7 @@
 from datetime import date
 
 from django.contrib import admin
+from django.db.models import Max
 
 from billing.models import Attempt, Checkout, EventReceipt, Invoice
 from billing.ops import leases
@@ -39,7 +40,9 @@ def test_actions_need_a_post_and_more_than_the_right_to_view(shop, owner_client)
 
     for model, page in admin.site._registry.items():
         for action in page.buttons:
-            url = admin_url(model, "do", model.objects.last().pk, action.name)
+            url = admin_url(
+                model, "do", model.objects.aggregate(last=Max("pk", default=1))["last"], action.name
+            )
             assert owner_client.get(url).status_code == 405, url
             assert viewer.post(url, {"reason": "Why not"}).status_code == 403, url
     bulk(viewer, "mark_shipped", [shipment])

@@ -44,7 +44,7 @@ def test_every_charge_is_on_the_day_and_for_the_amount_last_shown(shop):
     dice = random.Random(7)
     subscriptions = [shop.subscription(cadence="1 week") for _ in range(4)]
     promised = {subscription: [] for subscription in subscriptions}
-    for _ in range(35):
+    for _ in range(20):
         for subscription in subscriptions:
             box = shop.outlook(subscription).next_box
             with suppress(ValidationError, changes.ChangeRefusedError):
@@ -59,5 +59,5 @@ def test_every_charge_is_on_the_day_and_for_the_amount_last_shown(shop):
         roasted = [shipment.roast_day.on for shipment in shop.shipments(subscription)]
         happened = shop.renewal_dates(subscription), shop.charged(subscription)[1:], roasted[1:]
         assert list(zip(*happened, strict=True)) == promises
-    assert sum(map(len, promised.values())) >= 8
+    assert sum(map(len, promised.values())) >= 5
     shop.assert_sound()

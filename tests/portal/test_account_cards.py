@@ -67,7 +67,7 @@ def test_a_button_that_promised_no_charge_does_not_open_a_payment(shop):
     card = home_of(shop, subscription).follow("Change card")
     shop.run_until_idle()
 
-    assert "A box has fallen due" in card.press("Add a new card").text
+    assert "What is due has changed" in card.press("Add a new card").text
     assert Checkout.objects.count() == 1
 
 

@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
@@ -27,12 +27,14 @@ def page(request: HttpRequest, customer: Customer, subscription_id: str) -> Http
     if request.method != "POST":
         return _show(request, subscription)
     back = reverse("account-card-return", args=[subscription_id])
+    if shown := request.POST.get("invoice", "").replace("\0", ""):
+        get_object_or_404(customer.invoices, public_id=shown)
     try:
         return SeeOther(
             card_pages.open_page(
                 subscription_id=subscription.pk,
                 return_url=settings.SITE_URL + back,
-                shown=request.POST.get("invoice", ""),
+                shown=shown,
             )
         )
     except (AlreadyPaidError, StillCheckingError) as news:
