@@ -17,7 +17,14 @@ def draft(shop: Shop, invoice: Invoice, kind: str) -> Attempt:
 
 def metadata(attempt: Attempt) -> dict[str, str]:
     invoice = attempt.invoice
-    return {**invoice.labels, "invoice": invoice.public_id, "attempt": str(attempt.number)}
+    return {
+        **invoice.labels,
+        "invoice": invoice.public_id,
+        "attempt": str(attempt.number),
+        # For issuing the invoice again, should a restore lose it.
+        "number": str(invoice.pk),
+        "tax": str(invoice.tax),
+    }
 
 
 def begin(shop: Shop, invoice: Invoice, kind: str) -> Attempt:
@@ -32,7 +39,7 @@ def begin(shop: Shop, invoice: Invoice, kind: str) -> Attempt:
             customer_id=card.stripe_customer_id,
             card_id=card.stripe_id,
             description=f"{shop.name} {invoice.number}",
-            metadata={"shop": shop.key_prefix, **metadata(attempt)},
+            metadata={"shop": shop.installation, **metadata(attempt)},
         )
     attempt.save()
     return attempt

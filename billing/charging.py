@@ -3,9 +3,11 @@
 Any worker can pick an attempt up at any step. docs/architecture.md has the protocol.
 """
 
+from functools import partial
+
 from django.db.models import Q, QuerySet
 
-from billing import gateway
+from billing import clearance, decline_waves, gateway, sweep
 from billing.gateway import Canceled, Declined, Outcome, Paid, Unconfirmed, Unknown
 from billing.locks import locked_attempt, name_in_logs
 from billing.models import Attempt
@@ -13,7 +15,10 @@ from billing.ops import leases
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
 from billing.settlement import settle
-from billing.switches import switched_on
+from billing.switches import runs_for
+
+# How many attempts go on trying a provider that is failing.
+PROBES = 3
 
 
 def unresolved() -> QuerySet[Attempt]:
@@ -21,10 +26,15 @@ def unresolved() -> QuerySet[Attempt]:
 
 
 def workable() -> QuerySet[Attempt]:
-    """With renewals switched off, a scheduled attempt that has no intent yet is not begun."""
-    unsent = Q(kind=Attempt.Kind.SCHEDULED, stripe_intent_id="", giving_up=False)
-    allowed = switched_on(Shop.load(), unresolved(), "invoice__customer_id")
-    return unresolved().filter(~unsent | Q(pk__in=allowed))
+    attempts = unresolved()
+    if sweep.in_doubt():
+        return attempts.filter(Q(giving_up=True) | Q(state=Attempt.State.DECLINED))
+    unsent = attempts.filter(stripe_intent_id="", giving_up=False)
+    if not sweep.is_fresh():
+        return attempts.exclude(pk__in=unsent)
+    if clearance.breaker_is_open():
+        return attempts.exclude(pk__in=unsent.filter(set_aside_at=None)[PROBES:])
+    return attempts
 
 
 def carry_on(attempt_id: int) -> None:
@@ -42,15 +52,21 @@ def carry_on(attempt_id: int) -> None:
         _create(attempt)
 
 
+def _wanted(attempt: Attempt, shop: Shop) -> bool:
+    """A pause stops a charge that is already queued, unless a person asked for it."""
+    asked_for = attempt.kind in (Attempt.Kind.CUSTOMER, Attempt.Kind.STAFF)
+    return asked_for or runs_for(shop, attempt.invoice.customer_id)
+
+
 def _create(attempt: Attempt) -> None:
-    match gateway.create_intent(attempt.params, attempt.key):
+    match gateway.create_intent(attempt.params, attempt.key, partial(_wanted, attempt)):
         case Unconfirmed(intent_id):
             if _commit_intent(attempt, intent_id):
                 _confirm(attempt)
             else:
                 leases.release(attempt)
-        case Unknown("server_error" | "replayed_error" | "refused") as failure:
-            # The key would replay this. With no id committed, no money can have moved.
+        case Unknown("server_error" | "replayed_error" | "refused" | "switched_off") as failure:
+            # The key would replay an error. With no id committed, no money can have moved.
             _give_up(attempt, failure)
             settle(attempt_id=attempt.pk, outcome=Canceled(""))
         case outcome:
@@ -79,8 +95,8 @@ def _resolve(attempt: Attempt) -> None:
 
 
 def _confirm(attempt: Attempt) -> None:
-    match gateway.confirm_intent(attempt.stripe_intent_id, attempt.key):
-        case Unknown("replayed_error" | "refused") as failure:
+    match gateway.confirm_intent(attempt.stripe_intent_id, attempt.key, partial(_wanted, attempt)):
+        case Unknown("replayed_error" | "refused" | "switched_off") as failure:
             _give_up(attempt, failure)
             _cancel(attempt)
         case outcome:
@@ -93,6 +109,7 @@ def _take(attempt: Attempt, outcome: Outcome) -> None:
         return
     settle(attempt_id=attempt.pk, outcome=outcome)
     if isinstance(outcome, Declined):
+        decline_waves.stop_if_wave()
         _cancel(attempt)
 
 

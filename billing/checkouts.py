@@ -13,7 +13,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from structlog.contextvars import bind_contextvars
 
-from billing import attempts, card_testing, cards, gateway, mirror, signals
+from billing import attempts, card_testing, cards, forgotten, gateway, mirror, signals
 from billing.errors import AlreadyPaidError, ProviderUnavailableError
 from billing.gateway import (
     Canceled,
@@ -49,13 +49,15 @@ def prepare(
     cancel_url: str,
 ) -> None:
     """Freeze and save a new checkout, leased to the caller, who commits and calls `open_page`."""
+    if forgotten.under_way():
+        raise ProviderUnavailableError
     checkout.params = gateway.checkout_params(
         amount=amount,
         currency=currency,
         description=description,
         email=checkout.email,
         customer_id=stripe_customer_id,
-        metadata={"shop": shop.key_prefix, "checkout": checkout.public_id, **metadata},
+        metadata={"shop": shop.installation, "checkout": checkout.public_id, **metadata},
         success_url=success_url,
         cancel_url=cancel_url,
         expires_at=clock.now() + LIFETIME,
@@ -207,7 +209,8 @@ def _expired(checkout: Checkout, stripe_id: str) -> None:
 
 
 def _name_in_logs(checkout: Checkout) -> None:
-    bind_contextvars(**{k: v for k, v in checkout.params["metadata"].items() if k != "shop"})
+    ids = ("checkout", "subscription", "period", "invoice", "attempt")
+    bind_contextvars(**{k: v for k, v in checkout.params["metadata"].items() if k in ids})
 
 
 def unread() -> QuerySet[Checkout]:

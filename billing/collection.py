@@ -2,23 +2,24 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from billing import attempts, charging, declines, invoices, sweep
+from billing import attempts, charging, clearance, declines, invoices
 from billing.gateway import Declined
 from billing.locks import locked_invoice
-from billing.models import Attempt, Card, Invoice
+from billing.models import Attempt, Card, Invoice, Stoppage
 from billing.models.invoice import TryKind
 from billing.ops import audit, leases
 from billing.ops.audit import Actor
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
 from billing.settlement import settle
-from billing.switches import switched_on
+from billing.switches import runs_for, switched_on
 
 
 def start_attempt(shop: Shop, invoice: Invoice) -> Attempt | None:
     """Begin the attempt that is due, if one may begin. The caller holds the customer's lock,
     and passes the attempt to `charging.carry_on` once it has committed."""
-    scheduled = invoice.next_try_on is not None and invoice.next_try_on <= shop.last_renewal_day()
+    is_due = invoice.next_try_on is not None and invoice.next_try_on <= shop.last_renewal_day()
+    scheduled = is_due and runs_for(shop, invoice.customer_id)
     if not (scheduled or invoice.requested_try) or not _collectable(invoice):
         return None
     if not invoice.total:
@@ -92,8 +93,8 @@ def _collectable(invoice: Invoice) -> bool:
     )
 
 
-def _all_collectable() -> QuerySet[Invoice]:
-    if not sweep.is_fresh():
+def _all_collectable(shop: Shop) -> QuerySet[Invoice]:
+    if not clearance.is_clear(shop):
         return Invoice.objects.none()
     surplus = Attempt.objects.filter(invoice=OuterRef("pk"), surplus=True)
     return Invoice.objects.filter(~Exists(surplus), state=Invoice.State.OPEN, void_reason="")
@@ -105,7 +106,7 @@ def due() -> QuerySet[Invoice]:
     obstacles = Attempt.objects.filter(
         Q(checkout=None) | Q(giving_up=True), invoice=OuterRef("pk"), resolved=False
     )
-    free = _all_collectable().filter(~Exists(obstacles))
+    free = _all_collectable(shop).filter(~Exists(obstacles))
     automatic = Q(next_try_on__lte=shop.last_renewal_day()) | Q(requested_try=TryKind.CARD_UPDATE)
     asked_for = free.filter(requested_try__in=[TryKind.CUSTOMER, TryKind.STAFF])
     wanted = switched_on(shop, free).filter(automatic) | asked_for
@@ -130,17 +131,20 @@ def _out_of_grace(shop: Shop) -> Q:
 
 
 def in_grace() -> QuerySet[Invoice]:
-    """Declined invoices that have not been looked at today, or whose time is up."""
+    """Declined invoices not yet looked at today or since a stoppage, or whose time is up."""
     shop = Shop.load()
-    running = switched_on(shop, _all_collectable())
-    return running.filter(Q(counted_on__lt=shop.today()) | _out_of_grace(shop))
+    running = switched_on(shop, _all_collectable(shop))
+    stopped_since = Stoppage.objects.filter(ended_at__gt=OuterRef("counted_at"))
+    uncounted = Q(counted_at__lt=shop.start_of(shop.today())) | Exists(stopped_since)
+    return running.filter(uncounted | _out_of_grace(shop))
 
 
 def count_grace(invoice_id: int) -> None:
     with locked_invoice(invoice_id) as invoice:
         shop = Shop.load()
         invoices.count_today(shop, invoice)
-        if _all_collectable().filter(_out_of_grace(shop), pk=invoice_id).exists():
+        running = switched_on(shop, _all_collectable(shop))
+        if running.filter(_out_of_grace(shop), pk=invoice_id).exists():
             invoices.request_void(invoice, Invoice.VoidReason.GRACE_ENDED)
         leases.release(invoice)
 

@@ -1,8 +1,9 @@
 """When a declined invoice is tried again, and when its grace ends."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from math import ceil
 
 # Card networks frown on more, however the owner edits the days in mid-course.
 MOST_RETRIES = 8
@@ -29,6 +30,16 @@ def after_retry(plan: Plan, *, today: date, retry_days: Sequence[int]) -> Plan:
 def postponed(plan: Plan, by: timedelta) -> Plan:
     next_try_on = plan.next_try_on + by if plan.next_try_on else None
     return Plan(plan.declined_on + by, plan.retries_used, next_try_on, plan.grace_ends_on + by)
+
+
+def days_owed(stoppages: Iterable[tuple[datetime, datetime]]) -> timedelta:
+    """The time that these cover, less an hour, rounded up to whole days."""
+    covered, reached = timedelta(), None
+    for began, ended in sorted(stoppages):
+        began = max(began, reached or began)
+        covered += max(ended - began, timedelta())
+        reached = max(began, ended)
+    return timedelta(days=ceil((covered - timedelta(hours=1)) / timedelta(days=1)))
 
 
 def _plan(

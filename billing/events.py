@@ -98,8 +98,7 @@ def _paid_at_checkout(public_id: str, payment: Paid) -> Unknown | None:
 
 def _named_by(metadata: dict[str, str]) -> Attempt | None:
     """The attempt that made an intent whose id was never committed."""
-    shop = Shop.load()
-    if metadata.get("shop") != shop.key_prefix:
+    if not Shop.load().made(metadata):
         return None
     return Attempt.objects.filter(
         invoice__public_id=metadata.get("invoice", ""),

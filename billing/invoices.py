@@ -3,12 +3,24 @@
 from dataclasses import asdict
 from datetime import timedelta
 
+from django.db.models import Q
+
 from billing import dunning, signals
 from billing.address import Address
 from billing.bills import Bill
-from billing.models import Attempt, Card, Checkout, Customer, Invoice, InvoiceLine, InvoiceTax
+from billing.models import (
+    Attempt,
+    Card,
+    Checkout,
+    Customer,
+    Invoice,
+    InvoiceLine,
+    InvoiceTax,
+    Stoppage,
+)
 from billing.ops import clock, leases
 from billing.ops.models import Shop
+from billing.switches import place_of, runs_for
 
 
 def issue(
@@ -20,9 +32,11 @@ def issue(
     address: Address,
     reference: str,
     labels: dict[str, str],
+    number: int | None = None,
 ) -> Invoice:
     """Freeze a bill. The invoice is due at once."""
     invoice = Invoice.objects.create(
+        pk=number,
         customer=customer,
         card=card,
         reference=reference,
@@ -99,16 +113,23 @@ def step_dunning(shop: Shop, invoice: Invoice) -> None:
             today=shop.today(), retry_days=shop.retry_days, grace_days=shop.grace_days
         )
     invoice.tries = 0
-    _save_plan(shop, invoice, plan, "tries")
+    _save_plan(invoice, plan, "tries")
 
 
 def count_today(shop: Shop, invoice: Invoice) -> None:
-    """Note that billing ran today for a declined invoice. Whole days on which it did not, through
-    a pause or an outage, are given back to the customer."""
-    plan = _plan_of(invoice)
-    if invoice.is_open and plan and invoice.counted_on and invoice.counted_on < shop.today():
-        lost = shop.today() - invoice.counted_on - timedelta(days=1)
-        _save_plan(shop, invoice, dunning.postponed(plan, lost))
+    """Note that billing is running for a declined invoice. The time for which it was not, through
+    a pause or an outage, is given back to the customer."""
+    plan, since = _plan_of(invoice), invoice.counted_at
+    if not (invoice.is_open and plan and since and runs_for(shop, invoice.customer_id)):
+        return
+    now = clock.now()
+    stoppages = Stoppage.objects.filter(
+        Q(ended_at=None) | Q(ended_at__gt=since), percent__lte=place_of(invoice.customer_id)
+    )
+    spans = [(max(row.began_at, since), row.ended_at or now) for row in stoppages]
+    # Nothing records that the workers were off, but the days in between show it.
+    unseen = shop.today() - shop.date_of(since) - timedelta(days=1)
+    _save_plan(invoice, dunning.postponed(plan, max(unseen, dunning.days_owed(spans))))
 
 
 def _plan_of(invoice: Invoice) -> dunning.Plan | None:
@@ -119,8 +140,8 @@ def _plan_of(invoice: Invoice) -> dunning.Plan | None:
     )
 
 
-def _save_plan(shop: Shop, invoice: Invoice, plan: dunning.Plan, *also: str) -> None:
-    columns = asdict(plan) | {"counted_on": shop.today()}
+def _save_plan(invoice: Invoice, plan: dunning.Plan, *also: str) -> None:
+    columns = asdict(plan) | {"counted_at": clock.now()}
     for name, value in columns.items():
         setattr(invoice, name, value)
     invoice.save(update_fields=[*columns, *also])

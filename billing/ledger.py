@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from billing.models import Account, Attempt, Invoice, LedgerEntry, LedgerLine
+from billing.models import Account, Attempt, ForgottenPayment, Invoice, LedgerEntry, LedgerLine
 from billing.ops.models import Shop
 
 
@@ -37,6 +37,11 @@ def post_surplus(shop: Shop, attempt: Attempt, currency: str) -> None:
     _post(shop, LedgerEntry.Kind.SURPLUS, attempt.public_id, attempt.invoice, currency, amounts)
 
 
+def post_unplaced(shop: Shop, payment: ForgottenPayment) -> None:
+    amounts = {Account.STRIPE_BALANCE: payment.amount, Account.UNAPPLIED: -payment.amount}
+    _post(shop, LedgerEntry.Kind.SURPLUS, payment.stripe_intent_id, None, payment.currency, amounts)
+
+
 def post_shipment(shop: Shop, *, source: str, invoice: Invoice, revenue: Revenue) -> None:
     amounts = {
         Account.DEFERRED_REVENUE: revenue.net,
@@ -51,7 +56,7 @@ def _post(
     shop: Shop,
     kind: LedgerEntry.Kind,
     source: str,
-    invoice: Invoice,
+    invoice: Invoice | None,
     currency: str,
     amounts: dict[Account, int],
 ) -> None:

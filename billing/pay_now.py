@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from billing import attempts, charging, checkouts, gateway, invoices
+from billing import attempts, charging, checkouts, gateway, invoices, sweep
 from billing.errors import AlreadyPaidError, NotChargedError, StillCheckingError
 from billing.locks import locked_invoice
 from billing.models import Attempt, Checkout, Invoice
@@ -21,7 +21,7 @@ class Standing(models.TextChoices):
 
 def standing(invoice: Invoice) -> Standing:
     attempt = invoices.unresolved_attempt(invoice)
-    if invoice.void_reason or invoice.attempts.filter(surplus=True).exists():
+    if invoice.void_reason or _may_be_paid(invoice):
         return Standing.CHECKING
     if attempt and attempt.checkout_id:
         return Standing.PAGE_OPEN
@@ -62,10 +62,14 @@ def check_payable(invoice: Invoice, earlier: Attempt | None) -> None:
     """Raise the PaymentError that says why this invoice can't be paid, if it can't."""
     if invoice.state == Invoice.State.PAID:
         raise AlreadyPaidError
-    if (invoice.void_reason and earlier) or invoice.attempts.filter(surplus=True).exists():
+    if (invoice.void_reason and earlier) or _may_be_paid(invoice):
         raise StillCheckingError
     if invoice.void_reason:
         raise NotChargedError("This box is no longer due.")
+
+
+def _may_be_paid(invoice: Invoice) -> bool:
+    return invoice.attempts.filter(surplus=True).exists() or sweep.in_doubt()
 
 
 def _prepare(shop: Shop, invoice: Invoice, success_url: str, cancel_url: str) -> Checkout:

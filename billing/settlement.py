@@ -84,7 +84,8 @@ def _canceled(attempt: Attempt) -> None:
     if attempt.kind != Attempt.Kind.SCHEDULED and not invoice.requested_try:
         invoice.requested_try = attempt.kind
         invoice.save(update_fields=["requested_try"])
-    leases.back_off(invoice, attempt.last_error or "An attempt was abandoned.")
+    if attempt.last_error != "switched_off":
+        leases.back_off(invoice, attempt.last_error or "An attempt was abandoned.")
 
 
 def _record(attempt: Attempt, state: Attempt.State, *, resolved: bool) -> None:

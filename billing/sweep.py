@@ -1,11 +1,12 @@
 """Reads the provider's list of events, so that the shop carries on when webhooks are lost."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import structlog
-from django.db.models import Q, QuerySet
+from django.db.models import CharField, QuerySet
+from django.db.models.expressions import RawSQL
 
-from billing import event_store, gateway
+from billing import event_store, forgotten, gateway
 from billing.gateway import Unknown
 from billing.models import EventReceipt, SweepCursor
 from billing.ops import clock, leases
@@ -16,31 +17,68 @@ FRESH_FOR = timedelta(minutes=15)
 # An event can reach the list a little after the time that it bears.
 OVERLAP_SECONDS = 60
 WAIT_AFTER_FAILURE_SECONDS = 10
+# Stripe lists them for 30 days.
+EVENTS_KEPT = timedelta(days=28)
+
+# Any restore changes this: one from a snapshot restarts the server, and one from a dump makes or
+# empties the table.
+THIS_DATABASE = RawSQL(
+    "concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), "
+    "'billing_sweepcursor'::regclass::oid, pg_relation_filenode('billing_sweepcursor'))",
+    [],
+    output_field=CharField(),
+)
 
 log = structlog.get_logger(__name__)
 
 
+def _here() -> QuerySet[SweepCursor]:
+    return SweepCursor.objects.filter(database=THIS_DATABASE, vouched=True)
+
+
+def has_read_everything() -> bool:
+    """Whether a pass has finished since this database was started or restored."""
+    return _here().exists()
+
+
 def is_fresh() -> bool:
     """Whether we have lately heard all that the provider has to tell. No billing starts if not."""
-    return SweepCursor.objects.filter(caught_up_at__gt=clock.now() - FRESH_FOR).exists()
+    lately = _here().filter(caught_up_at__gt=clock.now() - FRESH_FOR)
+    return lately.exists() and not forgotten.under_way()
+
+
+def in_doubt() -> bool:
+    """Whether this database may be missing payments: it is being mended after a restore, or
+    has not been compared with the provider since it was started."""
+    unchecked = SweepCursor.objects.exclude(caught_up_at=None).exclude(pk__in=_here())
+    return unchecked.exists() or forgotten.under_way()
 
 
 def due() -> QuerySet[SweepCursor]:
     SweepCursor.objects.get_or_create(pk=1)
-    return SweepCursor.objects.filter(
-        Q(caught_up_at=None) | Q(caught_up_at__lt=clock.now() - EVERY)
-    )
+    return SweepCursor.objects.exclude(pk__in=_here().filter(caught_up_at__gte=clock.now() - EVERY))
 
 
 def read_page(cursor_id: int) -> None:
     """The cursor stays due, and is claimed again, until a pass reaches its last page."""
+    SweepCursor.objects.exclude(database=THIS_DATABASE).update(
+        database=THIS_DATABASE, vouched=False, pass_began_at=None, pass_after=""
+    )
     cursor = SweepCursor.objects.get(pk=cursor_id)
     began_at = cursor.pass_began_at or clock.now()
     # If another worker moved the cursor while this one stalled, this changes nothing.
     row = SweepCursor.objects.filter(
-        pk=cursor_id, pass_after=cursor.pass_after, caught_up_at=cursor.caught_up_at
+        pk=cursor_id,
+        database=cursor.database,
+        pass_after=cursor.pass_after,
+        caught_up_at=cursor.caught_up_at,
     )
-    page = gateway.list_events(since=cursor.since, after=cursor.pass_after)
+    known_until = cursor.caught_up_at or datetime.fromtimestamp(0, UTC)
+    too_long = (
+        cursor.caught_up_at and not cursor.pass_after and known_until < began_at - EVENTS_KEPT
+    )
+    failure = forgotten.look_in_payments(known_until) if too_long and not cursor.vouched else None
+    page = failure or gateway.list_events(since=cursor.since, after=cursor.pass_after)
     if isinstance(page, Unknown):
         log.warning("sweep_failed", error=str(page))
         row.update(last_error=str(page), leased_until=leases.from_now(WAIT_AFTER_FAILURE_SECONDS))
@@ -48,13 +86,20 @@ def read_page(cursor_id: int) -> None:
             # The event that marked our place is past Stripe's 30 days: begin the pass again.
             row.update(pass_began_at=None, pass_after="")
         return
+    forgotten.look_in_events(page.items, known_until)
     event_store.receive(page.items, EventReceipt.Source.SWEEP)
     newest = max([cursor.newest, cursor.pass_newest, *(event.created for event in page.items)])
     place: dict[str, object] = {"pass_began_at": began_at}
     if not page.after:
         # Once a later pass has found nothing newer, the overlap has no stragglers left to give.
         since = newest - OVERLAP_SECONDS if newest > cursor.newest else newest + 1
-        place = {"pass_began_at": None, "caught_up_at": began_at, "since": since, "newest": newest}
+        place = {
+            "pass_began_at": None,
+            "caught_up_at": began_at,
+            "since": since,
+            "newest": newest,
+            "vouched": True,
+        }
     row.update(**place, pass_newest=newest, pass_after=page.after, last_error="", leased_until=None)
 
 

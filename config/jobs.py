@@ -2,31 +2,50 @@
 
 from django.conf import settings
 
-from billing import charging, checkouts, collection, events, sweep
+from billing import breaker, charging, checkouts, collection, events, sweep
 from billing.ops import outbox
 from billing.ops.crew import Job
+from billing.ops.models import Shop
 from fulfillment import release
 from subscriptions import lifecycle, renewals
 from subscriptions.notices import reminders
+from subscriptions.restores import recovery
+
+
+def _is_copy() -> bool:
+    return Shop.load().is_copy
+
+
+def _is_copy_or_in_doubt() -> bool:
+    return _is_copy() or sweep.in_doubt()
+
 
 JOBS = {
     job.name: job
     for job in (
-        Job("provider", "general", (sweep.SWEEP, checkouts.WATCH, events.PROCESS), threads=24),
+        Job(
+            "provider",
+            "general",
+            (sweep.SWEEP, recovery.RECOVER, checkouts.WATCH, events.PROCESS),
+            threads=24,
+            stopped=_is_copy,
+        ),
         # Unknown outcomes come first: a customer may be waiting to hear.
         Job(
             "renewals",
             "renewals",
-            (charging.RESOLVE, collection.COLLECT, renewals.RENEW),
+            (breaker.TEND, charging.RESOLVE, collection.COLLECT, renewals.RENEW),
             threads=settings.RENEWAL_THREADS,
             seconds=600,
+            stopped=_is_copy,
         ),
         Job(
             "calendar",
             "general",
             (collection.COUNT_GRACE, lifecycle.FINISH, release.RELEASE, reminders.REMIND),
             threads=4,
+            stopped=_is_copy_or_in_doubt,
         ),
-        Job("outbox", "general", (outbox.DELIVER,), threads=16),
+        Job("outbox", "general", (outbox.DELIVER,), threads=16, stopped=_is_copy_or_in_doubt),
     )
 }

@@ -71,6 +71,8 @@ class Shipment(Addressed):
         MISMATCH = "mismatch", "The provider shows another amount or currency"
         REFUNDED = "refunded", "The payment has a refund"
         DISPUTED = "disputed", "The payment is disputed"
+        MAY_HAVE_SHIPPED = "may_have_shipped", "It may have shipped after the backup was made"
+        CONTENTS_UNKNOWN = "contents_unknown", "Its contents changed after the backup was made"
 
     public_id = models.CharField(
         "id", max_length=40, unique=True, default=partial(new_id, "shipment"), editable=False

@@ -8,6 +8,7 @@ from billing.models import Invoice
 from billing.ops import audit, clock, leases
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.crew import Chore
+from billing.ops.models import Shop
 from fulfillment.models import RoastDay, Shipment
 from fulfillment.shipments import locked_shipment
 
@@ -20,6 +21,8 @@ def _unchecked() -> QuerySet[Shipment]:
 
 
 def due() -> QuerySet[RoastDay]:
+    if Shop.load().releases_held:
+        return RoastDay.objects.none()
     waiting = _unchecked().filter(roast_day=OuterRef("pk"))
     return RoastDay.objects.filter(Exists(waiting), cutoff_at__lte=clock.now()).order_by("on")
 
@@ -33,6 +36,8 @@ def release_batch(roast_day_id: int) -> None:
         leases.back_off(day, f"The provider could not be read ({records}).")
         return
     for unchecked in batch:
+        if Shop.load().releases_held:
+            break
         with locked_shipment(unchecked.pk) as shipment:
             if (
                 shipment.state == Shipment.State.HELD

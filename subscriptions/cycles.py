@@ -17,6 +17,7 @@ def open_cycle(
     starts_on: date,
     bill: Bill,
     boxes: list[dict[str, Any]],
+    number: int | None = None,
 ) -> Invoice:
     """Issue the invoice for the subscription's present period, and save the subscription."""
     invoice = invoices.issue(
@@ -24,6 +25,7 @@ def open_cycle(
         customer=subscription.customer,
         card=subscription.card,
         bill=bill,
+        number=number,
         address=subscription.address,
         reference=f"{subscription.public_id}:{subscription.period}",
         labels={

@@ -6,7 +6,7 @@ import structlog
 from django.db import InterfaceError, OperationalError
 from django.db.models import QuerySet
 
-from billing import charging, collection, sweep
+from billing import charging, clearance, collection
 from billing.models import Invoice
 from billing.ops import audit, clock, leases
 from billing.ops.audit import SYSTEM, Actor
@@ -35,7 +35,7 @@ def due(shop: Shop) -> QuerySet[Subscription]:
 
 def claimable() -> QuerySet[Subscription]:
     shop = Shop.load()
-    return switched_on(shop, due(shop)) if sweep.is_fresh() else Subscription.objects.none()
+    return switched_on(shop, due(shop)) if clearance.is_clear(shop) else Subscription.objects.none()
 
 
 def renew(subscription_id: int) -> None:

@@ -1,7 +1,7 @@
 """From an order to a payable page, and from the provider's confirmation to a subscription."""
 
 from dataclasses import asdict
-from datetime import timedelta
+from datetime import date, timedelta
 from hashlib import sha256
 
 from django.conf import settings
@@ -20,6 +20,7 @@ from subscriptions import cycles, notices, orders
 from subscriptions.models import Item, Signup, SignupItem, Subscription
 from subscriptions.models.subscription import Agreement
 from subscriptions.orders import Order
+from subscriptions.restores import order_notes
 from subscriptions.schedule import Schedule
 
 # A signup's frozen prices are honoured for this long.
@@ -140,7 +141,13 @@ def _prepare(signup: Signup, cancel_path: str) -> Checkout:
         description=f"{shop.name} subscription, {signup.interval.phrase}",
         # Stripe shows a known customer's saved card, which a guest may have added under this email.
         stripe_customer_id="",
-        metadata={"subscription": signup.reserved_id, "period": "0", "attempt": str(number)},
+        metadata={
+            "subscription": signup.reserved_id,
+            "period": "0",
+            "attempt": str(number),
+            "tax": str(bill.tax),
+            **order_notes.write(signup),
+        },
         success_url=settings.SITE_URL + return_path,
         cancel_url=settings.SITE_URL + (cancel_path or f"{return_path}?canceled=1"),
     )
@@ -163,7 +170,7 @@ def complete(*, checkout: Checkout, card: Card, payment: Paid | None) -> None:
     """The provider has confirmed a signup's checkout. The customer is locked."""
     shop = Shop.load()
     signup = Signup.objects.get(reserved_id=checkout.reference.removesuffix(":0"))
-    subscription = _subscribe(shop, signup, card)
+    subscription = subscribe(signup, card, on=shop.today())
     invoice = cycles.open_cycle(
         shop,
         subscription,
@@ -180,15 +187,14 @@ def complete(*, checkout: Checkout, card: Card, payment: Paid | None) -> None:
         invoices.mark_paid(invoice)
 
 
-def _subscribe(shop: Shop, signup: Signup, card: Card) -> Subscription:
-    today = shop.today()
+def subscribe(signup: Signup, card: Card, *, on: date) -> Subscription:
     subscription = Subscription.objects.create(
         public_id=signup.reserved_id,
         customer=card.customer,
         card=card,
-        anchor_on=today,
-        renews_on=Schedule(today, signup.interval).nth(1),
-        paid_until=today,
+        anchor_on=on,
+        renews_on=Schedule(on, signup.interval).nth(1),
+        paid_until=on,
         **{field.name: getattr(signup, field.name) for field in Agreement._meta.fields},
     )
     Item.objects.bulk_create(

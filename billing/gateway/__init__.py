@@ -16,6 +16,7 @@ from billing.gateway.intents import (
     intent_params,
     read_intent,
 )
+from billing.gateway.leftovers import list_intents, list_open_checkouts
 from billing.gateway.limiter import customer_waiting
 from billing.gateway.payloads import card_from, event_from, outcome_from
 from billing.gateway.records import list_events, list_payments, read_charge, read_payment
@@ -29,6 +30,7 @@ from billing.gateway.values import (
     CheckoutOutcome,
     Declined,
     Event,
+    IntentRecord,
     NeedsAuthentication,
     Outcome,
     Page,
@@ -49,6 +51,7 @@ __all__ = [
     "CheckoutOutcome",
     "Declined",
     "Event",
+    "IntentRecord",
     "NeedsAuthentication",
     "Outcome",
     "Page",
@@ -68,6 +71,8 @@ __all__ = [
     "expire_checkout",
     "intent_params",
     "list_events",
+    "list_intents",
+    "list_open_checkouts",
     "list_payments",
     "outcome_from",
     "read_charge",

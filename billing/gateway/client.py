@@ -9,10 +9,11 @@ import stripe
 import structlog
 from django.conf import settings
 
-from billing.gateway import limiter
+from billing.gateway import limiter, tally
 from billing.gateway.payloads import without_secrets
 from billing.gateway.values import Snapshot, Unknown
 from billing.ops.connections import hand_back
+from billing.ops.models import Shop
 
 log = structlog.get_logger(__name__)
 
@@ -27,13 +28,29 @@ def _client(key: str, base: str | None, timeout: float) -> stripe.StripeClient:
     )
 
 
-def call(endpoint: str, request: Callable[[stripe.StripeClient], Any]) -> Snapshot | Unknown:
-    """The provider's object, or why there is none. A decline gives the intent that it left."""
+Request = Callable[[stripe.StripeClient], Any]
+Wanted = Callable[[Shop], bool]
+
+
+def call(endpoint: str, request: Request, wanted: Wanted = lambda shop: True) -> Snapshot | Unknown:
+    """The provider's object, or why there is none. A decline gives the intent that it left.
+
+    `wanted` is asked after the wait for the rate limit, which can take seconds.
+    """
     hand_back("a provider call")
-    allowed = limiter.wait_for_turn(endpoint)
-    hand_back("a provider call")
-    if not allowed:
-        return Unknown("rate_limited", "too many calls are waiting")
+    with limiter.turn(endpoint) as allowed:
+        if not allowed:
+            return Unknown("rate_limited", "too many calls are waiting")
+        shop = Shop.load()
+        if shop.is_copy:
+            return Unknown("copy", f"this database belongs to {shop.site_url}")
+        if not wanted(shop):
+            return Unknown("switched_off")
+        hand_back("a provider call")
+        return _send(endpoint, request)
+
+
+def _send(endpoint: str, request: Request) -> Snapshot | Unknown:
     client = _client(settings.PROVIDER_KEY, settings.PROVIDER_API_BASE, settings.PROVIDER_TIMEOUT)
     began = time.monotonic()
     result: Snapshot | Unknown
@@ -41,12 +58,14 @@ def call(endpoint: str, request: Callable[[stripe.StripeClient], Any]) -> Snapsh
         result = without_secrets(request(client).to_dict(for_json=True))
     except stripe.StripeError as error:
         result = _from_error(error)
+    milliseconds = round((time.monotonic() - began) * 1000)
     log.info(
         "provider_call",
         endpoint=endpoint,
         result=str(result) if isinstance(result, Unknown) else result.get("status", "ok"),
-        milliseconds=round((time.monotonic() - began) * 1000),
+        milliseconds=milliseconds,
     )
+    tally.count(endpoint, result, milliseconds)
     return result
 
 

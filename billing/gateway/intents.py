@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from billing.gateway.client import call
+from billing.gateway.client import Wanted, call
 from billing.gateway.payloads import outcome_from
 from billing.gateway.values import Outcome, Snapshot, Unknown
 
@@ -27,22 +27,24 @@ def intent_params(
     }
 
 
-def create_intent(params: Any, key: str) -> Outcome:
+def create_intent(params: Any, key: str, wanted: Wanted) -> Outcome:
     return outcome_from(
         call(
             "intent.create",
             lambda api: api.v1.payment_intents.create(params, {"idempotency_key": f"{key}:create"}),
+            wanted,
         )
     )
 
 
-def confirm_intent(intent_id: str, key: str) -> Outcome:
+def confirm_intent(intent_id: str, key: str, wanted: Wanted) -> Outcome:
     outcome = outcome_from(
         call(
             "intent.confirm",
             lambda api: api.v1.payment_intents.confirm(
                 intent_id, {"off_session": True}, {"idempotency_key": f"{key}:confirm"}
             ),
+            wanted,
         )
     )
     return _read_if_moved_on(intent_id, outcome)

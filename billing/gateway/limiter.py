@@ -9,6 +9,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
+from threading import BoundedSemaphore
 
 from django.conf import settings
 from django.db import connection
@@ -39,6 +41,28 @@ def customer_waiting() -> Iterator[None]:
         yield
     finally:
         _lane.reset(token)
+
+
+@cache
+def _customer_seats(web_threads: int) -> BoundedSemaphore:
+    return BoundedSemaphore(max(web_threads // 2, 1))
+
+
+@contextmanager
+def turn(endpoint: str) -> Iterator[bool]:
+    """Whether a call may go now. At most half of a web process's threads wait on the provider,
+    so that one which hangs leaves the rest for pages that need no card."""
+    if _lane.get() == "worker":
+        yield wait_for_turn(endpoint)
+        return
+    seats = _customer_seats(settings.WEB_THREADS)
+    if not seats.acquire(blocking=False):
+        yield False
+        return
+    try:
+        yield wait_for_turn(endpoint)
+    finally:
+        seats.release()
 
 
 def wait_for_turn(endpoint: str) -> bool:

@@ -38,17 +38,17 @@ EVENT_TYPES = (
 
 def list_events(*, since: int, after: str = "") -> Page[Event] | Unknown:
     """Newest first."""
-    params = _paged(after, types=list(EVENT_TYPES), created={"gte": max(since, 0)})
+    params = paged(after, types=list(EVENT_TYPES), created={"gte": max(since, 0)})
     page = call("event.list", lambda api: api.v1.events.list(params))
     if isinstance(page, Unknown):
         return page
-    return Page(tuple(event_from(event) for event in page["data"]), _after(page))
+    return Page(tuple(event_from(event) for event in page["data"]), next_page(page))
 
 
 def list_payments(
     *, between: tuple[datetime, datetime] | None = None, after: str = ""
 ) -> Page[PaymentRecord] | Unknown:
-    params = _paged(after, expand=["data.latest_charge"])
+    params = paged(after, expand=["data.latest_charge"])
     if between:
         params["created"] = {"gte": int(between[0].timestamp()), "lte": int(between[1].timestamp())}
     page = call("intent.list", lambda api: api.v1.payment_intents.list(params))
@@ -60,7 +60,7 @@ def list_payments(
         if isinstance(record, Unknown):
             return record
         records.append(record)
-    return Page(tuple(records), _after(page))
+    return Page(tuple(records), next_page(page))
 
 
 def read_payment(intent_id: str) -> PaymentRecord | Unknown:
@@ -80,7 +80,7 @@ def _record(intent: Snapshot) -> PaymentRecord | Unknown:
     # A charge stays marked as disputed after the dispute is won.
     disputed = bool(charge.get("disputed"))
     if disputed:
-        params = _paged("", charge=charge["id"])
+        params = paged("", charge=charge["id"])
         disputes = call("dispute.list", lambda api: api.v1.disputes.list(params))
         if isinstance(disputes, Unknown):
             return disputes
@@ -98,9 +98,9 @@ def _record(intent: Snapshot) -> PaymentRecord | Unknown:
     )
 
 
-def _paged(after: str, **params: object) -> Any:
+def paged(after: str, **params: object) -> Any:
     return {"limit": PAGE_SIZE, **params} | ({"starting_after": after} if after else {})
 
 
-def _after(page: Snapshot) -> str:
+def next_page(page: Snapshot) -> str:
     return str(page["data"][-1]["id"]) if page["has_more"] and page["data"] else ""

@@ -22,6 +22,8 @@ class Unknown:
         "refused",
         "wrong_state",
         "processing",
+        "switched_off",
+        "copy",
     ]
     detail: str = ""
 
@@ -111,6 +113,23 @@ class PaymentRecord:
     refunded: int
     disputed: bool
     customer_id: str
+    metadata: dict[str, str]
+
+
+@dataclass(frozen=True)
+class IntentRecord:
+    id: str
+    created: int
+    metadata: dict[str, str]
+    outcome: Outcome
+    card: CardDetails | None
+    refunded: int
+
+
+@dataclass(frozen=True)
+class OpenPage:
+    id: str
+    created: int
     metadata: dict[str, str]
 
 

@@ -21,10 +21,67 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Breaker",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("leased_until", models.DateTimeField(blank=True, editable=False, null=True)),
+                ("opened_at", models.DateTimeField(blank=True, null=True)),
+                ("closed_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "endpoint",
+                    models.CharField(
+                        blank=True, help_text="Whose failures opened it.", max_length=40
+                    ),
+                ),
+                ("relapses", models.PositiveSmallIntegerField(default=0)),
+                ("answered_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="RateBucket",
             fields=[
                 ("name", models.CharField(max_length=80, primary_key=True, serialize=False)),
                 ("free_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Stoppage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "cause",
+                    models.CharField(
+                        choices=[
+                            ("switch", "Paused by staff"),
+                            ("declines", "Paused after a wave of declines"),
+                            ("restore", "Paused after a restore"),
+                            ("provider", "The provider was failing"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "percent",
+                    models.PositiveSmallIntegerField(
+                        default=0, help_text="The share that still ran."
+                    ),
+                ),
+                ("reason", models.TextField(blank=True)),
+                ("began_at", models.DateTimeField(default=billing.ops.clock.now)),
+                ("ended_at", models.DateTimeField(blank=True, db_index=True, null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -40,6 +97,8 @@ class Migration(migrations.Migration):
                 ("since", models.BigIntegerField(default=0)),
                 ("newest", models.BigIntegerField(default=0)),
                 ("caught_up_at", models.DateTimeField(blank=True, null=True)),
+                ("database", models.CharField(blank=True, max_length=120)),
+                ("vouched", models.BooleanField(default=False)),
                 ("pass_began_at", models.DateTimeField(blank=True, null=True)),
                 ("pass_newest", models.BigIntegerField(default=0)),
                 ("pass_after", models.CharField(blank=True, max_length=255)),
@@ -47,6 +106,31 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="CallCount",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+                ("endpoint", models.CharField(max_length=40)),
+                ("calls", models.PositiveIntegerField()),
+                ("failures", models.PositiveIntegerField()),
+                (
+                    "milliseconds",
+                    models.PositiveBigIntegerField(help_text="Of all the calls together."),
+                ),
+                ("slowest", models.PositiveIntegerField(help_text="In milliseconds.")),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("at", "endpoint"), name="one_call_count")
+                ],
             },
         ),
         migrations.CreateModel(
@@ -328,6 +412,7 @@ class Migration(migrations.Migration):
                             ("customer", "Customer"),
                             ("card_update", "The bank updated the card"),
                             ("checkout", "Hosted checkout"),
+                            ("adopted", "Adopted after a restore"),
                             ("outside", "Outside Nextbag"),
                         ],
                         max_length=16,
@@ -339,7 +424,7 @@ class Migration(migrations.Migration):
                     "grace_ends_on",
                     models.DateField(blank=True, null=True, verbose_name="last day of grace"),
                 ),
-                ("counted_on", models.DateField(blank=True, editable=False, null=True)),
+                ("counted_at", models.DateTimeField(blank=True, editable=False, null=True)),
                 (
                     "card",
                     models.ForeignKey(
@@ -393,6 +478,7 @@ class Migration(migrations.Migration):
                             ("customer", "Customer"),
                             ("card_update", "The bank updated the card"),
                             ("checkout", "Hosted checkout"),
+                            ("adopted", "Adopted after a restore"),
                             ("outside", "Outside Nextbag"),
                         ],
                         max_length=16,
@@ -611,6 +697,105 @@ class Migration(migrations.Migration):
                 "ordering": ["id"],
             },
         ),
+        migrations.CreateModel(
+            name="Restore",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("leased_until", models.DateTimeField(blank=True, editable=False, null=True)),
+                ("tries", models.PositiveSmallIntegerField(default=0, editable=False)),
+                ("last_error", models.TextField(blank=True, editable=False)),
+                ("set_aside_at", models.DateTimeField(blank=True, editable=False, null=True)),
+                (
+                    "stage",
+                    models.CharField(
+                        choices=[
+                            ("checkouts", "Expiring open checkouts"),
+                            ("intents", "Cancelling unfinished payments"),
+                            ("settling", "Settling what the backup had under way"),
+                            ("adopting", "Adopting forgotten payments"),
+                            ("done", "Done"),
+                        ],
+                        default="checkouts",
+                        max_length=16,
+                    ),
+                ),
+                ("after", models.CharField(blank=True, max_length=255)),
+                (
+                    "missing_from",
+                    models.DateTimeField(help_text="What was done after this may be missing."),
+                ),
+                ("newest", models.BigIntegerField(default=0)),
+                ("found_at", models.DateTimeField(default=billing.ops.clock.now)),
+                ("resumed_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.Value(1),
+                        condition=models.Q(("stage", "done"), _negated=True),
+                        name="one_restore_at_a_time",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="ForgottenPayment",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("adopted", "Adopted"),
+                            ("unplaced", "Booked as unapplied"),
+                        ],
+                        default="waiting",
+                        max_length=16,
+                    ),
+                ),
+                ("stripe_intent_id", models.CharField(max_length=255, unique=True)),
+                ("stripe_charge_id", models.CharField(max_length=255)),
+                ("amount", models.PositiveBigIntegerField()),
+                (
+                    "refunded",
+                    models.PositiveBigIntegerField(help_text="By the time that it was found."),
+                ),
+                ("currency", models.CharField(max_length=3)),
+                ("paid_at", models.DateTimeField()),
+                ("card", models.JSONField(editable=False)),
+                ("metadata", models.JSONField(editable=False)),
+                ("problem", models.TextField(blank=True, help_text="Why it could not be adopted.")),
+                (
+                    "invoice",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="billing.invoice",
+                    ),
+                ),
+                (
+                    "restore",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="payments",
+                        to="billing.restore",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddConstraint(
             model_name="customer",
             constraint=models.CheckConstraint(
@@ -711,6 +896,10 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("surplus", True)), fields=["id"], name="attempt_surplus"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["settled_at"], name="attempt_settled"),
         ),
         migrations.AddConstraint(
             model_name="attempt",

@@ -30,6 +30,7 @@ class TryKind(models.TextChoices):
     CUSTOMER = "customer"
     CARD_UPDATE = "card_update", "The bank updated the card"
     CHECKOUT = "checkout", "Hosted checkout"
+    ADOPTED = "adopted", "Adopted after a restore"
     OUTSIDE = "outside", "Outside Nextbag"
 
 
@@ -75,8 +76,8 @@ class Invoice(Addressed, Retried):
     declined_on = models.DateField(null=True, blank=True)
     retries_used = models.PositiveSmallIntegerField(default=0)
     grace_ends_on = models.DateField("last day of grace", null=True, blank=True)
-    # The last day on which billing was seen to be running for this invoice.
-    counted_on = models.DateField(null=True, blank=True, editable=False)
+    # When billing was last seen to be running for this invoice.
+    counted_at = models.DateTimeField(null=True, blank=True, editable=False)
 
     class Meta:
         indexes = [

@@ -107,6 +107,7 @@ class Attempt(Retried):
     class Meta:
         indexes = [
             models.Index(fields=["id"], condition=Q(surplus=True), name="attempt_surplus"),
+            models.Index(fields=["settled_at"], name="attempt_settled"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["invoice", "number"], name="attempt_number"),

@@ -43,6 +43,9 @@ class SweepCursor(Leased):
     newest = models.BigIntegerField(default=0)
     # When the last finished pass began.
     caught_up_at = models.DateTimeField(null=True, blank=True)
+    # Which database the latest pass began in, and whether one has finished there.
+    database = models.CharField(max_length=120, blank=True)
+    vouched = models.BooleanField(default=False)
     # The pass under way, so that it can go on after a failure.
     pass_began_at = models.DateTimeField(null=True, blank=True)
     pass_newest = models.BigIntegerField(default=0)

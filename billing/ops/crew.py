@@ -44,13 +44,18 @@ class Job:
     chores: tuple[Chore, ...]
     threads: int
     seconds: int = 30
+    # While this is true, the job has no work.
+    stopped: Callable[[], bool] = lambda: False
+
+    def _chores(self) -> tuple[Chore, ...]:
+        return () if self.stopped() else self.chores
 
     def waiting(self) -> bool:
-        return any(leases.unclaimed(chore.rows()).exists() for chore in self.chores)
+        return any(leases.unclaimed(chore.rows()).exists() for chore in self._chores())
 
     def unfinished(self) -> bool:
         """Whether any work is left, counting what is in other hands or backing off."""
-        return any(chore.rows().exists() for chore in self.chores)
+        return any(chore.rows().exists() for chore in self._chores())
 
     def run(self) -> int:
         deadline = time.monotonic() + self.seconds
@@ -61,7 +66,7 @@ class Job:
                 for beat in on_beat:
                     beat()
                 if time.monotonic() < deadline and not stopping.is_set():
-                    for chore in self.chores:
+                    for chore in self._chores():
                         room = self.threads - len(in_flight)
                         for pk in leases.claim(chore.rows(), room) if room else ():
                             in_flight.add(pool.submit(_work, chore, pk))

@@ -68,6 +68,15 @@ def release(row: Leased) -> None:
     _update(row, leased_until=None)
 
 
+def wake(rows: QuerySet[Any]) -> None:
+    """End these rows' waits, taking no lock that another writer holds."""
+    with transaction.atomic():
+        free = rows.select_for_update(skip_locked=True, no_key=True, of=["self"])
+        rows.model._default_manager.filter(pk__in=list(free.values_list("pk", flat=True))).update(
+            leased_until=None
+        )
+
+
 def start_afresh(row: Retried) -> None:
     """Forget a row's failures, so that a worker takes it up at once if it has work."""
     _update(row, tries=0, last_error="", leased_until=None, set_aside_at=None)

@@ -9,6 +9,10 @@ from billing.ops.connections import hand_back
 from billing.ops.models import SentMail, Shop
 
 
+class CopyError(Exception):
+    pass
+
+
 def send(
     shop: Shop, *, key: str, to: str, subject: str, text: str, html: str, customer: str = ""
 ) -> None:
@@ -16,7 +20,7 @@ def send(
     if SentMail.objects.filter(key=key).exists():
         return
     # A crash between sending and recording sends twice; mailboxes fold copies with one id.
-    digest = sha256(f"{shop.key_prefix}:{key}".encode()).hexdigest()[:32]
+    digest = sha256(f"{shop.installation}:{key}".encode()).hexdigest()[:32]
     send_unrecorded(shop, to=to, subject=subject, text=text, html=html, message_id=digest)
     copy = SentMail(key=key, customer=customer, to=to, subject=one_line(subject), text=text)
     SentMail.objects.bulk_create([copy], ignore_conflicts=True)
@@ -25,6 +29,8 @@ def send(
 def send_unrecorded(
     shop: Shop, *, to: str, subject: str, text: str, html: str, message_id: str = ""
 ) -> None:
+    if shop.is_copy:
+        raise CopyError(f"This is a copy of {shop.site_url}, so it sends no mail.")
     sender = parseaddr(settings.DEFAULT_FROM_EMAIL)[1]
     message = EmailMultiAlternatives(
         subject=one_line(subject),

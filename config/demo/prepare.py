@@ -13,9 +13,13 @@ from config.demo.folder import OWNER_EMAIL, DemoFolder
 
 def main(subscribers: int) -> None:
     django.setup()
-    from config.demo.sample_shop import open_shop  # its models need Django set up
+    # These need Django set up.
+    from billing import switches
+    from billing.ops.audit import SYSTEM
+    from config.demo.sample_shop import open_shop
 
     call_command("migrate", interactive=False)
+    switches.confirm_site(actor=SYSTEM, reason="The demo was started on another port.")
     state = DemoFolder(Path(settings.DEMO_DIR)).read()
     if not state.get("opened"):
         get_user_model().objects.create_superuser(OWNER_EMAIL, state["owner_password"])

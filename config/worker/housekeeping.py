@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
+from billing import breaker
 from billing.ops import request_keys
 
 
@@ -11,6 +12,7 @@ def run() -> None:
     try:
         call_command("clearsessions")
         request_keys.forget_old()
+        breaker.forget_old_counts()
         # Django's cache deletes a row only when it is read again, or the table is full.
         table = connection.ops.quote_name(str(settings.CACHES["default"]["LOCATION"]))
         with connection.cursor() as cursor:

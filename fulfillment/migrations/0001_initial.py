@@ -152,6 +152,8 @@ class Migration(migrations.Migration):
                             ("mismatch", "The provider shows another amount or currency"),
                             ("refunded", "The payment has a refund"),
                             ("disputed", "The payment is disputed"),
+                            ("may_have_shipped", "It may have shipped after the backup was made"),
+                            ("contents_unknown", "Its contents changed after the backup was made"),
                         ],
                         help_text="Why it was not released.",
                         max_length=16,

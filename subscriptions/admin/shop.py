@@ -88,12 +88,6 @@ class ShopForm(forms.ModelForm[Shop]):
     class Meta:
         widgets = {"colour": UnfoldAdminColorInputWidget}
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        # A page that was opened before renewals were stopped must not start them again.
-        if percent := self.fields.get("renewals_percent"):
-            percent.show_hidden_initial = True
-
     def clean_new_logo(self) -> logos.Drawing | None:
         upload = self.cleaned_data["new_logo"]
         return logos.draw(upload) if upload else None
@@ -120,7 +114,7 @@ class ShopAdmin(Page):
         groups = {
             None: ["name", "support_email", "time_zone", "currency", "terms"],
             "Look": look,
-            "Renewals": ["renewals_begin", "renewals_percent", "minimum_gap_days", "ship_days"],
+            "Renewals": ["renewals_begin", "minimum_gap_days", "ship_days"],
             "Failed payments": ["retry_days", "grace_days"],
             "Reminders": [
                 "reminders_begin",

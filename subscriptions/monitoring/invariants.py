@@ -3,7 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import (
+    Count,
+    Exists,
+    F,
+    IntegerField,
+    Max,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    Sum,
+)
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import Exact
@@ -119,8 +130,10 @@ def _shipments() -> Iterator[Rule]:
 def _subscriptions() -> Iterator[Rule]:
     subscriptions = Subscription.objects.all()
     yield (
-        "a subscription has one cycle for each period",
-        subscriptions.annotate(count=Count("cycles")).exclude(count=F("period") + 1),
+        "a subscription's period is that of its latest cycle",
+        subscriptions.annotate(
+            last=Coalesce(Max("cycles__period"), -1, output_field=IntegerField())
+        ).exclude(last=F("period")),
     )
     yield (
         "an open invoice is its subscription's only one",

@@ -81,7 +81,7 @@ def _compare(
 
     for record in records:
         attempt = attempts.get(record.intent_id)
-        marked = record.metadata.get("shop") == shop.key_prefix
+        marked = shop.made(record.metadata)
         if not (attempt or marked or record.customer_id in our_customers):
             continue
         report.charges += 1

@@ -52,7 +52,7 @@ def grace_ending(shop: Shop, subscription: Subscription, on: str) -> Context | N
             void_reason="",
             grace_ends_on=on,
             grace_ends_on__gte=shop.today(),
-            counted_on__gte=shop.today() - timedelta(days=1),
+            counted_at__gte=shop.start_of(shop.today() - timedelta(days=1)),
             set_aside_at=None,
         )
         .exclude(attempts__surplus=True)

@@ -3,6 +3,7 @@ from datetime import date, datetime
 from django.contrib import admin
 from django.contrib.auth.models import Group
 
+from billing import switches
 from billing.ops.admin.columns import admin_url, list_url, page_url
 from billing.ops.admin.pages import RecordPage
 from billing.ops.models import Shop, User
@@ -17,6 +18,7 @@ from subscriptions.models import (
     Variant,
 )
 from tests.admin.browsing import edit_form, errors, said, save, staff_client, text
+from tests.shop import STAFF
 
 
 def house():
@@ -142,7 +144,7 @@ def test_the_currency_is_fixed_from_the_first_signup(shop, owner_client):
 def test_a_stale_settings_page_does_not_restart_renewals(shop, owner_client):
     url = page_url(shop.settings)
     stale = edit_form(owner_client, url)
-    save(owner_client, url, renewals_percent=0)
+    switches.set_renewals(percent=0, actor=STAFF)
 
     owner_client.post(url, stale | {"name": "Renamed"})
 

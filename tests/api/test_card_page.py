@@ -41,6 +41,7 @@ def test_simultaneous_repeats_open_one_page_which_saves_a_card(shop):
 
 def test_a_page_returns_only_to_the_shop_or_the_tokens_own_storefront(shop, settings):
     settings.SITE_URL = "https://shop.example"
+    shop.configure(site_url=settings.SITE_URL)
     subscription = shop.subscription()
     url = f"subscriptions/{subscription}/card-page"
     customer, storefront = (

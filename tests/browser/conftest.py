@@ -45,6 +45,7 @@ def browser(chromium_path):
 def site(shop, live_server, settings):
     """The live shop's address, which emails and the provider now send people to."""
     settings.SITE_URL = live_server.url
+    shop.configure(site_url=live_server.url)
     return live_server.url
 
 

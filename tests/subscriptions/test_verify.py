@@ -82,7 +82,7 @@ TAMPERING = {
         "UPDATE subscriptions_subscription SET state='past_due'"
     ),
     "an open invoice is its subscription's only one": "UPDATE billing_invoice SET state='open'",
-    "a subscription has one cycle for each period": (
+    "a subscription's period is that of its latest cycle": (
         "UPDATE subscriptions_subscription SET period=3"
     ),
 }

@@ -120,7 +120,7 @@ class Migration(migrations.Migration):
                     "renewals_percent",
                     models.PositiveSmallIntegerField(
                         default=100,
-                        help_text="The share of customers whose renewals and retries run. 0 stops them all.",
+                        editable=False,
                         validators=[django.core.validators.MaxValueValidator(100)],
                     ),
                 ),
@@ -217,6 +217,21 @@ class Migration(migrations.Migration):
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(28),
                         ],
+                    ),
+                ),
+                ("releases_held", models.BooleanField(default=False, editable=False)),
+                (
+                    "site_url",
+                    models.CharField(
+                        default=billing.ops.models.shop.this_site, editable=False, max_length=255
+                    ),
+                ),
+                (
+                    "installation",
+                    models.CharField(
+                        default=functools.partial(billing.ops.ids.token, *(10,)),
+                        editable=False,
+                        max_length=16,
                     ),
                 ),
                 (

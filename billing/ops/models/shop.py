@@ -2,6 +2,7 @@ from datetime import date, datetime, time, timedelta
 from functools import partial
 from zoneinfo import ZoneInfo, available_timezones
 
+from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
@@ -20,6 +21,10 @@ def default_retry_days() -> list[int]:
     return [1, 3, 7, 12]
 
 
+def this_site() -> str:
+    return str(settings.SITE_URL)
+
+
 def validate_time_zone(name: str) -> None:
     if name not in available_timezones():
         raise ValidationError("Enter a time zone such as America/New_York.")
@@ -31,6 +36,8 @@ def _up_to(most: int) -> list[MinValueValidator | MaxValueValidator]:
 
 class Shop(models.Model):
     """The owner's settings. There is one row."""
+
+    public_id = "shop"
 
     name = models.CharField(max_length=80, default="Nextbag")
     support_email = models.EmailField(blank=True, help_text="Customers' replies go here.")
@@ -53,7 +60,7 @@ class Shop(models.Model):
     renewals_percent = models.PositiveSmallIntegerField(
         default=100,
         validators=[MaxValueValidator(100)],
-        help_text="The share of customers whose renewals and retries run. 0 stops them all.",
+        editable=False,
     )
     ship_days = models.PositiveSmallIntegerField(
         "days from roast to shipping",
@@ -102,7 +109,12 @@ class Shop(models.Model):
         validators=_up_to(28),
         help_text="Days before the last day of grace that the customer is warned.",
     )
-    # Starts every idempotency key, and marks this installation's payments at the provider.
+    releases_held = models.BooleanField(default=False, editable=False)
+    # Where this database is the real shop. Anywhere else it is a copy.
+    site_url = models.CharField(max_length=255, default=this_site, editable=False)
+    # Marks this shop's payments at the provider.
+    installation = models.CharField(max_length=16, default=partial(token, 10), editable=False)
+    # Starts every idempotency key. It changes after a restore.
     key_prefix = models.CharField(max_length=16, default=partial(token, 10), editable=False)
 
     class Meta:
@@ -128,6 +140,15 @@ class Shop(models.Model):
         return bool(self.logo_version)
 
     @property
+    def is_copy(self) -> bool:
+        """A copy calls no provider and sends no mail."""
+        return self.site_url != this_site()
+
+    def made(self, metadata: dict[str, str]) -> bool:
+        """Whether an object at the provider is this shop's."""
+        return metadata.get("shop") == self.installation
+
+    @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
 
@@ -136,6 +157,9 @@ class Shop(models.Model):
 
     def today(self) -> date:
         return self.date_of(clock.now())
+
+    def start_of(self, day: date) -> datetime:
+        return datetime.combine(day, time(), self.zone)
 
     def renewals_begin_at(self, day: date) -> datetime:
         return datetime.combine(day, self.renewals_begin, self.zone)

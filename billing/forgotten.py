@@ -1,0 +1,109 @@
+"""Noticing that the database has forgotten something, which means that it was restored.
+
+We commit an attempt or a checkout before the provider hears of it. So if the provider has one of
+ours that is not here, this database is older than the shop.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import structlog
+from django.db import transaction
+from django.db.models import F, Max
+from django.db.models.functions import Greatest
+
+from billing import gateway, switches
+from billing.gateway import Event, Paid, Unknown
+from billing.models import Attempt, Checkout, Restore, Stoppage
+from billing.ops.audit import SYSTEM
+from billing.ops.models import Shop
+
+# An intent can be made this long before the backup, and be paid after it.
+MARGIN = timedelta(days=3)
+MOST_PAGES = 50
+
+log = structlog.get_logger(__name__)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """An intent or a checkout at the provider."""
+
+    created: int
+    metadata: dict[str, str]
+    paid: bool
+
+
+def under_way() -> bool:
+    return Restore.objects.exclude(stage=Restore.Stage.DONE).exists()
+
+
+def look_in_events(events: Iterable[Event], known_until: datetime) -> None:
+    subjects = (event.snapshot["data"]["object"] for event in events)
+    traces = [
+        Trace(row["created"], row.get("metadata") or {}, row.get("status") == "succeeded")
+        for row in subjects
+        if row.get("object") in ("payment_intent", "checkout.session")
+    ]
+    _look(traces, known_until)
+
+
+def look_in_payments(known_until: datetime) -> Unknown | None:
+    """For a gap that is longer than the provider keeps its events."""
+    after = ""
+    for _ in range(MOST_PAGES):
+        page = gateway.list_intents(since=known_until - MARGIN, after=after)
+        if isinstance(page, Unknown):
+            return page
+        traces = [Trace(r.created, r.metadata, isinstance(r.outcome, Paid)) for r in page.items]
+        if _look(traces, known_until) or not (after := page.after):
+            break
+    return None
+
+
+def _look(traces: list[Trace], known_until: datetime) -> bool:
+    if not traces:
+        return False
+    shop = Shop.load()
+    explained = Restore.objects.aggregate(until=Max("newest"))["until"] or 0
+    ours = [t for t in traces if shop.made(t.metadata) and t.created > explained]
+    missing = _missing(ours) if ours else []
+    if missing:
+        _begin(shop, known_until, max(trace.created for trace in missing))
+    return bool(missing)
+
+
+def _missing(traces: list[Trace]) -> list[Trace]:
+    checkouts = Checkout.objects.filter(public_id__in=[t.metadata.get("checkout") for t in traces])
+    pages = set(checkouts.values_list("public_id", flat=True))
+    attempts = Attempt.objects.filter(
+        invoice__public_id__in=[t.metadata.get("invoice") for t in traces]
+    ).values_list("invoice__public_id", "number", "resolved", "stripe_intent_id")
+    # Only an intent whose id we committed is ever confirmed.
+    unsent = {(invoice, str(n)): not (done or intent) for invoice, n, done, intent in attempts}
+
+    def is_missing(trace: Trace) -> bool:
+        if "checkout" in trace.metadata:
+            return trace.metadata["checkout"] not in pages
+        key = (trace.metadata.get("invoice", ""), trace.metadata.get("attempt", ""))
+        return all(key) and (key not in unsent or (trace.paid and unsent[key]))
+
+    return list(filter(is_missing, traces))
+
+
+@transaction.atomic
+def _begin(shop: Shop, known_until: datetime, newest: int) -> None:
+    restore, new = Restore.objects.exclude(stage=Restore.Stage.DONE).get_or_create(
+        defaults={"missing_from": known_until}
+    )
+    explain_until(restore, newest)
+    if new:
+        log.error("restore_found", missing_from=known_until)
+        cause = Stoppage.Cause.RESTORE
+        switches.set_renewals(percent=0, actor=SYSTEM, reason=restore.warning(shop), cause=cause)
+        Stoppage.objects.filter(cause=cause, ended_at=None).update(began_at=known_until)
+
+
+def explain_until(restore: Restore, created: int) -> None:
+    Restore.objects.filter(pk=restore.pk).update(newest=Greatest(F("newest"), created))

@@ -1,0 +1,184 @@
+"""The stages of a restore, in an order that leaves nothing payable before anything is adopted.
+
+Each turn does one page or one batch, and can be repeated. No other billing, and no mail, goes out
+until the last stage is done.
+"""
+
+from dataclasses import asdict
+
+from django.db import connection, transaction
+from django.db.models import QuerySet
+
+from billing import forgotten, gateway, invoices, sweep
+from billing.gateway import Canceled, CheckoutOpen, IntentRecord, Paid, Unknown
+from billing.locks import locked_attempt
+from billing.models import Attempt, Checkout, ForgottenPayment, Restore
+from billing.ops import audit, clock, ids, leases
+from billing.ops.audit import SYSTEM
+from billing.ops.crew import Chore
+from billing.ops.models import OutboxMessage, Shop
+from fulfillment.models import Shipment
+from fulfillment.roast_days import RoastCalendar
+from fulfillment.shipments import locked_shipment
+from subscriptions import notice_kinds
+from subscriptions.restores import adoption
+
+Stage = Restore.Stage
+
+# Few enough to finish within a lease when the provider is slow.
+CALLS_A_TURN = 20
+ADOPTIONS_A_TURN = 100
+
+RESERVE_NUMBERS = """
+SELECT setval(sequence, greatest(nextval(sequence), %s) + %s)
+FROM pg_get_serial_sequence('billing_invoice', 'id') AS sequence
+"""
+
+
+def due() -> QuerySet[Restore]:
+    return Restore.objects.exclude(stage=Stage.DONE)
+
+
+def take_turn(restore_id: int) -> None:
+    restore, shop = Restore.objects.get(pk=restore_id), Shop.load()
+    turns = {
+        Stage.CHECKOUTS: _expire_checkouts,
+        Stage.INTENTS: _cancel_intents,
+        Stage.SETTLING: _settle_what_was_under_way,
+        Stage.ADOPTING: _adopt,
+    }
+    turn = turns.get(Stage(restore.stage))
+    if turn and (failure := turn(shop, restore)):
+        leases.back_off(restore, str(failure))
+
+
+def _expire_checkouts(shop: Shop, restore: Restore) -> Unknown | None:
+    page = gateway.list_open_checkouts(after=restore.after)
+    if isinstance(page, Unknown):
+        return page
+    ours = [checkout for checkout in page.items if shop.made(checkout.metadata)]
+    for checkout in ours[:CALLS_A_TURN]:
+        forgotten.explain_until(restore, checkout.created)
+        match gateway.expire_checkout(checkout.id):
+            case Unknown() as failure:
+                return failure
+            case CheckoutOpen():
+                return Unknown("refused", f"{checkout.id} is still open")
+    _move(restore, again=bool(ours), after=page.after, then=Stage.INTENTS)
+    return None
+
+
+def _cancel_intents(shop: Shop, restore: Restore) -> Unknown | None:
+    page = gateway.list_intents(since=restore.missing_from - forgotten.MARGIN, after=restore.after)
+    if isinstance(page, Unknown):
+        return page
+    ours = [intent for intent in page.items if shop.made(intent.metadata)]
+    forgotten.explain_until(restore, max((intent.created for intent in ours), default=0))
+    _note_payments(restore, ours)
+    # A checkout's own intent can't be canceled by us, and ends with its page.
+    unfinished = [
+        intent
+        for intent in ours
+        if not isinstance(intent.outcome, Paid | Canceled) and "checkout" not in intent.metadata
+    ]
+    for intent in unfinished[:CALLS_A_TURN]:
+        if isinstance(outcome := gateway.cancel_intent(intent.id), Unknown):
+            return outcome
+    _move(restore, again=bool(unfinished), after=page.after, then=Stage.SETTLING)
+    return None
+
+
+def _note_payments(restore: Restore, intents: list[IntentRecord]) -> None:
+    known = Attempt.objects.filter(stripe_intent_id__in=[intent.id for intent in intents])
+    known_ids = set(known.values_list("stripe_intent_id", flat=True))
+    payments = [
+        ForgottenPayment(
+            restore=restore,
+            stripe_intent_id=intent.id,
+            stripe_charge_id=paid.charge_id,
+            amount=paid.amount,
+            refunded=intent.refunded,
+            currency=paid.currency,
+            paid_at=paid.created_at,
+            card=asdict(intent.card) if intent.card else {},
+            metadata=intent.metadata,
+        )
+        # Oldest first, so that ids order the payments of one second.
+        for intent in reversed(intents)
+        if isinstance(paid := intent.outcome, Paid) and intent.id not in known_ids
+    ]
+    ForgottenPayment.objects.bulk_create(payments, ignore_conflicts=True)
+
+
+def _settle_what_was_under_way(shop: Shop, restore: Restore) -> Unknown | None:
+    """The usual chores do the work. This asks them to, and waits."""
+    attempts = Attempt.objects.filter(resolved=False)
+    checkouts = Checkout.objects.filter(state=Checkout.State.OPEN)
+    for attempt_id in attempts.filter(giving_up=False).values_list("pk", flat=True):
+        with locked_attempt(attempt_id) as attempt:
+            invoices.give_up(attempt)
+    checkouts.update(giving_up=True)
+    for rows in (attempts, checkouts):
+        rows.exclude(set_aside_at=None).update(set_aside_at=None, tries=0)
+    if attempts.exists() or checkouts.exists() or not sweep.has_read_everything():
+        due().update(leased_until=leases.from_now(1))
+        return None
+    _reserve_invoice_numbers(restore)
+    _move(restore, then=Stage.ADOPTING)
+    return None
+
+
+def _reserve_invoice_numbers(restore: Restore) -> None:
+    """Customers hold receipts with numbers that this database would give out again."""
+    numbers = list(restore.payments.values_list("metadata__number", flat=True))
+    highest = max((int(number) for number in numbers if number), default=0)
+    with connection.cursor() as cursor:
+        cursor.execute(RESERVE_NUMBERS, [highest, numbers.count(None)])
+
+
+def _adopt(shop: Shop, restore: Restore) -> Unknown | None:
+    waiting = restore.payments.filter(state=ForgottenPayment.State.WAITING).order_by(
+        "paid_at", "id"
+    )
+    batch = list(waiting.values_list("pk", flat=True)[:ADOPTIONS_A_TURN])
+    for payment_id in batch:
+        adoption.adopt(payment_id)
+    if batch:
+        _move(restore, again=True, then=Stage.DONE)
+        return None
+    _keep_back_what_may_have_shipped(shop, restore)
+    with transaction.atomic():
+        OutboxMessage.objects.filter(
+            topic__in=[notice_kinds.WELCOME.name, notice_kinds.RECEIPT.name],
+            state=OutboxMessage.State.WAITING,
+            created_at__gte=restore.found_at,
+        ).update(state=OutboxMessage.State.DROPPED)
+        # The forgotten attempts used keys that this database would make again.
+        Shop.objects.update(key_prefix=ids.token(10))
+        audit.record(SYSTEM, "restored", shop, payments=restore.payments.count())
+        _move(restore, then=Stage.DONE)
+    return None
+
+
+def _keep_back_what_may_have_shipped(shop: Shop, restore: Restore) -> None:
+    calendar, now = RoastCalendar.load(shop), clock.now()
+    held = Shipment.objects.filter(state=Shipment.State.HELD, problem="")
+    paid = held.filter(invoice__attempts__state="paid", created_at__gte=restore.found_at)
+    times = paid.values_list("pk", "invoice__attempts__stripe_created_at")
+    overdue = {pk for pk, at in times if at and calendar.first_open(at).cutoff_at <= now}
+    overdue |= set(held.filter(roast_day__cutoff_at__lte=now).values_list("pk", flat=True))
+    for shipment_id in overdue:
+        with locked_shipment(shipment_id) as shipment:
+            shipment.problem = Shipment.Problem.MAY_HAVE_SHIPPED
+            shipment.save(update_fields=["problem"])
+
+
+def _move(restore: Restore, *, then: Stage, after: str = "", again: bool = False) -> None:
+    """To the same page if it has changed, or the next page, or the next stage."""
+    place = {} if again else {"after": after, "stage": restore.stage if after else then}
+    Restore.objects.filter(pk=restore.pk, stage=restore.stage, after=restore.after).update(
+        **place, leased_until=None, tries=0, last_error=""
+    )
+
+
+RECOVER = Chore("recover", due, take_turn)
