@@ -159,7 +159,7 @@ class ShopDriver:
         return [c["amount"] for c in self.sandbox.charges(subscription=subscription.public_id)]
 
     def invoices(self, subscription):
-        return Invoice.objects.filter(cycle__subscription=subscription).order_by("id")
+        return Invoice.objects.filter(cycle__subscription=subscription).order_by("cycle__period")
 
     def renewal_dates(self, subscription):
         """The renewals that were paid."""

@@ -1,38 +1,16 @@
 """A real `nextbag worker`, killed or watched in the middle of a charge."""
 
 import json
-import sys
-from contextlib import contextmanager, suppress
 
-import psutil
 import pytest
 from django.db import connection
 
 from billing.locks import locked_customer
 from billing.models import Customer
 from billing.ops.models import SentMail
-from config.processes import Child, wait_until
-from config.schema import ROOT
+from config.processes import wait_until
+from tests.incidents.workers import sigkill, worker
 from tests.shop import GOOD, NO_FUNDS, in_thread
-
-
-@contextmanager
-def worker(process_env, tmp_path):
-    command = [sys.executable, ROOT / "manage.py", "worker"]
-    child = Child(command, log=tmp_path / "worker.log", env=process_env)
-    try:
-        yield child
-    finally:
-        sigkill(child)
-
-
-def sigkill(child):
-    with suppress(psutil.NoSuchProcess):
-        supervisor = psutil.Process(child.process.pid)
-        for process in [supervisor, *supervisor.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-    child.stop()
 
 
 def worker_sessions():

@@ -1,0 +1,202 @@
+"""A real dump, restored over the database, while the provider remembers what came after it."""
+
+import subprocess
+import time
+from datetime import date
+
+import pytest
+from django.core import mail
+from django.core.management import CommandError, call_command
+from django.db import connection
+
+from billing import switches
+from billing.errors import ProviderUnavailableError, StillCheckingError
+from billing.models import Attempt, ForgottenPayment, Invoice, Restore
+from billing.ops import clock
+from config import advance
+from config.demo import binaries
+from config.processes import wait_until
+from subscriptions import card_pages, changes, signups
+from subscriptions.models import Product, Subscription
+from subscriptions.monitoring.verify import verify
+from subscriptions.orders import OrderItem
+from tests.factories import AddressFactory, OrderFactory, VariantFactory
+from tests.incidents.workers import worker
+from tests.shop import GOOD, NO_FUNDS, STAFF
+
+
+@pytest.fixture
+def back_up(shop, database_url, tmp_path):
+    """Takes a dump, and returns the function that restores it."""
+    dump, programs = tmp_path / "dump", binaries.find()
+
+    def restore(*, keep_time=True):
+        now = clock.now()
+        connection.close()
+        options = ["--clean", "--single-transaction", "--dbname", database_url, dump]
+        subprocess.run([programs / "pg_restore", *options], check=True)
+        time.sleep(clock.CACHE_SECONDS)
+        if keep_time:  # The sandbox's clock is kept in the database. The real one is not.
+            advance.set_clock(now)
+        mail.outbox.clear()
+
+    def back_up():
+        subprocess.run([programs / "pg_dump", "-Fc", "--file", dump, database_url], check=True)
+        return restore
+
+    return back_up
+
+
+def card_page(subscription):
+    return card_pages.open_page(subscription_id=subscription.pk, return_url="http://testserver/")
+
+
+def test_workers_started_on_a_week_old_dump_charge_nobody_again(
+    shop, back_up, process_env, tmp_path, capsys
+):
+    subscription = shop.subscription(cadence="1 week")
+    shop.jump_to(date(2027, 1, 18))
+    shop.run_until_idle()
+    prefix, restore = shop.settings.key_prefix, back_up()
+    shop.jump_to(subscription.renews_on)
+    shop.run_until_idle()
+    number = shop.invoices(subscription).last().number
+    shop.jump_to(date(2027, 1, 25))
+    restore()
+    earlier_calls = len(shop.sandbox.calls())
+
+    with worker(process_env, tmp_path):
+        assert wait_until(Restore.objects.filter(stage="done").exists, seconds=60)
+
+    assert {call["operation"] for call in shop.sandbox.calls()[earlier_calls:]} == {
+        "events.list",
+        "checkout.list",
+        "list",
+    }
+    assert shop.charged(subscription) == [2300, 2300]
+    assert shop.invoices(subscription).last().number == number
+    assert shop.shipments(subscription).last().problem == "may_have_shipped"
+    assert (shop.settings.renewals_percent, shop.settings.key_prefix == prefix) == (0, False)
+
+    call_command("renewals", "resume")
+    assert "after 09:00 EST on Monday 18 January 2027 may be missing" in capsys.readouterr().err
+    shop.run_until_idle()
+    assert shop.mails(subscription, "receipt") == []
+    shop.jump_to(date(2027, 1, 29))
+    shop.run_until_idle()
+    assert shop.renewal_dates(subscription) == [date(2027, 1, 22), date(2027, 1, 29)]
+    assert shop.charged(subscription) == [2300] * 3
+    shop.assert_sound()
+
+
+def test_a_restore_adopts_signups_and_changed_boxes_and_leaves_nothing_payable(shop, back_up):
+    grown, failing, stuck = (
+        shop.subscription(cadence="1 week", card=card) for card in (GOOD, NO_FUNDS, GOOD)
+    )
+    shop.change(stuck, changes.Skip(renews_on=stuck.renews_on))
+    shop.run_until_idle()
+    restore = back_up()
+
+    nashville = AddressFactory(name="Zoë ☕", city="Nashville", region="TN", postcode="37203")
+    newcomer = shop.subscription(cadence="1 week", address=nashville)
+    shop.change(grown, changes.AddItem(sku="FILTERS-150"))
+    unknown = VariantFactory()
+    stranger = shop.subscription(items=(OrderItem(sku=unknown.sku, grind="filter"),))
+    shop.jump_to(date(2027, 1, 22))
+    shop.run_until_idle()
+    refunded = shop.sandbox.charges(subscription=newcomer.public_id)[-1]
+    shop.sandbox.refund(refunded["id"], 500)
+    open_page = card_page(failing)
+    shop.sandbox.fail(on="confirm", status=503)
+    shop.change(stuck, changes.SendNow(renews_on=stuck.renews_on))
+    shop.run("renewals")
+    unconfirmed = shop.attempts(stuck).get().stripe_intent_id
+    charged = {row.public_id: shop.charged(row) for row in (grown, failing, stuck, newcomer)}
+
+    for _ in range(2):  # The same dump can be restored again.
+        restore(keep_time=False)
+        shop.run_until_idle()
+
+    assert Restore.objects.get().stage == "done"
+    assert shop.sandbox.pay_checkout(open_page) == "expired"
+    canceled = shop.sandbox.events("payment_intent.canceled")
+    assert unconfirmed in [event["data"]["object"]["id"] for event in canceled]
+    for subscription in Subscription.objects.all():
+        totals = [invoice.total for invoice in shop.invoices(subscription).filter(state="paid")]
+        assert totals == shop.charged(subscription) == charged.pop(subscription.public_id)
+    assert not charged
+    adopted = Subscription.objects.get(public_id=newcomer.public_id)
+    assert (adopted.address, adopted.renews_on) == (newcomer.address, date(2027, 1, 29))
+    assert [str(item) for item in adopted.items.all()] == [
+        "1 × House Blend, 12 oz, medium roast, whole bean"
+    ]
+    assert ForgottenPayment.objects.get(refunded=500).invoice == shop.invoices(adopted).last()
+    changed = shop.shipments(grown).last()
+    assert (changed.problem, changed.invoice.tax) == ("contents_unknown", 76)
+    unplaced = ForgottenPayment.objects.get(state="unplaced")
+    assert unplaced.metadata["subscription"] == stranger.public_id
+    assert unknown.sku in unplaced.problem
+    assert [violation.subject for violation in verify().violations] == [unplaced.stripe_intent_id]
+    assert not Product.objects.filter(name=unknown.product.name).exists()
+
+
+def test_a_dump_of_a_minute_ago_takes_no_second_payment_for_an_unpaid_box(shop, back_up):
+    subscription = shop.past_due()
+    restore = back_up()
+    shop.sandbox.pay_checkout(card_page(subscription))
+    shop.set_card(subscription, GOOD)
+    restore()
+
+    with pytest.raises(StillCheckingError):
+        card_page(subscription)
+    shop.change(subscription, changes.UseCard(card=subscription.card.public_id))
+    shop.run("renewals")
+    shop.run_until_idle()
+
+    subscription.refresh_from_db()
+    assert (subscription.state, shop.charged(subscription)) == ("active", [2300, 2300])
+    shop.assert_sound()
+
+
+def test_a_dump_taken_mid_charge_and_older_than_the_providers_events_is_mended(shop, back_up):
+    subscription = shop.subscription(due=True, cadence="2 months")
+    shop.sandbox.fail(on="create", status=503)
+    shop.run("renewals")
+    assert Attempt.objects.filter(resolved=False, stripe_intent_id="").exists()
+    restore = back_up()
+    shop.run_until_idle()
+    shop.jump(days=40)
+    restore()
+    shop.sandbox.fail(on="checkout.list", status=503)
+
+    shop.run("renewals")
+    shop.run("provider")
+    with pytest.raises(CommandError, match="still being adopted"):
+        call_command("renewals", "resume")
+    with pytest.raises(ProviderUnavailableError):
+        signups.payment_page(signups.freeze(OrderFactory(), key="during"))
+    shop.run_until_idle()
+    switches.set_renewals(percent=100, actor=STAFF)
+    shop.run_until_idle()
+
+    assert shop.charged(subscription) == [2300, 2300]
+    assert not Invoice.objects.filter(state="open").exists()
+    shop.assert_sound()
+
+
+def test_a_copy_at_another_address_charges_and_mails_nobody_until_it_is_confirmed(shop, settings):
+    subscription = shop.subscription(due=True)
+    earlier_calls = len(shop.sandbox.calls())
+    settings.SITE_URL = "http://staging.example.com"
+
+    shop.run_until_idle()
+    with pytest.raises(ProviderUnavailableError):
+        card_page(subscription)
+    with pytest.raises(CommandError, match="Nothing was changed"):
+        call_command("confirm_site", "http://testserver")
+    assert (len(shop.sandbox.calls()), mail.outbox) == (earlier_calls, [])
+
+    call_command("confirm_site", "http://staging.example.com/")
+    shop.run_until_idle()
+    assert shop.charged(subscription) == [2300, 2300]
+    assert len(shop.mails(subscription, "receipt")) == 2

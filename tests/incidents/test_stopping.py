@@ -1,0 +1,154 @@
+"""The switches, the circuit breaker and the stop for a wave of declines."""
+
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+from django.core.management import CommandError, call_command
+from hypothesis import given
+from hypothesis import strategies as st
+
+from billing import clearance, dunning, gateway, switches
+from billing.errors import ProviderUnavailableError
+from billing.models import Attempt, Stoppage
+from billing.ops.models import AuditEntry
+from config.processes import wait_until
+from subscriptions import changes, signups
+from subscriptions.models import Subscription
+from tests.factories import OrderFactory
+from tests.shop import GOOD, NO_FUNDS, STAFF, in_thread
+
+
+def crowd(shop, count, card=GOOD):
+    return [shop.subscription(due=n == count - 1, card=card) for n in range(count)]
+
+
+def test_a_pause_stops_a_charge_that_is_queued_and_still_settles_one_that_was_sent(shop):
+    sent, queued = crowd(shop, 2)
+    shop.sandbox.drop_reply(after="confirm")
+    gate = shop.sandbox.hold(on="create", after_effect=True)
+    run = in_thread(lambda: shop.run("renewals"))
+    gate.wait_for_arrival()
+    assert wait_until(Attempt.objects.filter(tries=1).exists, seconds=30)
+
+    call_command("renewals", "pause", "--reason", "Looking into it")
+    gate.release()
+    run.result(30)
+    shop.run_until_idle()
+
+    assert sorted(len(shop.charged(row)) for row in (sent, queued)) == [1, 2]
+    assert not Attempt.objects.filter(resolved=False).exists()
+    entry = AuditEntry.objects.get(action="renewals_switched")
+    assert (entry.reason, entry.details) == ("Looking into it", {"source": 100, "target": 0})
+    assert shop.subscription().state == "active"
+
+    call_command("renewals", "resume")
+    shop.run_until_idle()
+    assert [shop.charged(row) for row in (sent, queued)] == [[2300, 2300]] * 2
+    shop.assert_sound()
+
+
+@pytest.mark.parametrize(
+    "words", ["resume --percent 0", "resume --percent 101", "pause --percent 5"]
+)
+def test_a_percentage_that_makes_no_sense_changes_nothing(db, words):
+    with pytest.raises(CommandError, match="from 1 to 100"):
+        call_command("renewals", *words.split())
+    assert not Stoppage.objects.exists()
+
+
+def test_held_releases_wait_until_they_are_resumed(shop):
+    shipment = shop.shipments(shop.subscription())
+    call_command("releases", "hold")
+    shop.jump(days=3)
+
+    shop.run_until_idle()
+    assert shipment.get().state == "held"
+    call_command("releases", "resume")
+    shop.run_until_idle()
+    assert shipment.get().state == "released"
+
+
+@pytest.mark.parametrize(("hours", "days"), [(0.5, 0), (5, 1), (120, 5)])
+def test_a_pause_moves_the_retries_and_the_end_of_grace(shop, hours, days):
+    invoice = shop.past_due().open_invoice
+    switches.set_renewals(percent=0, actor=STAFF)
+    shop.jump(hours=hours)
+    shop.run_until_idle()
+
+    switches.set_renewals(percent=100, actor=STAFF)
+    shop.run_until_idle()
+
+    invoice.refresh_from_db()
+    moved = timedelta(days=days)
+    assert (invoice.next_try_on, invoice.grace_ends_on) == (
+        date(2027, 2, 16) + moved,
+        date(2027, 3, 1) + moved,
+    )
+
+
+@given(st.lists(st.tuples(st.integers(0, 200), st.integers(0, 100))))
+def test_overlapping_stoppages_are_counted_once(spans):
+    def at(hour):
+        return datetime(2027, 1, 1, tzinfo=UTC) + timedelta(hours=hour)
+
+    hours = len({hour for start, length in spans for hour in range(start, start + length)})
+    owed = dunning.days_owed((at(start), at(start + length)) for start, length in spans).days
+
+    assert 24 * (owed - 1) < hours - 1 <= 24 * owed
+
+
+@pytest.mark.parametrize("failing", ["*", "confirm"])
+def test_the_breaker_stops_new_claims_until_the_provider_charges_again(shop, failing):
+    late = shop.subscription(cadence="2 months")
+    subscriptions = crowd(shop, 10)
+    shop.sandbox.fail(on=failing, status=503, times=None)
+    shop.run("renewals")
+    assert clearance.breaker_is_open()
+
+    shop.change(late, changes.SendNow(renews_on=late.renews_on))
+    for _ in range(3):
+        shop.let_leases_end()
+        shop.run("renewals")
+    assert clearance.breaker_is_open()
+    assert not shop.attempts(late).exists()
+
+    shop.sandbox.clear_faults()
+    shop.run_until_idle()
+    assert not clearance.breaker_is_open()
+    assert {tuple(shop.charged(row)) for row in [late, *subscriptions]} == {(2300, 2300)}
+    assert Stoppage.objects.get().ended_at
+    assert shop.mails(late, "payment") == []
+    shop.assert_sound()
+
+
+def test_a_wave_of_declines_stops_the_run_once_that_day(shop):
+    subscriptions = crowd(shop, 20, card=NO_FUNDS)
+    shop.run("renewals")
+
+    stoppage = Stoppage.objects.get(ended_at=None)
+    assert stoppage.reason == "20 of the last 20 renewals were declined; 10% is usual."
+    assert shop.settings.renewals_percent == 0
+
+    switches.set_renewals(percent=100, actor=STAFF)
+    shop.change(subscriptions[0], changes.UseCard(card=subscriptions[0].card.public_id))
+    shop.run("renewals")
+    assert shop.settings.renewals_percent == 100
+    assert Subscription.objects.filter(state="past_due").count() == 20
+
+
+def test_a_provider_that_hangs_takes_only_half_of_a_web_processs_threads(shop, settings):
+    settings.WEB_THREADS = 4
+    gate = shop.sandbox.hold(on="checkout.create", times=None)
+
+    def check_out(key):
+        return signups.payment_page(signups.freeze(OrderFactory(), key=key))
+
+    waiting = [in_thread(lambda key=key: check_out(key)) for key in "ab"]
+    for _ in waiting:
+        gate.wait_for_arrival()
+
+    with pytest.raises(ProviderUnavailableError):
+        check_out("c")
+    assert not isinstance(gateway.list_events(since=0), gateway.Unknown)
+    gate.release()
+    assert all(page.result(30) for page in waiting)
