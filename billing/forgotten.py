@@ -17,6 +17,7 @@ from billing import gateway, switches
 from billing.gateway import Event, Paid, Unknown
 from billing.models import Attempt, Checkout, Restore, Stoppage
 from billing.ops.audit import SYSTEM
+from billing.ops.glance import once_a_glance
 from billing.ops.models import Shop
 
 # An intent can be made this long before the backup, and be paid after it.
@@ -35,6 +36,7 @@ class Trace:
     paid: bool
 
 
+@once_a_glance
 def under_way() -> bool:
     return Restore.objects.exclude(stage=Restore.Stage.DONE).exists()
 

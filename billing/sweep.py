@@ -11,6 +11,7 @@ from billing.gateway import Unknown
 from billing.models import EventReceipt, SweepCursor
 from billing.ops import clock, leases
 from billing.ops.crew import Chore
+from billing.ops.glance import once_a_glance
 
 EVERY = timedelta(minutes=2)
 FRESH_FOR = timedelta(minutes=15)
@@ -41,12 +42,14 @@ def has_read_everything() -> bool:
     return _here().exists()
 
 
+@once_a_glance
 def is_fresh() -> bool:
     """Whether we have lately heard all that the provider has to tell. No billing starts if not."""
     lately = _here().filter(caught_up_at__gt=clock.now() - FRESH_FOR)
     return lately.exists() and not forgotten.under_way()
 
 
+@once_a_glance
 def in_doubt() -> bool:
     """Whether this database may be missing payments: it is being mended after a restore, or
     has not been compared with the provider since it was started."""

@@ -12,6 +12,7 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from billing.ops import leases
+from billing.ops.glance import glance
 from billing.ops.models import Retried
 
 # Set when the process is asked to stop: claim no more, and finish what is in flight.
@@ -50,12 +51,22 @@ class Job:
     def _chores(self) -> tuple[Chore, ...]:
         return () if self.stopped() else self.chores
 
+    @glance()
     def waiting(self) -> bool:
         return any(leases.unclaimed(chore.rows()).exists() for chore in self._chores())
 
+    @glance()
     def unfinished(self) -> bool:
         """Whether any work is left, counting what is in other hands or backing off."""
         return any(chore.rows().exists() for chore in self._chores())
+
+    @glance()
+    def _claim(self, room: int) -> list[tuple[Chore, int]]:
+        claimed: list[tuple[Chore, int]] = []
+        for chore in self._chores() if room else ():
+            if left := room - len(claimed):
+                claimed += [(chore, pk) for pk in leases.claim(chore.rows(), left)]
+        return claimed
 
     def run(self) -> int:
         deadline = time.monotonic() + self.seconds
@@ -66,10 +77,8 @@ class Job:
                 for beat in on_beat:
                     beat()
                 if time.monotonic() < deadline and not stopping.is_set():
-                    for chore in self._chores():
-                        room = self.threads - len(in_flight)
-                        for pk in leases.claim(chore.rows(), room) if room else ():
-                            in_flight.add(pool.submit(_work, chore, pk))
+                    for chore, pk in self._claim(self.threads - len(in_flight)):
+                        in_flight.add(pool.submit(_work, chore, pk))
                 connection.close()
                 if not in_flight:
                     return worked
