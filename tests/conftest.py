@@ -25,6 +25,13 @@ hypothesis.settings.register_profile("nextbag", derandomize=True, deadline=None)
 hypothesis.settings.load_profile("nextbag")
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("simulation")
+    group.addoption("--sim-seed", type=int, default=1, help="The first seed.")
+    group.addoption("--sim-seeds", type=int, default=1, help="How many seeds to run.")
+    group.addoption("--sim-size", type=int, default=2, help="How many subscribers at a time.")
+
+
 @pytest.fixture(scope="session")
 def database_url() -> Iterator[str]:
     with database.migrated() as url:

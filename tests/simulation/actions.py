@@ -1,0 +1,48 @@
+"""All that people do in the simulation. A new feature adds its line here.
+
+An action takes the world, draws every choice from `world.dice`, and does nothing if it finds
+nothing to act on.
+"""
+
+from django.core.exceptions import ValidationError
+
+from billing.errors import PaymentError
+from subscriptions.changes import ChangeRefusedError
+from tests.simulation import customers, staff
+
+# Each with its weight between payments, and its weight while a call is on its way.
+ACTIONS = [
+    (customers.sign_up, 22, 1),
+    (customers.make_change, 24, 6),
+    (customers.stop_a_charge, 2, 8),
+    (customers.open_card_page, 3, 2),
+    (customers.pay_now, 12, 8),
+    (customers.pay_in_old_tab, 5, 8),
+    (customers.card_goes_bad, 7, 3),
+    (customers.card_recovers, 2, 1),
+    (customers.bank_updates_card, 3, 2),
+    (staff.retry_payment, 6, 4),
+    (staff.skip_box, 1, 2),
+    (staff.end_subscription, 1, 1),
+    (staff.pause_renewals, 1, 2),
+    (staff.resume_renewals, 16, 1),
+    (staff.hold_releases, 1, 1),
+    (staff.resume_releases, 6, 0),
+    (staff.mark_shipped, 4, 1),
+    (staff.refund, 2, 1),
+    (staff.open_dispute, 2, 1),
+    (staff.close_dispute, 3, 0),
+    (staff.retry_set_aside, 5, 1),
+]
+# What a page would show to the person. Any other exception fails the run.
+REFUSALS = (PaymentError, ChangeRefusedError, ValidationError)
+
+
+def act(world, *, during_a_call):
+    weights = [during if during_a_call else between for _, between, during in ACTIONS]
+    [(action, *_)] = world.dice.choices(ACTIONS, weights)
+    world.note(action.__name__)
+    try:
+        action(world)
+    except REFUSALS as refusal:
+        world.note("refused", refusal)

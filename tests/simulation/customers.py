@@ -1,0 +1,170 @@
+"""What buyers, subscribers and their banks do."""
+
+from datetime import timedelta
+
+from django.conf import settings
+
+from billing.ops.ids import token
+from subscriptions import card_pages, changes, signup_status, signups
+from subscriptions.models import Subscription
+from subscriptions.orders import OrderItem
+from tests.factories import AddressFactory, OrderFactory
+from tests.shop import AUTHENTICATES, CUSTOMER, GOOD, NO_FUNDS, STOLEN
+
+CADENCES = ["1 week", "2 weeks", "1 month", "2 months"]
+SKUS = ["HOUSE-340", "HOUSE-907", "HUILA-340", "DECAF-340"]
+PLACES = [("NY", "11201"), ("TN", "37201"), ("HI", "96813")]
+
+
+def sign_up(world):
+    """A new buyer, or one whom the shop knows. Some go back for another bag before they pay."""
+    if Subscription.objects.filter(state__in=["active", "past_due"]).count() >= world.size:
+        return
+    email, browser = f"buyer{world.dice.randrange(world.size * 3)}@example.com", token(20)
+    signup, page = _order(world, email, browser)
+    if world.chance(0.25):
+        older = page
+        world.tabs.append(older)
+        signup, page = _order(world, email, browser)
+        outcome = world.sandbox.pay_checkout(older)
+        world.note("paid in the older tab", outcome)
+        assert outcome == "expired", "One browser had two pages that could be paid."
+    if _visit(world, page):
+        world.note("came back", signup_status.ask(signup))
+
+
+def _order(world, email, browser):
+    item = OrderItem(sku=world.pick(SKUS), roast="medium", grind="filter")
+    order = OrderFactory(
+        email=email, address=_address(world), items=(item,), cadence=world.pick(CADENCES)
+    )
+    signup = signups.freeze(order, key=token(20), browser=browser)
+    return signup, signups.payment_page(signup)
+
+
+def open_card_page(world):
+    _card_page(world, world.subscription())
+
+
+def pay_now(world):
+    _card_page(world, world.subscription(open_invoice__isnull=False))
+
+
+def _card_page(world, subscription):
+    if subscription:
+        page = card_pages.open_page(subscription_id=subscription.pk, return_url=settings.SITE_URL)
+        if _visit(world, page):
+            world.note("came back", card_pages.ask(subscription.pk))
+
+
+def _visit(world, page):
+    """Try cards on a hosted page, or leave it open. Returns whether the browser comes back."""
+    while world.chance(0.8):
+        card = world.pick([GOOD, GOOD, GOOD, NO_FUNDS, AUTHENTICATES])
+        outcome = world.sandbox.pay_checkout(page, card, authenticate=world.chance(0.7))
+        world.note(f"page {outcome}", card)
+        if outcome != "declined":
+            return world.chance(0.6)
+    world.note("page left open")
+    world.tabs.append(page)
+    return world.chance(0.3)
+
+
+def pay_in_old_tab(world):
+    if world.tabs:
+        world.note(f"old tab {world.sandbox.pay_checkout(world.tabs.pop())}")
+
+
+def card_goes_bad(world):
+    if subscription := world.subscription():
+        number = world.pick([NO_FUNDS, NO_FUNDS, STOLEN, AUTHENTICATES])
+        world.note("card is now", f"{number} {subscription.public_id}")
+        world.shop.set_card(subscription, number)
+
+
+def card_recovers(world):
+    if subscription := world.subscription(state="past_due"):
+        world.shop.set_card(subscription, GOOD)
+
+
+def bank_updates_card(world):
+    if subscription := world.subscription(state="past_due") or world.subscription():
+        world.shop.set_card(subscription, GOOD)
+        last4 = world.pick([None, str(world.dice.randrange(1000, 10000))])
+        year = subscription.card.exp_year + 1
+        world.sandbox.bank_updates_card(subscription.card.stripe_id, last4=last4, exp_year=year)
+
+
+def make_change(world):
+    """One of the changes that the portal offers. Those tried least so far come first."""
+    if not (subscription := world.subscription()):
+        return
+    outlook = world.shop.outlook(subscription)
+    names = changes.available(outlook)
+    if names:
+        weights = [1 / (1 + world.counts[f"changed: {name}"]) ** 2 for name in names]
+        [name] = world.dice.choices(names, weights)
+        _apply(world, subscription, CHANGES[name](world, outlook))
+
+
+def stop_a_charge(world):
+    """Skip, pause or cancel with a box unpaid, which is where a change can race a charge."""
+    if subscription := world.subscription(open_invoice__isnull=False):
+        day = subscription.open_invoice.cycle.starts_on
+        pause = changes.Pause(until=_soon(world, day))
+        _apply(
+            world, subscription, world.pick([changes.Skip(renews_on=day), pause, changes.Cancel()])
+        )
+
+
+def _apply(world, subscription, change):
+    world.note("asks for", f"{subscription.public_id} {change}")
+    changes.apply(subscription_id=subscription.pk, change=change, actor=CUSTOMER)
+    world.note(f"changed: {change.name}")
+    world.promises.follow(subscription, change)
+
+
+def _address(world):
+    region, postcode = world.pick(PLACES)
+    return AddressFactory(region=region, postcode=postcode)
+
+
+def _soon(world, day):
+    return day + timedelta(days=world.dice.randint(1, 45))
+
+
+def _skippable(world, outlook):
+    unpaid = [outlook.unpaid.renews_on] if outlook.unpaid else []
+    return world.pick(unpaid + outlook.next_dates[:2]) or outlook.today
+
+
+def _other_card(world, outlook):
+    card = world.pick(changes.cards_for(outlook.subscription)) or outlook.subscription.card
+    return card.public_id
+
+
+# How to fill in each change's form, given the world and the subscription's outlook.
+CHANGES = {
+    "add_item": lambda w, o: changes.AddItem(
+        sku=w.pick(SKUS), roast="medium", grind="filter", once=w.chance(0.5)
+    ),
+    "edit_item": lambda w, o: changes.EditItem(
+        item=w.pick(o.editable_items).public_id, sku=w.pick(SKUS), quantity=w.pick([None, 1, 3])
+    ),
+    "remove_item": lambda w, o: changes.RemoveItem(item=w.pick(o.items).public_id),
+    "skip": lambda w, o: changes.Skip(renews_on=_skippable(w, o)),
+    "unskip": lambda w, o: changes.Unskip(renews_on=w.pick(r.on for r in o.renewals if r.skipped)),
+    "reschedule": lambda w, o: changes.Reschedule(
+        renews_on=o.next_box.renews_on, to=_soon(w, o.today)
+    ),
+    "send_now": lambda w, o: changes.SendNow(renews_on=o.next_box.renews_on),
+    "pause": lambda w, o: changes.Pause(until=w.pick([None, _soon(w, _skippable(w, o))])),
+    "resume": lambda w, o: changes.Resume(),
+    "change_cadence": lambda w, o: changes.ChangeCadence(cadence=w.pick(CADENCES)),
+    "change_address": lambda w, o: changes.ChangeAddress(
+        address=_address(w), paid_box=w.chance(0.5)
+    ),
+    "use_card": lambda w, o: changes.UseCard(card=_other_card(w, o)),
+    "cancel": lambda w, o: changes.Cancel(),
+    "undo_cancel": lambda w, o: changes.UndoCancel(),
+}

@@ -1,0 +1,134 @@
+"""Calls that fail, processes that stop, and things that happen while a call is on its way."""
+
+import contextvars
+from contextlib import contextmanager
+from dataclasses import dataclass
+from unittest import mock
+
+import stripe
+from django.db import connection
+from structlog.contextvars import bind_contextvars, get_contextvars
+
+CALL_FAULTS = {
+    "500 before the effect": lambda sandbox: sandbox.fail(),
+    "500 after the effect": lambda sandbox: sandbox.fail(after_effect=True),
+    "504 after the effect": lambda sandbox: sandbox.fail(status=504, after_effect=True),
+    "429": lambda sandbox: sandbox.fail(status=429),
+    "401": lambda sandbox: sandbox.fail(status=401),
+    "dropped request": lambda sandbox: sandbox.drop_request(),
+    "dropped reply": lambda sandbox: sandbox.drop_reply(),
+    "cut reply": lambda sandbox: sandbox.cut_reply(),
+}
+# The chance for each call. It is tripled for the call that moves money.
+CALL_FAILS, OUTAGE_BEGINS, STOPS_AT_REPLY, INTERRUPTED = 0.08, 0.008, 0.02, 0.06
+# The chance that a process stops at one of its writes.
+STOPS_AT_WRITE = 0.15
+
+
+class Stopped(BaseException):
+    """The process is gone. No `except Exception` tidies up after it."""
+
+
+@dataclass
+class Process:
+    writes_left: float
+    interrupts_another: bool
+
+
+@dataclass
+class Outage:
+    fault: str
+    # The calls whose address holds this fail.
+    path: str
+    last_step: int
+
+
+class Faults:
+    def __init__(self, world, meanwhile):
+        self.world, self.meanwhile = world, meanwhile
+        self.on = True
+        self._outage = None
+        self._process = None
+
+    @property
+    def in_outage(self):
+        return self.on and self._outage is not None and self.world.step <= self._outage.last_step
+
+    @contextmanager
+    def installed(self):
+        send = stripe.RequestsClient.request
+
+        def request(client, method, url, *args, **kwargs):
+            return self._call(url, lambda: send(client, method, url, *args, **kwargs))
+
+        with (
+            mock.patch.object(stripe.RequestsClient, "request", request),
+            connection.execute_wrapper(self._statement),
+        ):
+            yield
+
+    def run(self, work):
+        """Do one request's or one row's work, as a process that may be stopped part of the way."""
+        world, outer = self.world, self._process
+        world.time.pass_by(world.dice.random())
+        doomed = self.on and world.chance(STOPS_AT_WRITE)
+        writes = int(world.dice.expovariate(1 / 8)) if doomed else float("inf")
+        self._process = Process(writes, interrupts_another=outer is not None)
+        in_hand = get_contextvars().get("subscription") if outer else None
+        context = contextvars.Context()
+        context.run(bind_contextvars, subscription=in_hand)
+        try:
+            context.run(work)
+        except Stopped as stop:
+            world.note("crash", str(stop))
+            connection.close()
+        finally:
+            self._process = outer
+
+    def _statement(self, execute, sql, params, many, context):
+        # To stop before a read is to stop before the next write, and caches make reads vary.
+        if sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE")):
+            self.world.time.pass_by(0.001)
+            if self._process:
+                self._process.writes_left -= 1
+                if self._process.writes_left < 0:
+                    raise Stopped(f"before {' '.join(sql.split()[:4])}")
+        return execute(sql, params, many, context)
+
+    def _call(self, url, send):
+        world = self.world
+        if not (self.on and self._process):
+            return send()
+        path = url.partition("/v1/")[2].partition("?")[0]
+        weight = 3 if path.endswith("/confirm") else 1
+        self._interrupt(weight, f"before {path}")
+        if fault := self._fault(path, weight):
+            world.note(fault, path)
+            CALL_FAULTS[fault](world.sandbox)
+        try:
+            return send()
+        finally:
+            if fault:
+                world.sandbox.clear_faults()
+            if world.chance(STOPS_AT_REPLY * weight):
+                self._process.writes_left = 0
+            self._interrupt(weight, f"after {path}")
+
+    def _fault(self, path, weight):
+        world = self.world
+        if not self.in_outage and world.chance(OUTAGE_BEGINS * weight):
+            scope = world.pick(["", "", path.partition("/")[0], path.rpartition("/")[2]])
+            self._outage = Outage(
+                world.pick(CALL_FAULTS), scope, world.step + world.pick([0, 1, 2])
+            )
+            world.note("outage", self._outage)
+        if self.in_outage and self._outage.path in path:
+            return self._outage.fault
+        return world.pick(CALL_FAULTS) if world.chance(CALL_FAILS * weight) else None
+
+    def _interrupt(self, weight, when):
+        # A process holds no connection during a call, so another can use this thread's.
+        chance = INTERRUPTED * weight / (10 if self.in_outage else 1)
+        if not self._process.interrupts_another and self.world.chance(chance):
+            self.world.note("meanwhile", when)
+            self.meanwhile()

@@ -1,0 +1,62 @@
+"""Takes out all that would differ between two runs of one seed: time, ids and background threads.
+
+Only the standard library's and Django's sources of time and chance are replaced.
+"""
+
+import random
+import threading
+from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime
+from unittest import mock
+
+from django.db import connection
+
+from billing.sandbox.server import Server
+from billing.sandbox.store import Store
+
+RESTART_SEQUENCES = """
+SELECT setval(oid, 1, false) FROM pg_class
+WHERE relkind = 'S' AND relname !~ '^(django_migrations|django_content_type|auth_permission)_'
+"""
+
+
+class Time:
+    """It moves only when told to. PostgreSQL keeps the real time, which is always later."""
+
+    def __init__(self):
+        self.seconds = datetime(2001, 1, 1, tzinfo=UTC).timestamp()
+
+    def pass_by(self, seconds):
+        self.seconds += seconds
+
+
+@contextmanager
+def time_and_ids(seed):
+    time, ids = Time(), random.Random(f"ids {seed}")
+    # A customer's id decides at which percentage their renewals resume.
+    with connection.cursor() as cursor:
+        cursor.execute(RESTART_SEQUENCES)
+    replacements = {
+        "time.time": lambda: time.seconds,
+        "time.sleep": time.pass_by,
+        "django.utils.timezone.now": lambda: datetime.fromtimestamp(time.seconds, UTC),
+        "secrets.choice": ids.choice,
+        "secrets.token_hex": lambda size: ids.randbytes(size).hex(),
+    }
+    with ExitStack() as stack:
+        for name, replacement in replacements.items():
+            stack.enter_context(mock.patch(name, replacement))
+        yield time
+
+
+@contextmanager
+def sandbox_account(folder):
+    """A sandbox in this process, so that it shares our time, which acts only when called."""
+    with closing(Store(folder)) as store, Server(0, store) as server:
+        thread = threading.Thread(target=server.serve_forever, args=[0.05], daemon=True)
+        thread.start()
+        try:
+            yield server.account
+        finally:
+            server.stop()
+            thread.join()

@@ -1,0 +1,104 @@
+"""What staff do, in the admin and in the provider's dashboard."""
+
+from django.apps import apps
+
+from billing import collection, switches
+from billing.models import Attempt
+from billing.ops import leases
+from billing.ops.models import Retried
+from fulfillment import release, shipments
+from fulfillment.models import Shipment
+from subscriptions import lifecycle
+from tests.shop import STAFF
+
+
+def retry_payment(world):
+    if subscription := world.subscription(open_invoice__isnull=False):
+        invoice = subscription.open_invoice
+        seen = invoice.attempts.count()
+        if collection.retry_now(invoice_id=invoice.pk, attempts_seen=seen, actor=STAFF):
+            world.note("retry asked for", invoice)
+
+
+def skip_box(world):
+    if not (subscription := world.subscription()):
+        return
+    unpaid = subscription.open_invoice
+    if day := unpaid.cycle.starts_on if unpaid else subscription.renews_on:
+        outcome = lifecycle.skip(subscription_id=subscription.pk, renews_on=day, actor=STAFF)
+        if outcome in (lifecycle.Skip.DONE, lifecycle.Skip.PENDING):
+            world.promises.skip(subscription, day)
+
+
+def end_subscription(world):
+    if subscription := world.subscription():
+        lifecycle.end_now(subscription_id=subscription.pk, actor=STAFF, note="Sample reason")
+        world.promises.make(subscription, "end")
+
+
+def pause_renewals(world):
+    switches.set_renewals(percent=world.pick([0, 0, 50]), actor=STAFF)
+    world.note("renewals paused")
+
+
+def resume_renewals(world):
+    percent = world.shop.settings.renewals_percent
+    switches.set_renewals(percent=min(100, percent + world.pick([40, 100, 100])), actor=STAFF)
+
+
+def hold_releases(world):
+    switches.hold_releases(held=True, actor=STAFF)
+
+
+def resume_releases(world):
+    switches.hold_releases(held=False, actor=STAFF)
+
+
+def mark_shipped(world):
+    for shipment in Shipment.objects.filter(state="released").order_by("pk")[: world.size]:
+        shipments.mark_shipped(shipment_id=shipment.pk, actor=STAFF)
+        world.note("shipped", shipment)
+
+
+def refund(world):
+    if charge := _charge_for_a_waiting_box(world):
+        world.sandbox.refund(charge, world.pick([None, 500]))
+        world.refunded[charge] = world.step
+        world.note("refunded", charge)
+
+
+def open_dispute(world):
+    if charge := _charge_for_a_waiting_box(world):
+        world.sandbox.open_dispute(charge)
+        world.disputed[charge] = world.step
+        world.note("disputed", charge)
+
+
+def close_dispute(world):
+    if dispute := world.pick(
+        d for d in world.records("dispute") if d["status"] == "needs_response"
+    ):
+        status = world.pick(["won", "lost"])
+        world.sandbox.close_dispute(dispute["id"], status)
+        if status == "won":
+            del world.disputed[dispute["charge"]]
+        for shipment in Shipment.objects.filter(problem="disputed").order_by("pk"):
+            release.check_again(shipment_id=shipment.pk, actor=STAFF)
+
+
+def _charge_for_a_waiting_box(world):
+    payments = Attempt.objects.filter(state="paid", invoice__shipments__state="held")
+    untouched = payments.exclude(stripe_charge_id__in=[*world.refunded, *world.disputed])
+    return world.pick(untouched.values_list("stripe_charge_id", flat=True))
+
+
+def set_aside():
+    for model in apps.get_models():
+        if issubclass(model, Retried):
+            yield from model.objects.exclude(set_aside_at=None).order_by("pk")
+
+
+def retry_set_aside(world):
+    for row in set_aside():
+        leases.start_afresh(row)
+        world.note("set aside and retried", f"{row._meta.model_name} {row.pk}: {row.last_error}")

@@ -1,0 +1,80 @@
+"""The product's own jobs, worked one row at a time in an order that the dice choose.
+
+PostgreSQL's clock can't be moved, so the simulation decides when a lease or a backoff ends, and
+how old the breaker's counts are.
+"""
+
+from functools import partial
+
+from django.db import connection
+
+from billing import breaker
+from billing.models import Breaker, CallCount
+from billing.ops import leases
+from config.jobs import JOBS
+
+KEEP_COUNTS_FRESH = """
+UPDATE billing_callcount SET at = '2200-01-01'::timestamptz + make_interval(secs => id)
+WHERE at < '2200-01-01'
+"""
+MOST_PASSES = 50
+
+
+class Workers:
+    def __init__(self, world, faults):
+        self.world, self.faults = world, faults
+        self._breaker_closed_at = None
+
+    def work(self):
+        """One pass over every chore. Returns how many rows it took up."""
+        worked = 0
+        for job in JOBS.values():
+            for chore in () if job.stopped() else job.chores:
+                rows = sorted(self._free(chore).values_list("pk", flat=True))
+                self.world.dice.shuffle(rows)
+                worked += sum(self._take_up(chore, pk) for pk in rows)
+        return worked
+
+    def finish(self):
+        """Work until nothing is left, with every wait cut short."""
+        for _ in range(MOST_PASSES):
+            self.world.shop.let_leases_end()
+            if not self.work():
+                return
+        left = [
+            chore.name for job in JOBS.values() for chore in job.chores if chore.rows().exists()
+        ]
+        raise AssertionError(f"Work does not drain: {left}")
+
+    def rest(self, seconds):
+        self.world.time.pass_by(seconds)
+        self.world.shop.let_leases_end()
+        if seconds > breaker.LONGEST_WINDOW.total_seconds():
+            CallCount.objects.all().delete()
+
+    def _take_up(self, chore, pk):
+        world = self.world
+        # In an outage a row comes round many times, and may use up its tries.
+        for again in range(leases.MAX_TRIES + 5):
+            if not leases.claim(self._free(chore).filter(pk=pk), 1):
+                return bool(again)
+            world.note(chore.name, pk)
+            self.faults.run(partial(chore.work, pk))
+            if not (self.faults.in_outage and world.chance(0.93 if again else 0.5)):
+                break
+            chore.due().model.objects.filter(pk=pk).update(leased_until=None)
+        return True
+
+    def _free(self, chore):
+        if chore is breaker.TEND:
+            self._date_counts()
+        return chore.rows().filter(leased_until=None)
+
+    def _date_counts(self):
+        """Every call since the last long rest, or since the breaker closed, counts as just made."""
+        closed_at = Breaker.objects.values_list("closed_at", flat=True).first()
+        if closed_at != self._breaker_closed_at:
+            self._breaker_closed_at = closed_at
+            CallCount.objects.all().delete()
+        with connection.cursor() as cursor:
+            cursor.execute(KEEP_COUNTS_FRESH)
