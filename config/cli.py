@@ -2,10 +2,13 @@
 
 import os
 import sys
+from importlib import import_module
 
 from django.core.management import execute_from_command_line
 
-NEEDS_NO_SHOP = {"help", "version", "--version", "makemigrations"}
+NEEDS_NO_SHOP = {"help", "version", "--version", "makemigrations", "lint_migrations"}
+# These create what the settings need, so they have to run before Django does.
+LAUNCHERS = {"demo": "config.demo.launcher", "gameday": "config.demo.gameday.launcher"}
 ROLES = {"serve": "web", "worker": "supervisor"}
 
 
@@ -14,11 +17,8 @@ def main() -> None:
     command = arguments[0]
     offline = command in NEEDS_NO_SHOP or not {"-h", "--help"}.isdisjoint(arguments)
 
-    if command == "demo":
-        # The launcher creates what the settings need, so it has to run before Django does.
-        from config.demo import launcher
-
-        launcher.main(arguments[1:])
+    if command in LAUNCHERS:
+        import_module(LAUNCHERS[command]).main(arguments[1:])
         return
     os.environ["NEXTBAG_ROLE"] = ROLES.get(command, "command")
     os.environ.setdefault(

@@ -3,12 +3,12 @@
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from billing.sandbox import idempotency, params, reading, routes, timers
 from billing.sandbox.account import API_VERSION, Account, new_id
 from billing.sandbox.errors import ApiError, ExecutionError, error_for_status
-from billing.sandbox.faults import Faults
+from billing.sandbox.faults import Fault, Faults
 from billing.sandbox.limits import RateLimits
 from billing.sandbox.store import Json
 from billing.sandbox.wire import Request, Response
@@ -25,6 +25,9 @@ class Call:
     # None while in flight, and for a request that was dropped.
     status: int | None = None
     replayed: bool = False
+    seconds: float | None = None
+    # The steps at which a fault struck it.
+    faults: list[str] = field(default_factory=list)
 
 
 class Api:
@@ -53,22 +56,30 @@ class Api:
         call = Call(route.operation, key or None, time.time(), new_id("req"))
         self.calls.append(call)
 
-        self.faults.wait_if_held("hold_in_transit", call.operation)
-        if self.faults.take("drop_request", call.operation):
+        self._strike("hold_in_transit", call)
+        if self._strike("drop_request", call):
             return Response(503, delivery="dropped")
         try:
             response = self._refusal(request, call) or self._process(request, call, route, ids)
         except ApiError as error:
             response = Response.of_error(error)
-        call.status = response.status
+        call.status, call.seconds = response.status, time.time() - call.at
         response.headers.update({"Request-Id": call.request_id, "Stripe-Version": API_VERSION})
         return response
+
+    def _strike(self, step: str, call: Call) -> Fault | None:
+        """The fault that applies at this step, once any gate of its own has let the call go."""
+        if fault := self.faults.take(step, call.operation):
+            call.faults.append(step)
+            if fault.gate:
+                fault.gate.park()
+        return fault
 
     def _refusal(self, request: Request, call: Call) -> Response | None:
         """What Stripe's edge answers at once, without looking at the idempotency key."""
         if not request.has_test_key:
             return Response.of_error(error_for_status(401))
-        if fault := self.faults.take("refuse", call.operation):
+        if fault := self._strike("refuse", call):
             return Response.of_error(error_for_status(fault.status))
         if reason := self.limits.exceeded(call.operation):
             response = Response.of_error(error_for_status(429))
@@ -89,17 +100,17 @@ class Api:
 
         with self.keys.claim(call.idempotency_key, digest) as stored:
             self._retired.wait(half_latency)
-            self.faults.wait_if_held("hold_before", call.operation)
+            self._strike("hold_before", call)
             call.replayed = stored is not None
             response = stored or self._execute(call, route, ids, given, digest)
-        self.faults.wait_if_held("hold_after", call.operation)
+        self._strike("hold_after", call)
         self._retired.wait(half_latency)
 
-        if fault := self.faults.take("replace_reply", call.operation):
+        if fault := self._strike("replace_reply", call):
             response = Response.of_error(error_for_status(fault.status))
-        elif self.faults.take("drop_reply", call.operation):
+        elif self._strike("drop_reply", call):
             response.delivery = "dropped"
-        elif self.faults.take("cut_reply", call.operation):
+        elif self._strike("cut_reply", call):
             response.delivery = "cut"
         return response
 
@@ -113,11 +124,11 @@ class Api:
             timers.catch_up(account)
             # One transaction, so that a kill can't leave an effect without its stored result.
             with account.store.transaction():
-                if self.faults.take("crash_before", call.operation):
+                if self._strike("crash_before", call):
                     response = Response.of_error(error_for_status(500))
                 else:
                     response = self._take_effect(call, route, ids, given)
-                    if self.faults.take("crash_after", call.operation):
+                    if self._strike("crash_after", call):
                         response = Response.of_error(error_for_status(500))
                 if call.idempotency_key:
                     self.keys.remember(call.idempotency_key, digest, response)

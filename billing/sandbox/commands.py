@@ -100,14 +100,14 @@ class Commands:
     def set_latency(self, seconds: float, on: str) -> None:
         self.api.faults.set_latency(seconds, on)
 
-    def fail(self, on: str, status: int, times: int | None, after_effect: bool) -> None:
+    def fail(self, on: str, status: int, times: int | None, after_effect: bool, every: int) -> None:
         if status == 500:
             step = "crash_after" if after_effect else "crash_before"
         elif status in (401, 403, 429, 502, 503, 504):
             step = "replace_reply" if after_effect else "refuse"
         else:
             raise ApiError("The status must be 401, 403, 429, 500, 502, 503 or 504.")
-        self.api.faults.add(Fault(step, on, times, status))
+        self.api.faults.add(Fault(step, on, times, status, every=every))
 
     def drop_request(self, on: str, times: int | None) -> None:
         self.api.faults.add(Fault("drop_request", on, times))
@@ -118,9 +118,17 @@ class Commands:
     def cut_reply(self, after: str, times: int | None) -> None:
         self.api.faults.add(Fault("cut_reply", after, times))
 
-    def hold(self, on: str, after_effect: bool, times: int | None, in_transit: bool) -> str:
+    def hold(
+        self,
+        on: str,
+        after_effect: bool,
+        times: int | None,
+        in_transit: bool,
+        spare: int,
+        every: int,
+    ) -> str:
         step = "hold_after" if after_effect else "hold_in_transit" if in_transit else "hold_before"
-        return self.api.faults.add_gate(step, on, times)
+        return self.api.faults.add_gate(Fault(step, on, times, spare=spare, every=every))
 
     def wait_for_arrival(self, gate_id: str, timeout: float) -> bool:
         gate = self.api.faults.gate(gate_id)

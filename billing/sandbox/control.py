@@ -2,6 +2,7 @@
 
 A fault names an operation: "create", "confirm", "cancel", "retrieve" or "list" for PaymentIntents;
 "checkout.create", "events.list" and so on for the rest; or "*". `times=None` is until cleared.
+With `every=N` it strikes one call in N.
 """
 
 import json
@@ -75,10 +76,18 @@ class Sandbox:
         self.command("set_latency", seconds=seconds, on=on)
 
     def fail(
-        self, on: str = "*", status: int = 500, times: int | None = 1, after_effect: bool = False
+        self,
+        on: str = "*",
+        status: int = 500,
+        times: int | None = 1,
+        after_effect: bool = False,
+        *,
+        every: int = 1,
     ) -> None:
         """Answer with an error. Only a 500 is stored under the idempotency key."""
-        self.command("fail", on=on, status=status, times=times, after_effect=after_effect)
+        self.command(
+            "fail", on=on, status=status, times=times, after_effect=after_effect, every=every
+        )
 
     def drop_request(self, on: str = "*", times: int | None = 1) -> None:
         """Close the connection, with no effect."""
@@ -99,14 +108,23 @@ class Sandbox:
         times: int | None = 1,
         *,
         in_transit: bool = False,
+        spare: int = 0,
+        every: int = 1,
     ) -> "Gate":
         """Park requests until the gate is released, for two minutes at most.
 
         Before the effect, the key is in flight and a repeat gets a 409; after it, a repeat gets
         the replay. With `in_transit` the key has not been seen yet, so a repeat overtakes.
+        The first `spare` requests pass.
         """
         gate_id = self.command(
-            "hold", on=on, after_effect=after_effect, times=times, in_transit=in_transit
+            "hold",
+            on=on,
+            after_effect=after_effect,
+            times=times,
+            in_transit=in_transit,
+            spare=spare,
+            every=every,
         )
         return Gate(self, gate_id)
 
@@ -199,7 +217,8 @@ class Sandbox:
         """API calls in order of arrival.
 
         Each has `operation`, `status` (None if in flight, or dropped before its effect),
-        `idempotency_key`, `at` (real Unix time), `replayed` and `request_id`.
+        `idempotency_key`, `at` (real Unix time), `replayed`, `request_id`, `seconds` (None until
+        it is answered) and `faults` (the steps at which one struck it).
         """
         return list(self.command("calls", on=on))
 

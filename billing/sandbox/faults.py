@@ -21,6 +21,10 @@ class Gate:
     arrivals: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
     released: threading.Event = field(default_factory=threading.Event)
 
+    def park(self) -> None:
+        self.arrivals.release()
+        self.released.wait(LONGEST_HOLD)
+
 
 @dataclass
 class Fault:
@@ -30,6 +34,16 @@ class Fault:
     times: int | None
     status: int = 0
     gate: Gate | None = None
+    # It lets the first `spare` calls pass, and then strikes one in `every`.
+    spare: int = 0
+    every: int = 1
+
+    def strikes(self) -> bool:
+        if self.spare > 0:
+            self.spare -= 1
+            return False
+        self.spare = self.every - 1
+        return True
 
 
 class Faults:
@@ -64,25 +78,19 @@ class Faults:
             for fault in self._faults:
                 if fault.step != step or fault.on not in ("*", operation) or fault.times == 0:
                     continue
-                if fault.gate and fault.gate.released.is_set():
+                if (fault.gate and fault.gate.released.is_set()) or not fault.strikes():
                     continue
                 if fault.times is not None:
                     fault.times -= 1
                 return fault
         return None
 
-    def add_gate(self, step: str, on: str, times: int | None) -> str:
-        gate_id, gate = new_id("gate"), Gate()
+    def add_gate(self, fault: Fault) -> str:
+        gate_id, fault.gate = new_id("gate"), Gate()
         with self._lock:
-            self._gates[gate_id] = gate
-        self.add(Fault(step, on, times, gate=gate))
+            self._gates[gate_id] = fault.gate
+        self.add(fault)
         return gate_id
 
     def gate(self, gate_id: str) -> Gate | None:
         return self._gates.get(gate_id)
-
-    def wait_if_held(self, step: str, operation: str) -> None:
-        fault = self.take(step, operation)
-        if fault and fault.gate:
-            fault.gate.arrivals.release()
-            fault.gate.released.wait(LONGEST_HOLD)

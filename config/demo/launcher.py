@@ -2,15 +2,14 @@
 
 import argparse
 import os
-import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from config.demo import terminal
 from config.demo.folder import OWNER_EMAIL, DemoFolder
 from config.demo.postgres import PostgresError
 from config.demo.stack import DemoError, Stack
 
-STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 SAMPLE_CUSTOMER = "as customer1@example.com"
 
 WELCOME = """
@@ -42,7 +41,7 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _run(stack: Stack, *, subscribers: int) -> None:
-    _handle_stop_signals(_interrupt)
+    terminal.interrupt_on_stop_signals()
     try:
         opened = stack.folder.read().get("opened")
         print("Starting the demo..." if opened else "Making a sample shop...", flush=True)
@@ -61,22 +60,8 @@ def _run(stack: Stack, *, subscribers: int) -> None:
     except KeyboardInterrupt:
         print("\nStopping...", flush=True)
     finally:
-        _handle_stop_signals(_carry_on)
+        terminal.ignore_stop_signals()
         stack.stop()
-
-
-def _handle_stop_signals(handler: Callable[..., None]) -> None:
-    for each in STOP_SIGNALS:
-        signal.signal(each, handler)
-
-
-def _interrupt(*signal_arguments: object) -> None:
-    _handle_stop_signals(_carry_on)  # make passes a signal on, so the same one can come twice
-    raise KeyboardInterrupt
-
-
-def _carry_on(*signal_arguments: object) -> None:
-    pass
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -86,22 +71,17 @@ def _parser() -> argparse.ArgumentParser:
         "Its data is kept in NEXTBAG_DATA_DIR.",
     )
     parser.add_argument(
-        "--port", type=_between(1, 65535), default=8000, metavar="N", help="default: %(default)s"
+        "--port",
+        type=terminal.between(1, 65535),
+        default=8000,
+        metavar="N",
+        help="default: %(default)s",
     )
     parser.add_argument(
         "--subscribers",
-        type=_between(0, 1_000_000),
+        type=terminal.between(0, 1_000_000),
         default=40,
         metavar="N",
         help="how many the first start makes; 0 for the catalog only (default: %(default)s)",
     )
     return parser
-
-
-def _between(least: int, most: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not (text.isdecimal() and least <= int(text) <= most):
-            raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most}")
-        return int(text)
-
-    return parse

@@ -74,14 +74,21 @@ def _fails(number: int) -> bool:
     return number % 10 == number // 10 * 3 % 10
 
 
-def _sign_up(sandbox: Sandbox, number: int) -> None:
-    signup = signups.freeze(_order(number), key=str(number))
+def subscribe(sandbox: Sandbox, order: Order, *, key: str, renews_as: str = "") -> Subscription:
+    """Sign up and pay. From then on the card behaves as the test number `renews_as`, if given."""
+    signup = signups.freeze(order, key=key)
     sandbox.pay_checkout(signups.payment_page(signup))
     checkouts.read(signup.checkouts.get())
-    if _fails(number):
-        card = Subscription.objects.get(signup=signup).card
-        assert card
-        sandbox.set_card_behaviour(card.stripe_id, FAILING_CARDS[number // 10 % len(FAILING_CARDS)])
+    subscription = Subscription.objects.select_related("card", "customer").get(signup=signup)
+    if renews_as:
+        assert subscription.card
+        sandbox.set_card_behaviour(subscription.card.stripe_id, renews_as)
+    return subscription
+
+
+def _sign_up(sandbox: Sandbox, number: int) -> None:
+    card = FAILING_CARDS[number // 10 % len(FAILING_CARDS)] if _fails(number) else ""
+    subscribe(sandbox, _order(number), key=str(number), renews_as=card)
     connection.close()
 
 

@@ -88,6 +88,20 @@ class Stack:
         if not self.folder.ready.exists():
             self._become_ready()
 
+    def crash(self, name: str) -> None:
+        """End a process, and all that it started, with no chance to finish its work."""
+        if child := self._children.pop(name, None):
+            if name == "postgres":
+                # As `pg_ctl stop -m immediate`: no checkpoint, so the next start is a recovery.
+                child.process.send_signal(signal.SIGQUIT)
+            else:
+                _kill_family(child.process.pid)
+            child.stop()
+
+    def revive(self, name: str) -> None:
+        self._starters[name]()
+        self._become_ready()
+
     def stop(self) -> None:
         self.folder.ready.unlink(missing_ok=True)
         # The worker's last calls need the sandbox and the database.
@@ -229,3 +243,11 @@ class Stack:
     def _failure(self, name: str, what: str) -> DemoError:
         child = self._children[name]
         return DemoError(f"The {name} process {what}. {child.log} ends:\n{child.last_words()}")
+
+
+def _kill_family(pid: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        for process in [parent, *parent.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()

@@ -5,7 +5,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-from tests.benchmarks.rig import Result, empty_shop
+from config.demo.throwaway import empty_shop
+from tests.benchmarks.result import Result
 
 RENEWALS = 1000
 LATENCY_SECONDS = 3.8

@@ -7,4 +7,4 @@ class Command(BaseCommand):
     """Lists the demo in `nextbag help`. config.cli starts it, before Django is loaded."""
 
     def handle(self, *args: Any, **options: Any) -> None:
-        raise CommandError("Start the demo with `nextbag demo`.")
+        raise CommandError("Run this with the `nextbag` command, which starts it before Django.")

@@ -1,0 +1,213 @@
+"""The five faults: how each is brought about, and what shows that it bit."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from billing.sandbox.control import Json, Sandbox
+from config.demo.gameday.pager import Pager
+from config.demo.gameday.records import Records
+from config.demo.gameday.timeline import Timeline
+from config.demo.stack import DemoError, Stack
+from config.processes import wait_until
+
+USUAL_LATENCY = 0.4
+SLOW_LATENCY = 3.8
+PATIENCE_SECONDS = 150
+
+
+@dataclass(frozen=True)
+class Pace:
+    renewals: int
+    idle_seconds: float
+    fault_seconds: float
+    down_seconds: float  # for a process that is stopped
+    slow_latency: float
+    timed: bool
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+FULL = Pace(400, 15, 30, 10, SLOW_LATENCY, timed=True)
+QUICK = Pace(
+    20,
+    1,
+    3,
+    0.5,
+    1,
+    timed=False,
+    variables={"NEXTBAG_PROVIDER_TIMEOUT": "2", "NEXTBAG_LEASE_SECONDS": "5"},
+)
+
+
+@dataclass
+class Stage:
+    """What a scenario acts on."""
+
+    stack: Stack
+    sandbox: Sandbox
+    pager: Pager
+    timeline: Timeline
+    pace: Pace
+    renewals: int
+    begin_morning: Callable[[], None]
+    # Times of the fault, which it sets.
+    on_at: float = 0
+    off_at: float = 0
+
+    @contextmanager
+    def mid_run(self, *, charged: bool) -> Iterator[None]:
+        """Begin the morning, and run the block once a fifth of its charges are through.
+
+        A few calls are held for it, before or after their charge, so the fault can't miss the run.
+        """
+        gate = self.sandbox.hold(
+            "confirm", charged, times=None, in_transit=not charged, spare=self.renewals // 5
+        )
+        self.begin_morning()
+        try:
+            for _ in range(3):
+                gate.wait_for_arrival(PATIENCE_SECONDS - 30)
+        except TimeoutError:
+            raise DemoError("The morning's renewals did not begin.") from None
+        self.on_at = time.time()
+        yield
+        gate.release()
+
+    def fault_off(self, what: str) -> None:
+        self.sandbox.clear_faults()
+        self.sandbox.set_latency(USUAL_LATENCY)
+        self.off_at = time.time()
+        self.timeline.note(f"fault off: {what}")
+
+    def crash(self, name: str, what: str) -> None:
+        # Some calls that are on their way will be charged with nobody left to hear of it.
+        with self.mid_run(charged=True):
+            self.stack.crash(name)
+            self.timeline.note(f"fault on: {what}")
+        time.sleep(self.pace.down_seconds)
+        self.stack.revive(name)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    enact: Callable[[Stage], None]
+    # Counts, none of which may be 0.
+    bites: Callable[[Records], dict[str, int]]
+    portal_stays_up: bool = True
+    pages: bool = False
+    buyers_return: bool = True
+    # What a dead process held waits out its lease, which is two minutes by default.
+    waits_for_leases: bool = False
+
+
+def _retry_storm(stage: Stage) -> None:
+    sandbox = stage.sandbox
+    with stage.mid_run(charged=False):
+        sandbox.fail(status=503, times=None, every=5)
+        sandbox.fail(status=500, times=None, every=4)
+        sandbox.fail(status=500, times=None, every=5, after_effect=True)
+        sandbox.hold(after_effect=True, times=None, every=3)
+        sandbox.drop_reply(times=None)
+        stage.timeline.note("fault on: every call to the provider fails or times out")
+    time.sleep(stage.pace.fault_seconds)
+    wait_until(lambda: any(p.at > stage.on_at for p in stage.pager.pages), seconds=PATIENCE_SECONDS)
+    stage.fault_off("the provider answers again")
+
+
+def _slow_provider(stage: Stage) -> None:
+    with stage.mid_run(charged=False):
+        stage.sandbox.set_latency(stage.pace.slow_latency)
+        stage.sandbox.hold("confirm", times=None, every=20)
+        stage.sandbox.hold("confirm", after_effect=True, times=None, every=20)
+        stage.timeline.note(
+            f"fault on: calls take {stage.pace.slow_latency} s, and one charge in ten hangs"
+        )
+    time.sleep(stage.pace.fault_seconds)
+    stage.fault_off(f"calls take {USUAL_LATENCY} s again")
+
+
+def _lost_webhooks(stage: Stage) -> None:
+    with stage.mid_run(charged=False):
+        stage.sandbox.set_webhook_faults(lose=True)
+        stage.on_at = time.time()
+        stage.timeline.note("fault on: no webhook arrives, and no buyer returns from paying")
+    time.sleep(stage.pace.fault_seconds)
+    stage.fault_off("new webhooks arrive; the lost ones never will")
+
+
+def _worker_crash(stage: Stage) -> None:
+    stage.crash("worker", "the worker is killed with SIGKILL in mid-charge")
+    stage.fault_off("a new worker is running")
+
+
+def _database_restart(stage: Stage) -> None:
+    stage.crash("postgres", "PostgreSQL stops abruptly in mid-charge")
+    stage.fault_off("PostgreSQL has recovered")
+
+
+def _calls(records: Records) -> list[Json]:
+    """Those that the fault could touch."""
+    return [
+        call
+        for call in records.calls
+        if call["at"] <= records.fault_off_at
+        and call["at"] + (call["seconds"] or 0) >= records.fault_on_at
+    ]
+
+
+def _timed_out(records: Records) -> int:
+    return sum((call["seconds"] or 0) > records.timeout for call in _calls(records))
+
+
+def _storm_bites(records: Records) -> dict[str, int]:
+    calls = _calls(records)
+    charges = (call for call in calls if call["operation"] == "confirm" and call["status"] == 200)
+    return {
+        "calls answered with an error": sum((call["status"] or 0) >= 500 for call in calls),
+        "timed out": _timed_out(records),
+        "charged with the reply lost": sum("drop_reply" in call["faults"] for call in charges),
+    }
+
+
+def _slowness_bites(records: Records) -> dict[str, int]:
+    slow = (call for call in _calls(records) if (call["seconds"] or 0) > 2 * USUAL_LATENCY)
+    return {
+        "slow calls": sum(not call["faults"] for call in slow),
+        "timed out": _timed_out(records),
+    }
+
+
+def _silence_bites(records: Records) -> dict[str, int]:
+    return {
+        "events found only by the sweep": records.events_by_sweep,
+        "paid checkouts that nobody reported": records.unreported_checkouts,
+    }
+
+
+def _crash_bites(records: Records) -> dict[str, int]:
+    charges = (call for call in _calls(records) if call["operation"] == "confirm")
+    return {"charges in flight": sum(call["at"] < records.fault_on_at for call in charges)}
+
+
+def _restart_bites(records: Records) -> dict[str, int]:
+    return _crash_bites(records) | {"restart": int(records.database_up_at > records.fault_on_at)}
+
+
+SCENARIOS = {
+    scenario.name: scenario
+    for scenario in (
+        Scenario("retry-storm", _retry_storm, _storm_bites, pages=True),
+        Scenario("slow-provider", _slow_provider, _slowness_bites),
+        Scenario("lost-webhooks", _lost_webhooks, _silence_bites, buyers_return=False),
+        Scenario("worker-crash", _worker_crash, _crash_bites, waits_for_leases=True),
+        Scenario(
+            "database-restart",
+            _database_restart,
+            _restart_bites,
+            portal_stays_up=False,
+            waits_for_leases=True,
+        ),
+    )
+}

@@ -1,0 +1,136 @@
+"""Portal requests and checkouts at fixed rates, however slowly the shop answers."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from itertools import count
+
+from billing.sandbox.control import Sandbox
+from config.demo.gameday import visits
+from config.demo.gameday.browser import Browser, Request
+from config.demo.gameday.cast import Subscriber
+from config.demo.gameday.records import Answer, Write
+from config.demo.gameday.visits import Errand, Visit
+from config.demo.stack import DemoError
+
+PORTAL_RATE = 20
+CHECKOUT_EVERY = 2 * PORTAL_RATE  # in portal requests
+LEAVER_EVERY = 5  # in visits
+
+
+@dataclass
+class _Guest:
+    """A visit that is under way, and its next request."""
+
+    browser: Browser
+    visit: Visit
+    request: Request
+    subscriber: Subscriber | None
+
+
+class Traffic:
+    def __init__(
+        self,
+        url: str,
+        sandbox: Sandbox,
+        subscribers: list[Subscriber],
+        *,
+        renews_on: date,
+        grinds: list[str],
+        buyers_return: bool,
+    ) -> None:
+        self.answers: list[Answer] = []
+        self.writes: list[Write] = []
+        # Each skips or cancels when a turn comes, and is not seen again.
+        self.leavers: deque[Subscriber] = deque()
+        self._url, self._sandbox, self._renews_on = url, sandbox, renews_on
+        self._grinds, self._buyers_return = grinds, buyers_return
+        self._onlooker = subscribers[0]
+        self._at_home = deque(subscribers)
+        self._ready: deque[_Guest] = deque()
+        self._visits, self._buyers, self._left = count(), count(), count()
+        self._threads: list[threading.Thread] = []
+        self._mishaps: list[Exception] = []
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        stop = threading.Event()
+        metronome = threading.Thread(target=self._beat, args=[stop], daemon=True)
+        metronome.start()
+        try:
+            yield
+        finally:
+            stop.set()
+        metronome.join()
+        while self._threads or self._ready:  # visits that have begun are seen through
+            while self._ready:
+                self._start(partial(self._step, self._ready.popleft(), time.time()))
+            self._threads.pop().join()
+        if self._mishaps:
+            raise DemoError(f"A customer could not use a page: {self._mishaps[0]!r}")
+
+    def _beat(self, stop: threading.Event) -> None:
+        began = time.time()
+        for tick in count():
+            due_at = began + tick / PORTAL_RATE
+            if stop.wait(max(due_at - time.time(), 0)):
+                return
+            guest = self._ready.popleft() if self._ready else self._next_guest()
+            self._start(partial(self._step, guest, due_at))
+            if tick % CHECKOUT_EVERY == 0:
+                self._start(self._check_out)
+
+    def _next_guest(self) -> _Guest:
+        number = next(self._visits)
+        subscriber = None
+        if self.leavers and number % LEAVER_EVERY == 0:
+            who = self.leavers.popleft()
+            visit = self._change(Errand(who, "cancel" if next(self._left) % 2 else "skip", ""))
+        elif self._at_home:
+            who = subscriber = self._at_home.popleft()
+            grind = self._grinds[number % len(self._grinds)]
+            street = f"{number + 1} Changed Street"
+            errand = Errand(who, "grind", grind) if number % 2 else Errand(who, "address", street)
+            visit = self._change(errand)
+        else:
+            # Everyone is waiting for a page, and the rate holds all the same.
+            who, visit = self._onlooker, visits.look()
+        browser = Browser(self._url, self.answers, dict(who.cookies))
+        return _Guest(browser, visit, next(visit), subscriber)
+
+    def _change(self, errand: Errand) -> Visit:
+        return visits.make_change(errand, self._renews_on, self.writes)
+
+    def _step(self, guest: _Guest, due_at: float) -> None:
+        try:
+            guest.request = guest.visit.send(guest.browser.send(guest.request, "portal", due_at))
+        except StopIteration:
+            if guest.subscriber:
+                self._at_home.append(guest.subscriber)
+        else:
+            self._ready.append(guest)
+
+    def _check_out(self) -> None:
+        number = next(self._buyers)
+        visits.check_out(
+            Browser(self._url, self.answers, {}),
+            self._sandbox,
+            f"buyer{number}.{self._renews_on}@example.com",
+            pays=number % 4 != 3,
+            returns=self._buyers_return,
+        )
+
+    def _start(self, action: Callable[[], None]) -> None:
+        def run() -> None:
+            try:
+                action()
+            except Exception as mishap:
+                self._mishaps.append(mishap)
+
+        self._threads.append(thread := threading.Thread(target=run, daemon=True))
+        thread.start()
