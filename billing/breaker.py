@@ -7,7 +7,7 @@ import structlog
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models.functions import Least, Now
 from django.utils import timezone
 
 from billing import charging, gateway
@@ -26,6 +26,7 @@ BILLING_CALLS = Q(endpoint__startswith="intent.") | Q(endpoint="event.list")
 PROBE_SECONDS = 5
 MOST_RELAPSES = 5
 RELAPSE_WITHIN = timedelta(minutes=10)
+LONGEST_OPEN = timedelta(minutes=15)
 COUNTS_KEPT = timedelta(days=2)
 
 log = structlog.get_logger(__name__)
@@ -84,10 +85,18 @@ def _probe(breaker: Breaker) -> None:
     waiting = charging.workable().filter(tries__gt=0, set_aside_at=None)
     answered = Attempt.objects.filter(checkout=None, state__in=["paid", "declined"])
     since = breaker.answered_at
-    if not waiting.exists() or (since and answered.filter(settled_at__gte=since).exists()):
+    # Attempts that are stuck for reasons of their own must not stop everyone else for ever.
+    given_time = breaker.opened_at and breaker.opened_at < timezone.now() - LONGEST_OPEN
+    if (
+        given_time
+        or not waiting.exists()
+        or (since and answered.filter(settled_at__gte=since).exists())
+    ):
         _close()
         return
-    Attempt.objects.filter(pk__in=waiting[: charging.PROBES]).update(leased_until=None)
+    probes = Attempt.objects.filter(pk__in=waiting[: charging.PROBES])
+    # A probe is our idea, so it does not use up the attempt's tries.
+    leases.wake(probes, tries=Least("tries", leases.MAX_TRIES // 3))
     _probe_later(breaker, answered_at=now)
 
 

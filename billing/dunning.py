@@ -32,14 +32,18 @@ def postponed(plan: Plan, by: timedelta) -> Plan:
     return Plan(plan.declined_on + by, plan.retries_used, next_try_on, plan.grace_ends_on + by)
 
 
-def days_owed(stoppages: Iterable[tuple[datetime, datetime]]) -> timedelta:
-    """The time that these cover, less an hour, rounded up to whole days."""
+def time_covered(stoppages: Iterable[tuple[datetime, datetime]]) -> timedelta:
     covered, reached = timedelta(), None
     for began, ended in sorted(stoppages):
         began = max(began, reached or began)
         covered += max(ended - began, timedelta())
         reached = max(began, ended)
-    return timedelta(days=ceil((covered - timedelta(hours=1)) / timedelta(days=1)))
+    return covered
+
+
+def days_owed(stopped_for: timedelta) -> timedelta:
+    """Less an hour, rounded up to whole days."""
+    return timedelta(days=ceil((stopped_for - timedelta(hours=1)) / timedelta(days=1)))
 
 
 def _plan(

@@ -51,6 +51,26 @@ def look_in_events(events: Iterable[Event], known_until: datetime) -> None:
     _look(traces, known_until)
 
 
+def look_in_open_pages(known_until: datetime) -> Unknown | None:
+    """A checkout makes no event until it is paid or expires."""
+    after = ""
+    for _ in range(MOST_PAGES):
+        page = gateway.list_open_checkouts(after=after)
+        if isinstance(page, Unknown):
+            return page
+        traces = [Trace(row.created, row.metadata, paid=False) for row in page.items]
+        if _look(traces, known_until) or not (after := page.after):
+            break
+    return None
+
+
+def start_again() -> None:
+    """A backup can be from the middle of a restore, and have missed more since."""
+    Restore.objects.exclude(stage=Restore.Stage.DONE).update(
+        stage=Restore.Stage.CHECKOUTS, after="", leased_until=None
+    )
+
+
 def look_in_payments(known_until: datetime) -> Unknown | None:
     """For a gap that is longer than the provider keeps its events."""
     after = ""
@@ -78,7 +98,8 @@ def _look(traces: list[Trace], known_until: datetime) -> bool:
 
 def _missing(traces: list[Trace]) -> list[Trace]:
     checkouts = Checkout.objects.filter(public_id__in=[t.metadata.get("checkout") for t in traces])
-    pages = set(checkouts.values_list("public_id", flat=True))
+    # Only a page whose id we committed is ever shown to a customer.
+    pages = dict(checkouts.values_list("public_id", "stripe_id"))
     attempts = Attempt.objects.filter(
         invoice__public_id__in=[t.metadata.get("invoice") for t in traces]
     ).values_list("invoice__public_id", "number", "resolved", "stripe_intent_id")
@@ -87,7 +108,8 @@ def _missing(traces: list[Trace]) -> list[Trace]:
 
     def is_missing(trace: Trace) -> bool:
         if "checkout" in trace.metadata:
-            return trace.metadata["checkout"] not in pages
+            page = pages.get(trace.metadata["checkout"])
+            return page is None or (trace.paid and not page)
         key = (trace.metadata.get("invoice", ""), trace.metadata.get("attempt", ""))
         return all(key) and (key not in unsent or (trace.paid and unsent[key]))
 

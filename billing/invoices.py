@@ -78,7 +78,8 @@ def mark_paid(invoice: Invoice, attempt: Attempt | None = None) -> None:
     invoice.card = card or invoice.card
     _close(invoice, "paid_at", "card")
     new_card = card if attempt and attempt.checkout_id else None
-    signals.invoice_paid.send(Invoice, invoice=invoice, new_card=new_card)
+    taken_at = attempt.stripe_created_at if attempt else None
+    signals.invoice_paid.send(Invoice, invoice=invoice, new_card=new_card, taken_at=taken_at)
 
 
 def request_void(invoice: Invoice, reason: Invoice.VoidReason) -> None:
@@ -129,7 +130,10 @@ def count_today(shop: Shop, invoice: Invoice) -> None:
     spans = [(max(row.began_at, since), row.ended_at or now) for row in stoppages]
     # Nothing records that the workers were off, but the days in between show it.
     unseen = shop.today() - shop.date_of(since) - timedelta(days=1)
-    _save_plan(invoice, dunning.postponed(plan, max(unseen, dunning.days_owed(spans))))
+    given = dunning.days_owed(invoice.stopped_for)
+    invoice.stopped_for += dunning.time_covered(spans)
+    owed = dunning.days_owed(invoice.stopped_for) - given
+    _save_plan(invoice, dunning.postponed(plan, max(unseen, owed)), "stopped_for")
 
 
 def _plan_of(invoice: Invoice) -> dunning.Plan | None:

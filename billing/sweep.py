@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import structlog
+from django.db import transaction
 from django.db.models import CharField, QuerySet
 from django.db.models.expressions import RawSQL
 
@@ -57,6 +58,16 @@ def in_doubt() -> bool:
     return unchecked.exists() or forgotten.under_way()
 
 
+def has_seen_this_database() -> bool:
+    return SweepCursor.objects.filter(database=THIS_DATABASE).exists()
+
+
+def database_since() -> datetime | None:
+    """When the database was last started or restored, if it has run before."""
+    cursor = SweepCursor.objects.exclude(caught_up_at=None).first()
+    return cursor and (cursor.database_since if has_seen_this_database() else clock.now())
+
+
 def due() -> QuerySet[SweepCursor]:
     SweepCursor.objects.get_or_create(pk=1)
     return SweepCursor.objects.exclude(pk__in=_here().filter(caught_up_at__gte=clock.now() - EVERY))
@@ -64,9 +75,7 @@ def due() -> QuerySet[SweepCursor]:
 
 def read_page(cursor_id: int) -> None:
     """The cursor stays due, and is claimed again, until a pass reaches its last page."""
-    SweepCursor.objects.exclude(database=THIS_DATABASE).update(
-        database=THIS_DATABASE, vouched=False, pass_began_at=None, pass_after=""
-    )
+    _notice_another_database()
     cursor = SweepCursor.objects.get(pk=cursor_id)
     began_at = cursor.pass_began_at or clock.now()
     # If another worker moved the cursor while this one stalled, this changes nothing.
@@ -77,10 +86,7 @@ def read_page(cursor_id: int) -> None:
         caught_up_at=cursor.caught_up_at,
     )
     known_until = cursor.caught_up_at or datetime.fromtimestamp(0, UTC)
-    too_long = (
-        cursor.caught_up_at and not cursor.pass_after and known_until < began_at - EVENTS_KEPT
-    )
-    failure = forgotten.look_in_payments(known_until) if too_long and not cursor.vouched else None
+    failure = None if cursor.vouched or cursor.pass_after else _look_beyond_events(cursor)
     page = failure or gateway.list_events(since=cursor.since, after=cursor.pass_after)
     if isinstance(page, Unknown):
         log.warning("sweep_failed", error=str(page))
@@ -104,6 +110,24 @@ def read_page(cursor_id: int) -> None:
             "vouched": True,
         }
     row.update(**place, pass_newest=newest, pass_after=page.after, last_error="", leased_until=None)
+
+
+@transaction.atomic
+def _notice_another_database() -> None:
+    if SweepCursor.objects.exclude(database=THIS_DATABASE).update(
+        database=THIS_DATABASE, vouched=False, pass_began_at=None, pass_after=""
+    ):
+        SweepCursor.objects.exclude(caught_up_at=None).update(database_since=clock.now())
+        forgotten.start_again()
+
+
+def _look_beyond_events(cursor: SweepCursor) -> Unknown | None:
+    if cursor.caught_up_at is None:
+        return None
+    failure = forgotten.look_in_open_pages(cursor.caught_up_at)
+    if not failure and cursor.caught_up_at < clock.now() - EVENTS_KEPT:
+        return forgotten.look_in_payments(cursor.caught_up_at)
+    return failure
 
 
 SWEEP = Chore("sweep", due, read_page)

@@ -74,6 +74,8 @@ class Shipment(Addressed):
         MAY_HAVE_SHIPPED = "may_have_shipped", "It may have shipped after the backup was made"
         CONTENTS_UNKNOWN = "contents_unknown", "Its contents changed after the backup was made"
 
+    PROBLEMS_OF_A_RESTORE = (Problem.MAY_HAVE_SHIPPED, Problem.CONTENTS_UNKNOWN)
+
     public_id = models.CharField(
         "id", max_length=40, unique=True, default=partial(new_id, "shipment"), editable=False
     )

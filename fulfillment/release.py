@@ -1,8 +1,10 @@
 """At the cut-off, each shipment's payment is read again from the provider before it goes."""
 
+from datetime import datetime, timedelta
+
 from django.db.models import Exists, OuterRef, QuerySet
 
-from billing import payment_checks
+from billing import payment_checks, sweep
 from billing.gateway import PaymentRecord, Unknown
 from billing.models import Invoice
 from billing.ops import audit, clock, leases
@@ -10,10 +12,13 @@ from billing.ops.audit import SYSTEM, Actor
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
 from fulfillment.models import RoastDay, Shipment
+from fulfillment.roast_days import RoastCalendar
 from fulfillment.shipments import locked_shipment
 
 # Few enough to read and release within one lease when the provider is slow.
 BATCH_SIZE = 300
+# No shop is restored this quickly.
+JUST_NOW = timedelta(minutes=2)
 
 
 def _unchecked() -> QuerySet[Shipment]:
@@ -67,6 +72,17 @@ def _problem(invoice: Invoice, record: PaymentRecord | None) -> str:
     if record.disputed:
         return Shipment.Problem.DISPUTED
     return Shipment.Problem.REFUNDED if record.refunded else ""
+
+
+def keep_back_if_it_may_have_shipped(shop: Shop, invoice: Invoice, taken_at: datetime) -> bool:
+    """A restored database can learn of a payment whose parcel went out before the restore.
+
+    The caller holds the customer's lock.
+    """
+    since = sweep.database_since() if taken_at < clock.now() - JUST_NOW else None
+    if not since or RoastCalendar.load(shop).first_open(taken_at).cutoff_at > since:
+        return False
+    return bool(invoice.shipments.update(problem=Shipment.Problem.MAY_HAVE_SHIPPED))
 
 
 def check_again(*, shipment_id: int, actor: Actor) -> None:

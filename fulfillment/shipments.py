@@ -101,7 +101,7 @@ def before_cutoff(reference: str) -> QuerySet[Shipment]:
     """The paid boxes that their customer can still change."""
     return Shipment.objects.filter(
         reference=reference, state=Shipment.State.HELD, roast_day__cutoff_at__gt=clock.now()
-    )
+    ).exclude(problem__in=Shipment.PROBLEMS_OF_A_RESTORE)
 
 
 def redirect(*, reference: str, to: Destination) -> int:

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from django.db.models import QuerySet
 
-from billing import invoices
+from billing import invoices, sweep
 from billing.models import Invoice
 from billing.ops import audit, leases
 from billing.ops.audit import SYSTEM, Actor
@@ -85,7 +85,8 @@ def _end(subscription: Subscription, ending: Ending, actor: Actor, note: str) ->
     reason = f"{ending.label}: {note}" if note and actor.kind == "staff" else str(ending.label)
     invoice = subscription.open_invoice
     in_doubt = invoice is not None and invoices.unresolved_attempt(invoice) is not None
-    if not in_doubt and _has_run_out(Shop.load(), subscription):
+    # After a restore, more may be paid for than this database yet knows.
+    if not (in_doubt or sweep.in_doubt()) and _has_run_out(Shop.load(), subscription):
         subscription.expire(actor, reason)
         if ending == Ending.STAFF:
             notices.queue(notices.ENDED, subscription)

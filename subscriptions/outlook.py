@@ -184,7 +184,9 @@ def _paid_boxes(subscription: Subscription) -> Iterator[PaidBox]:
             method=shipment.method,
             pickup=shipment.pickup,
             paid_shipping=shipment.shipping > 0,
-            changeable=shipment.state == Shipment.State.HELD and day.cutoff_at > clock.now(),
+            changeable=shipment.state == Shipment.State.HELD
+            and day.cutoff_at > clock.now()
+            and shipment.problem not in Shipment.PROBLEMS_OF_A_RESTORE,
         )
 
 

@@ -1,6 +1,6 @@
 """What news from below means for a subscription. These run inside the sender's transaction."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.dispatch import receiver
 
@@ -10,7 +10,7 @@ from billing.models import Attempt, Card, Checkout, Invoice
 from billing.ops import audit
 from billing.ops.audit import SYSTEM
 from billing.ops.models import Shop
-from fulfillment import shipments
+from fulfillment import release, shipments
 from fulfillment.models import Shipment
 from fulfillment.shipments import Box
 from fulfillment.signals import shipment_shipped
@@ -25,7 +25,9 @@ def _cycle(invoice: Invoice) -> Cycle:
 
 
 @receiver(signals.invoice_paid)
-def invoice_paid(invoice: Invoice, new_card: Card | None, **_: object) -> None:
+def invoice_paid(
+    invoice: Invoice, new_card: Card | None, taken_at: datetime | None, **_: object
+) -> None:
     shop = Shop.load()
     cycle = _cycle(invoice)
     subscription = cycle.subscription
@@ -48,7 +50,8 @@ def invoice_paid(invoice: Invoice, new_card: Card | None, **_: object) -> None:
         boxes=[Box.from_json(box) for box in cycle.boxes],
         to=subscription.destination,
     )
-    renewals.pass_over_until(shop, subscription, roast_day.cutoff_at)
+    if not (taken_at and release.keep_back_if_it_may_have_shipped(shop, invoice, taken_at)):
+        renewals.pass_over_until(shop, subscription, roast_day.cutoff_at)
     if subscription.state == State.PAST_DUE:
         subscription.recover(SYSTEM, f"{invoice} was paid.")
     lifecycle.expire_if_run_out(shop, subscription)

@@ -3,17 +3,17 @@
 from datetime import date, datetime
 
 import structlog
-from django.db import InterfaceError, OperationalError
 from django.db.models import QuerySet
 
 from billing import charging, clearance, collection
 from billing.models import Invoice
 from billing.ops import audit, clock, leases
 from billing.ops.audit import SYSTEM, Actor
+from billing.ops.connections import is_database_fault
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
 from billing.switches import switched_on
-from fulfillment.models import Shipment
+from fulfillment import shipments
 from fulfillment.roast_days import RoastCalendar
 from subscriptions import cycles, notices, quotes
 from subscriptions.locks import locked_subscription
@@ -46,10 +46,9 @@ def renew(subscription_id: int) -> None:
             invoice = begin_period(shop, subscription) if still_due else None
             attempt = collection.start_attempt(shop, invoice) if invoice else None
             leases.release(subscription)
-    except (OperationalError, InterfaceError):
-        # The database is at fault, not this subscription, which is due again after its lease.
-        raise
     except Exception as error:
+        if is_database_fault(error):
+            raise  # the subscription is due again after its lease
         log.exception("renewal_set_aside")
         _set_aside(subscription_id, f"{type(error).__name__}: {error}")
         return
@@ -101,9 +100,7 @@ def pass_over_until(shop: Shop, subscription: Subscription, cutoff_at: datetime)
 
 
 def _would_share_a_roast_day(shop: Shop, subscription: Subscription) -> bool:
-    waiting = Shipment.objects.filter(
-        reference=subscription.public_id, roast_day__cutoff_at__gt=clock.now()
-    )
+    waiting = shipments.before_cutoff(subscription.public_id)
     days = set(waiting.values_list("roast_day__on", flat=True))
     return bool(days) and RoastCalendar.load(shop).first_open(clock.now()).on in days
 

@@ -20,7 +20,7 @@ from billing.ops.models import Leased, Shop
 from config import advance
 from config.jobs import JOBS
 from fulfillment.models import Shipment
-from subscriptions import accounts, changes, outlook, signups
+from subscriptions import accounts, card_pages, changes, outlook, signups
 from subscriptions.models import Subscription
 from subscriptions.monitoring.verify import verify
 from tests.factories import OrderFactory
@@ -84,6 +84,15 @@ class ShopDriver:
         )
         subscription.refresh_from_db()
         return effect
+
+    def card_page(self, subscription):
+        return card_pages.open_page(
+            subscription_id=subscription.pk, return_url="http://testserver/"
+        )
+
+    def crowd(self, count, card=GOOD):
+        """So many subscriptions, all due."""
+        return [self.subscription(due=n == count - 1, card=card) for n in range(count)]
 
     def sign_in(self, client, subscription):
         client.force_login(accounts.user_for(subscription.customer))

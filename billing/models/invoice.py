@@ -1,3 +1,4 @@
+from datetime import timedelta
 from functools import partial
 
 import pgtrigger
@@ -78,6 +79,7 @@ class Invoice(Addressed, Retried):
     grace_ends_on = models.DateField("last day of grace", null=True, blank=True)
     # When billing was last seen to be running for this invoice.
     counted_at = models.DateTimeField(null=True, blank=True, editable=False)
+    stopped_for = models.DurationField(default=timedelta, editable=False)
 
     class Meta:
         indexes = [

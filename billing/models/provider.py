@@ -45,6 +45,7 @@ class SweepCursor(Leased):
     caught_up_at = models.DateTimeField(null=True, blank=True)
     # Which database the latest pass began in, and whether one has finished there.
     database = models.CharField(max_length=120, blank=True)
+    database_since = models.DateTimeField(null=True, blank=True)
     vouched = models.BooleanField(default=False)
     # The pass under way, so that it can go on after a failure.
     pass_began_at = models.DateTimeField(null=True, blank=True)

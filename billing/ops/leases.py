@@ -68,12 +68,12 @@ def release(row: Leased) -> None:
     _update(row, leased_until=None)
 
 
-def wake(rows: QuerySet[Any]) -> None:
+def wake(rows: QuerySet[Any], **fields: Any) -> None:
     """End these rows' waits, taking no lock that another writer holds."""
     with transaction.atomic():
         free = rows.select_for_update(skip_locked=True, no_key=True, of=["self"])
         rows.model._default_manager.filter(pk__in=list(free.values_list("pk", flat=True))).update(
-            leased_until=None
+            leased_until=None, **fields
         )
 
 

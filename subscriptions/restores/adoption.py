@@ -41,7 +41,7 @@ def adopt(payment_id: int) -> None:
         except (OperationalError, InterfaceError):
             raise
         except Exception as error:
-            log.exception("payment_not_adopted", intent=payment.stripe_intent_id)
+            log.error("payment_not_adopted", intent=payment.stripe_intent_id)
             _leave_to_staff(shop, payment, f"{type(error).__name__}: {error}")
         payment.save()
 
@@ -90,7 +90,6 @@ def _adopt_renewal(
     starts_on = date.fromisoformat(payment.metadata["renewal_date"])
     if subscription.schedule.unskipped.on_or_after(starts_on) != starts_on:
         subscription.anchor_on, subscription.skipped_on = starts_on, []
-    subscription.paused_from = subscription.paused_until = None
     subscription.period = int(payment.metadata["period"])
     return _reopen(shop, payment, subscription, card, starts_on=starts_on)
 
@@ -109,9 +108,13 @@ def _reopen(
     subscription.card = card
     paid_on = shop.date_of(payment.paid_at)
     gap = timedelta(days=shop.minimum_gap_days if paid_on > starts_on else 1)
-    subscription.renews_on = following = subscription.schedule.on_or_after(
-        max(paid_on, starts_on) + gap
-    )
+    following = subscription.schedule.on_or_after(max(paid_on, starts_on) + gap)
+    if subscription.is_paused(following):
+        subscription.paused_from = following
+    else:
+        subscription.renews_on = following
+        subscription.paused_from = subscription.paused_until = None
+    dates = {"renews_on": subscription.renews_on, "paid_until": following}
     number = payment.metadata.get("number")
     invoice = cycles.open_cycle(
         shop,
@@ -123,9 +126,7 @@ def _reopen(
     )
     _settle(shop, payment, invoice, card)
     # Settling took it for a late payment, and moved the schedule on from today.
-    Subscription.objects.filter(pk=subscription.pk).update(
-        renews_on=following, paid_until=following
-    )
+    Subscription.objects.filter(pk=subscription.pk).update(**dates)
     if not as_expected:
         invoice.shipments.update(problem=Shipment.Problem.CONTENTS_UNKNOWN)
     return invoice

@@ -12,13 +12,12 @@ from django.db.models import QuerySet
 from billing import forgotten, gateway, invoices, sweep
 from billing.gateway import Canceled, CheckoutOpen, IntentRecord, Paid, Unknown
 from billing.locks import locked_attempt
-from billing.models import Attempt, Checkout, ForgottenPayment, Restore
+from billing.models import Attempt, Checkout, ForgottenPayment, Invoice, Restore
 from billing.ops import audit, clock, ids, leases
 from billing.ops.audit import SYSTEM
 from billing.ops.crew import Chore
 from billing.ops.models import OutboxMessage, Shop
 from fulfillment.models import Shipment
-from fulfillment.roast_days import RoastCalendar
 from fulfillment.shipments import locked_shipment
 from subscriptions import notice_kinds
 from subscriptions.restores import adoption
@@ -36,7 +35,9 @@ FROM pg_get_serial_sequence('billing_invoice', 'id') AS sequence
 
 
 def due() -> QuerySet[Restore]:
-    return Restore.objects.exclude(stage=Stage.DONE)
+    if forgotten.under_way() and sweep.has_seen_this_database():
+        return Restore.objects.exclude(stage=Stage.DONE)
+    return Restore.objects.none()
 
 
 def take_turn(restore_id: int) -> None:
@@ -123,6 +124,8 @@ def _settle_what_was_under_way(shop: Shop, restore: Restore) -> Unknown | None:
     if attempts.exists() or checkouts.exists() or not sweep.has_read_everything():
         due().update(leased_until=leases.from_now(1))
         return None
+    # Whoever asked for a try in the backup may have had it since, and canceled.
+    Invoice.objects.filter(state=Invoice.State.OPEN).update(requested_try="")
     _reserve_invoice_numbers(restore)
     _move(restore, then=Stage.ADOPTING)
     return None
@@ -146,7 +149,7 @@ def _adopt(shop: Shop, restore: Restore) -> Unknown | None:
     if batch:
         _move(restore, again=True, then=Stage.DONE)
         return None
-    _keep_back_what_may_have_shipped(shop, restore)
+    _keep_back_what_may_have_shipped()
     with transaction.atomic():
         OutboxMessage.objects.filter(
             topic__in=[notice_kinds.WELCOME.name, notice_kinds.RECEIPT.name],
@@ -160,14 +163,11 @@ def _adopt(shop: Shop, restore: Restore) -> Unknown | None:
     return None
 
 
-def _keep_back_what_may_have_shipped(shop: Shop, restore: Restore) -> None:
-    calendar, now = RoastCalendar.load(shop), clock.now()
+def _keep_back_what_may_have_shipped() -> None:
     held = Shipment.objects.filter(state=Shipment.State.HELD, problem="")
-    paid = held.filter(invoice__attempts__state="paid", created_at__gte=restore.found_at)
-    times = paid.values_list("pk", "invoice__attempts__stripe_created_at")
-    overdue = {pk for pk, at in times if at and calendar.first_open(at).cutoff_at <= now}
-    overdue |= set(held.filter(roast_day__cutoff_at__lte=now).values_list("pk", flat=True))
-    for shipment_id in overdue:
+    for shipment_id in held.filter(roast_day__cutoff_at__lte=clock.now()).values_list(
+        "pk", flat=True
+    ):
         with locked_shipment(shipment_id) as shipment:
             shipment.problem = Shipment.Problem.MAY_HAVE_SHIPPED
             shipment.save(update_fields=["problem"])

@@ -1,54 +1,22 @@
 """A real dump, restored over the database, while the provider remembers what came after it."""
 
-import subprocess
-import time
 from datetime import date
 
 import pytest
 from django.core import mail
 from django.core.management import CommandError, call_command
-from django.db import connection
 
-from billing import switches
+from billing import sweep, switches
 from billing.errors import ProviderUnavailableError, StillCheckingError
 from billing.models import Attempt, ForgottenPayment, Invoice, Restore
-from billing.ops import clock
-from config import advance
-from config.demo import binaries
 from config.processes import wait_until
-from subscriptions import card_pages, changes, signups
+from subscriptions import changes, signups
 from subscriptions.models import Product, Subscription
 from subscriptions.monitoring.verify import verify
 from subscriptions.orders import OrderItem
 from tests.factories import AddressFactory, OrderFactory, VariantFactory
 from tests.incidents.workers import worker
 from tests.shop import GOOD, NO_FUNDS, STAFF
-
-
-@pytest.fixture
-def back_up(shop, database_url, tmp_path):
-    """Takes a dump, and returns the function that restores it."""
-    dump, programs = tmp_path / "dump", binaries.find()
-
-    def restore(*, keep_time=True):
-        now = clock.now()
-        connection.close()
-        options = ["--clean", "--single-transaction", "--dbname", database_url, dump]
-        subprocess.run([programs / "pg_restore", *options], check=True)
-        time.sleep(clock.CACHE_SECONDS)
-        if keep_time:  # The sandbox's clock is kept in the database. The real one is not.
-            advance.set_clock(now)
-        mail.outbox.clear()
-
-    def back_up():
-        subprocess.run([programs / "pg_dump", "-Fc", "--file", dump, database_url], check=True)
-        return restore
-
-    return back_up
-
-
-def card_page(subscription):
-    return card_pages.open_page(subscription_id=subscription.pk, return_url="http://testserver/")
 
 
 def test_workers_started_on_a_week_old_dump_charge_nobody_again(
@@ -106,7 +74,7 @@ def test_a_restore_adopts_signups_and_changed_boxes_and_leaves_nothing_payable(s
     shop.run_until_idle()
     refunded = shop.sandbox.charges(subscription=newcomer.public_id)[-1]
     shop.sandbox.refund(refunded["id"], 500)
-    open_page = card_page(failing)
+    open_page = shop.card_page(failing)
     shop.sandbox.fail(on="confirm", status=503)
     shop.change(stuck, changes.SendNow(renews_on=stuck.renews_on))
     shop.run("renewals")
@@ -143,12 +111,12 @@ def test_a_restore_adopts_signups_and_changed_boxes_and_leaves_nothing_payable(s
 def test_a_dump_of_a_minute_ago_takes_no_second_payment_for_an_unpaid_box(shop, back_up):
     subscription = shop.past_due()
     restore = back_up()
-    shop.sandbox.pay_checkout(card_page(subscription))
+    shop.sandbox.pay_checkout(shop.card_page(subscription))
     shop.set_card(subscription, GOOD)
     restore()
 
     with pytest.raises(StillCheckingError):
-        card_page(subscription)
+        shop.card_page(subscription)
     shop.change(subscription, changes.UseCard(card=subscription.card.public_id))
     shop.run("renewals")
     shop.run_until_idle()
@@ -167,10 +135,9 @@ def test_a_dump_taken_mid_charge_and_older_than_the_providers_events_is_mended(s
     shop.run_until_idle()
     shop.jump(days=40)
     restore()
-    shop.sandbox.fail(on="checkout.list", status=503)
 
     shop.run("renewals")
-    shop.run("provider")
+    sweep.read_page(1)
     with pytest.raises(CommandError, match="still being adopted"):
         call_command("renewals", "resume")
     with pytest.raises(ProviderUnavailableError):
@@ -191,7 +158,7 @@ def test_a_copy_at_another_address_charges_and_mails_nobody_until_it_is_confirme
 
     shop.run_until_idle()
     with pytest.raises(ProviderUnavailableError):
-        card_page(subscription)
+        shop.card_page(subscription)
     with pytest.raises(CommandError, match="Nothing was changed"):
         call_command("confirm_site", "http://testserver")
     assert (len(shop.sandbox.calls()), mail.outbox) == (earlier_calls, [])

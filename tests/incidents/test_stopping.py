@@ -9,21 +9,18 @@ from hypothesis import strategies as st
 
 from billing import clearance, dunning, gateway, switches
 from billing.errors import ProviderUnavailableError
-from billing.models import Attempt, Stoppage
+from billing.models import Attempt, Breaker, Stoppage
+from billing.ops import leases
 from billing.ops.models import AuditEntry
 from config.processes import wait_until
 from subscriptions import changes, signups
 from subscriptions.models import Subscription
 from tests.factories import OrderFactory
-from tests.shop import GOOD, NO_FUNDS, STAFF, in_thread
-
-
-def crowd(shop, count, card=GOOD):
-    return [shop.subscription(due=n == count - 1, card=card) for n in range(count)]
+from tests.shop import NO_FUNDS, STAFF, in_thread
 
 
 def test_a_pause_stops_a_charge_that_is_queued_and_still_settles_one_that_was_sent(shop):
-    sent, queued = crowd(shop, 2)
+    sent, queued = shop.crowd(2)
     shop.sandbox.drop_reply(after="confirm")
     gate = shop.sandbox.hold(on="create", after_effect=True)
     run = in_thread(lambda: shop.run("renewals"))
@@ -92,7 +89,8 @@ def test_overlapping_stoppages_are_counted_once(spans):
         return datetime(2027, 1, 1, tzinfo=UTC) + timedelta(hours=hour)
 
     hours = len({hour for start, length in spans for hour in range(start, start + length)})
-    owed = dunning.days_owed((at(start), at(start + length)) for start, length in spans).days
+    covered = dunning.time_covered((at(start), at(start + length)) for start, length in spans)
+    owed = dunning.days_owed(covered).days
 
     assert 24 * (owed - 1) < hours - 1 <= 24 * owed
 
@@ -100,7 +98,7 @@ def test_overlapping_stoppages_are_counted_once(spans):
 @pytest.mark.parametrize("failing", ["*", "confirm"])
 def test_the_breaker_stops_new_claims_until_the_provider_charges_again(shop, failing):
     late = shop.subscription(cadence="2 months")
-    subscriptions = crowd(shop, 10)
+    subscriptions = shop.crowd(10)
     shop.sandbox.fail(on=failing, status=503, times=None)
     shop.run("renewals")
     assert clearance.breaker_is_open()
@@ -122,7 +120,7 @@ def test_the_breaker_stops_new_claims_until_the_provider_charges_again(shop, fai
 
 
 def test_a_wave_of_declines_stops_the_run_once_that_day(shop):
-    subscriptions = crowd(shop, 20, card=NO_FUNDS)
+    subscriptions = shop.crowd(20, card=NO_FUNDS)
     shop.run("renewals")
 
     stoppage = Stoppage.objects.get(ended_at=None)
@@ -152,3 +150,29 @@ def test_a_provider_that_hangs_takes_only_half_of_a_web_processs_threads(shop, s
     assert not isinstance(gateway.list_events(since=0), gateway.Unknown)
     gate.release()
     assert all(page.result(30) for page in waiting)
+
+
+def test_probes_do_not_use_up_an_attempts_tries(shop):
+    subscriptions = shop.crowd(10)
+    shop.sandbox.fail(on="confirm", status=503, times=None)
+    shop.run("renewals")
+    assert clearance.breaker_is_open()
+    Attempt.objects.filter(resolved=False).update(tries=leases.MAX_TRIES - 2)
+    for _ in range(3):
+        Breaker.objects.update(leased_until=None)
+        shop.run("renewals")
+    shop.sandbox.clear_faults()
+    shop.run_until_idle()
+    assert [len(shop.charged(row)) for row in subscriptions] == [2] * 10
+
+
+def test_short_pauses_are_added_up_before_they_are_rounded(shop):
+    invoice = shop.past_due().open_invoice
+    for _ in range(3):
+        switches.set_renewals(percent=0, actor=STAFF)
+        shop.jump(minutes=70)
+        switches.set_renewals(percent=100, actor=STAFF)
+        shop.run_until_idle()
+    before = invoice.grace_ends_on
+    invoice.refresh_from_db()
+    assert (invoice.grace_ends_on - before).days == 1
