@@ -4,10 +4,12 @@ from django.conf import settings
 
 from billing import breaker, charging, checkouts, collection, events, sweep
 from billing.ops import outbox
+from billing.ops.alerts import delivery
 from billing.ops.crew import Job
 from billing.ops.models import Shop
 from fulfillment import release
 from subscriptions import lifecycle, renewals
+from subscriptions.monitoring import watch
 from subscriptions.notices import reminders
 from subscriptions.restores import recovery
 
@@ -49,3 +51,9 @@ JOBS = {
         Job("outbox", "general", (outbox.DELIVER,), threads=16, stopped=_is_copy_or_in_doubt),
     )
 }
+
+# Apart from JOBS, which `nextbag advance` runs until they are done: this one never is. It has a
+# cluster to itself, and more threads than a hanging channel can fill.
+ALERTS = Job(
+    "alerts", "alerts", (watch.LOOK, delivery.DELIVER), threads=100, seconds=600, stopped=_is_copy
+)

@@ -41,7 +41,7 @@ class Chore:
 @dataclass(frozen=True)
 class Job:
     name: str
-    cluster: Literal["renewals", "general"]
+    cluster: Literal["renewals", "general", "alerts"]
     chores: tuple[Chore, ...]
     threads: int
     seconds: int = 30

@@ -11,6 +11,7 @@ from django.db import Error, connection
 from django_q.models import OrmQ
 
 from billing.ops.crew import Job
+from billing.ops.heartbeats import Pulse
 from config import connections
 from config.processes import wait_until
 from config.worker import schedules
@@ -27,6 +28,7 @@ class Supervisor:
         self._jobs = jobs
         self._on_ready = on_ready
         self._clusters: dict[str, Cluster] = {}
+        self._pulse = Pulse()
         self._dead_queues: list[str] = []
         self._scheduled = self._ready = self._stopping = self._database_away = False
 
@@ -42,6 +44,9 @@ class Supervisor:
                 self._replace_stuck_clusters()
                 self._announce()
                 time.sleep(TICK_SECONDS)
+            # Before the wait for calls in flight, in which it would be taken for dead.
+            with suppress(Error):
+                self._pulse.stop()
         finally:
             self._stop()
 
@@ -54,6 +59,7 @@ class Supervisor:
             if not self._scheduled:
                 schedules.install(self._jobs)
                 self._scheduled = True
+            self._pulse.beat()
             self._empty_dead_queues()
             for cluster in self._clusters.values():
                 cluster.wake()

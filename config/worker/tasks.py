@@ -6,7 +6,7 @@ import time
 import structlog
 from django.db import connection
 
-from billing.ops import crew
+from billing.ops import crew, pool_waits
 from config.worker.board import Board
 
 REST_AFTER_FAILURE_SECONDS = 5
@@ -22,6 +22,7 @@ def answer_heartbeat() -> None:
 
 def run_job(name: str) -> None:
     answer_heartbeat()
+    pool_waits.watch()
     slot = board.slots.get(name)  # during a release, a schedule may name another version's job
     if slot is None or slot.running:
         return

@@ -1,20 +1,27 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.db.models import Count, Min
+from django.db.models import Count
 
 from billing.models import Attempt
-from billing.ops import clock
-from billing.ops.models import Shop
-from subscriptions import renewals
+from billing.ops.alerts import lifecycle
+from billing.ops.models import Alert, Shop
 from subscriptions.models import Subscription
-from subscriptions.monitoring.attention import concerns
+from subscriptions.monitoring import readings
+from subscriptions.monitoring.readings import Readings
+from subscriptions.monitoring.rules import RULES
 
 
 @dataclass(frozen=True)
-class Alert:
+class Trouble:
     name: str
+    severity: str
     summary: str
-    count: int
+    runbook: str
+    # How many rows it is about, where it is about rows.
+    count: int | None
+    # None if no worker has opened its alert.
+    opened_at: str | None
 
 
 @dataclass(frozen=True)
@@ -25,21 +32,40 @@ class Status:
     oldest_due_seconds: int
     unknown_attempts: int
     renewals_percent: int
-    alerts: list[Alert]
+    alerts: list[Trouble]
 
 
 def status() -> Status:
-    shop = Shop.load()
-    now = clock.now()
+    shop, now = Shop.load(), readings.read()
     by_state = dict(Subscription.objects.values_list("state").annotate(Count("id")))
-    due = renewals.due(shop).aggregate(count=Count("id"), oldest=Min("renews_on"))
-    since = shop.renewals_begin_at(due["oldest"]) if due["oldest"] else now
     return Status(
-        now=now.astimezone(shop.zone).isoformat(timespec="seconds"),
+        now=now.now.astimezone(shop.zone).isoformat(timespec="seconds"),
         subscriptions={state: by_state.get(state, 0) for state in Subscription.State.values},
-        due=due["count"],
-        oldest_due_seconds=int((now - since).total_seconds()),
+        due=now.run.due,
+        oldest_due_seconds=now.run.oldest_due_seconds,
         unknown_attempts=Attempt.objects.filter(resolved=False, state="unknown").count(),
-        renewals_percent=shop.renewals_percent,
-        alerts=[Alert(c.name, c.summary, n) for c in concerns() if (n := c.rows.count())],
+        renewals_percent=now.renewals_percent,
+        alerts=sorted(_troubles(shop, now), key=lambda trouble: trouble.severity),
     )
+
+
+def _troubles(shop: Shop, now: Readings) -> Iterator[Trouble]:
+    """Open alerts, and what is plain without a worker to open one: rows that need a person,
+    and the workers' own absence."""
+    alerts = {alert.name: alert for alert in lifecycle.still_open()}
+    for rule in RULES:
+        if (rule.name in now.concerns or rule.name == "worker_stopped") and (
+            summary := rule.check(now)
+        ):
+            unopened = Alert(name=rule.name, severity=rule.severity)
+            alerts.setdefault(rule.name, unopened).summary = summary
+    for name, alert in alerts.items():
+        opened_at = alert.opened_at.astimezone(shop.zone).isoformat(timespec="seconds")
+        yield Trouble(
+            name=name,
+            severity=alert.severity,
+            summary=alert.summary,
+            runbook=alert.runbook,
+            count=now.concerns.get(name),
+            opened_at=opened_at if alert.pk else None,
+        )

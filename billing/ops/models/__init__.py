@@ -1,3 +1,4 @@
+from billing.ops.models.alert import Alert, AlertMessage, AlertWatch, Heartbeat, PoolWait
 from billing.ops.models.audit import AuditEntry
 from billing.ops.models.clock import ClockOffset
 from billing.ops.models.outbox import OutboxMessage, SentMail
@@ -7,11 +8,16 @@ from billing.ops.models.user import User
 from billing.ops.models.work import Leased, Retried
 
 __all__ = [
+    "Alert",
+    "AlertMessage",
+    "AlertWatch",
     "AuditEntry",
     "ClockOffset",
+    "Heartbeat",
     "Leased",
     "Logo",
     "OutboxMessage",
+    "PoolWait",
     "RequestKey",
     "Retried",
     "SentMail",

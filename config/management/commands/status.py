@@ -1,12 +1,13 @@
 from dataclasses import asdict
 from typing import Any
 
+from billing.ops import heartbeats
 from config.management.reporting import ReportCommand
 from subscriptions.monitoring.status import status
 
 
 class Command(ReportCommand):
-    help = "Show subscriptions by state, what is due, and what needs a person."
+    help = "Show subscriptions by state, what is due, and the open alerts."
 
     def handle(self, *args: Any, **options: Any) -> None:
         now = status()
@@ -18,6 +19,7 @@ class Command(ReportCommand):
             f"Renewals due      {now.due}{waiting}",
             f"Renewals running  {now.renewals_percent}%",
             f"Unknown attempts  {now.unknown_attempts}",
-            *(f"Needs a person    {alert.count} × {alert.summary}" for alert in now.alerts),
+            f"Workers running   {sum(w.state == 'running' for w in heartbeats.workers())}",
+            *(f"{a.severity.capitalize():17} {a.name}: {a.summary}" for a in now.alerts),
         ]
         self.report(options, asdict(now), lines)

@@ -1,0 +1,61 @@
+"""An alert opens once and resolves once, whoever tries."""
+
+import structlog
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+
+from billing.ops import audit, clock, signals
+from billing.ops.alerts import delivery
+from billing.ops.audit import Actor
+from billing.ops.models import Alert, AlertMessage
+
+log = structlog.get_logger(__name__)
+
+
+def still_open() -> QuerySet[Alert]:
+    """Pages first."""
+    return Alert.objects.filter(resolved_at=None).order_by("severity", "id")
+
+
+@transaction.atomic
+def open_alert(*, name: str, severity: str, summary: str, subscriptions: int = 0) -> Alert:
+    alert, new = Alert.objects.get_or_create(
+        name=name,
+        resolved_at=None,
+        defaults={"severity": severity, "summary": summary, "subscriptions": subscriptions},
+    )
+    if new:
+        log.warning("alert_opened", alert=name, severity=severity, summary=summary)
+        _announce(alert, AlertMessage.Action.TRIGGER, alert.severity.capitalize(), summary)
+        signals.alert_opened.send(Alert, alert=alert)
+    return alert
+
+
+@transaction.atomic
+def resolve(alert: Alert) -> bool:
+    """False if it was resolved already."""
+    if not still_open().filter(pk=alert.pk).update(resolved_at=clock.now()):
+        return False
+    alert.refresh_from_db()
+    log.info("alert_resolved", alert=alert.name)
+    _announce(alert, AlertMessage.Action.RESOLVE, "Resolved", f"It had said: {alert.summary}")
+    signals.alert_resolved.send(Alert, alert=alert)
+    return True
+
+
+@transaction.atomic
+def close(alert: Alert, *, actor: Actor, reason: str = "") -> None:
+    """For a review, which no rule resolves."""
+    if resolve(alert):
+        audit.record(actor, "alert_closed", alert, reason=reason)
+
+
+def _announce(alert: Alert, action: AlertMessage.Action, label: str, text: str) -> None:
+    delivery.tell_operators(
+        about=alert.public_id,
+        action=action,
+        page=alert.severity == Alert.Severity.PAGE,
+        subject=f"{label}: {alert}",
+        text=f"{text}\n\nRunbook: docs/runbook.md#{alert.runbook}\n{settings.SITE_URL}/admin/",
+    )
