@@ -10,3 +10,4 @@ class SubscriptionsConfig(AppConfig):
         import_module("subscriptions.receivers")
         import_module("subscriptions.notices.sending").register()
         import_module("subscriptions.email_change")  # registers its outbox handler
+        import_module("subscriptions.incidents.letters")  # and this a receiver of alerts too

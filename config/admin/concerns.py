@@ -3,12 +3,15 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
 
 from billing.ops.admin.columns import list_url
 from subscriptions.monitoring.attention import Concern, concerns
 
 
 def concern_url(concern: Concern) -> str:
+    if not admin.site.is_registered(concern.rows.model):
+        return reverse("operations")
     return list_url(concern.rows.model, concern=concern.name)
 
 

@@ -11,11 +11,13 @@ from billing.models import Attempt
 from billing.ops import clock
 from billing.ops.admin.columns import list_url
 from billing.ops.middleware import shop_of
+from billing.ops.models import Alert
 from config.admin.concerns import concern_url
+from config.admin.operations.health import open_alerts
 from config.admin.sidebar import may_view
 from fulfillment.models import Shipment
 from fulfillment.roast_days import RoastCalendar
-from subscriptions.models import Subscription
+from subscriptions.models import Incident, Subscription
 from subscriptions.monitoring.attention import concerns
 from subscriptions.monitoring.status import status
 
@@ -31,7 +33,6 @@ class Figure:
 def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
     now = clock.now()
     shop = status()
-    counts = {alert.name: alert.count for alert in shop.alerts}
     slot = RoastCalendar.load(shop_of(request)).first_open(now)
 
     def parcels(label: str, rows: Any, **filters: object) -> Figure:
@@ -39,9 +40,9 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
 
     groups = {
         "alerts": [
-            Figure(concern.summary, counts[concern.name], concern_url(concern), concern.rows.model)
+            Figure(concern.summary, count, concern_url(concern), concern.rows.model)
             for concern in concerns()
-            if concern.name in counts
+            if (count := concern.rows.count())
         ],
         "states": [
             Figure(
@@ -69,4 +70,11 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
         name: [figure for figure in figures if may_view(request, figure.model)]
         for name, figures in groups.items()
     }
-    return page | visible | {"now": now, "roast_day": slot}
+    return {
+        **page,
+        **visible,
+        "now": now,
+        "roast_day": slot,
+        "incident": Incident.objects.filter(closed_at=None).first(),
+        "open_alerts": open_alerts() if may_view(request, Alert) else None,
+    }

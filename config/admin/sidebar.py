@@ -10,14 +10,25 @@ from django.http import HttpRequest
 from django.templatetags.static import static
 from django.urls import reverse
 
-from billing.models import Attempt, Checkout, Customer, EventReceipt, Invoice, LedgerEntry
+from billing.models import (
+    Attempt,
+    Checkout,
+    Customer,
+    EventReceipt,
+    ForgottenPayment,
+    Invoice,
+    LedgerEntry,
+    Restore,
+    Stoppage,
+)
 from billing.ops.admin.columns import list_url
 from billing.ops.middleware import shop_of
-from billing.ops.models import AuditEntry, OutboxMessage, SentMail, Shop, User
+from billing.ops.models import Alert, AuditEntry, OutboxMessage, SentMail, Shop, User
 from fulfillment.models import Holiday, RoastDay, RoastWeekday, Shipment
 from subscriptions.models import (
     Cadence,
     Grind,
+    Incident,
     Opening,
     Product,
     Roast,
@@ -35,6 +46,7 @@ MENU: dict[str, list[tuple[str, str, type[Model]]]] = {
         ("Subscriptions", "autorenew", Subscription),
         ("Signups", "shopping_cart", Signup),
         ("Sent emails", "mail", SentMail),
+        ("Incidents", "emergency_home", Incident),
     ],
     "Roastery": [
         ("Shipments", "package_2", Shipment),
@@ -64,6 +76,10 @@ MENU: dict[str, list[tuple[str, str, type[Model]]]] = {
     ],
     "Logs": [
         ("Audit trail", "history", AuditEntry),
+        ("Alerts", "notifications", Alert),
+        ("Stoppages", "pause_circle", Stoppage),
+        ("Restores", "settings_backup_restore", Restore),
+        ("Forgotten payments", "find_in_page", ForgottenPayment),
         ("Checkouts", "shopping_cart_checkout", Checkout),
         ("Stripe events", "webhook", EventReceipt),
         ("Outbox", "outbox", OutboxMessage),
@@ -73,6 +89,9 @@ FOLDED = {"Catalog", "Set-up", "Logs"}
 
 
 def may_view(request: HttpRequest, model: type[Model]) -> bool:
+    """Rows that have no page of their own are on the operations page."""
+    if not admin.site.is_registered(model):
+        return request.user.has_perm("ops.view_operations")
     return admin.site.get_model_admin(model).has_view_permission(request)
 
 
@@ -89,8 +108,10 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
         }
         for job, pages in MENU.items()
     ]
-    home = {"title": "Today", "icon": "home", "link": reverse("admin:index")}
-    return [{"items": [home]}, *groups]
+    first = [{"title": "Today", "icon": "home", "link": reverse("admin:index")}]
+    if request.user.has_perm("ops.view_operations"):
+        first.append({"title": "Operations", "icon": "monitoring", "link": reverse("operations")})
+    return [{"items": first}, *groups]
 
 
 def shop_name(request: HttpRequest) -> str:

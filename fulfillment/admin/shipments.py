@@ -16,7 +16,7 @@ from billing.ops.admin.columns import Column, aside, badge, lines, link, link_to
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, Table, facts, related, table
 from billing.ops.middleware import shop_of
-from fulfillment import shipments
+from fulfillment import release, shipments
 from fulfillment.admin.shipment_actions import CHECK_AGAIN, MARK_SHIPPED, RELEASE_ANYWAY
 from fulfillment.models import RoastDay, Shipment
 
@@ -92,7 +92,7 @@ class ShipmentAdmin(RecordPage):
     numbers = {"BOX": "pk", "INV": "invoice"}
     ordering = ["-id"]
     buttons = [MARK_SHIPPED, CHECK_AGAIN, RELEASE_ANYWAY]
-    actions = ["mark_shipped"]
+    actions = ["mark_shipped", "check_again"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Shipment]:
         return _with_contents()
@@ -116,6 +116,21 @@ class ShipmentAdmin(RecordPage):
             names = ", ".join(shipment.number for shipment in held[:20])
             more = f" and {refused - 20} more" if refused > 20 else ""
             messages.error(request, f"Not released, so not marked shipped: {names}{more}.")
+
+    @admin.action(description="Check again, if kept back", permissions=["act"])
+    def check_again(self, request: HttpRequest, queryset: QuerySet[Shipment]) -> None:
+        kept = queryset.filter(state=State.HELD).exclude(problem="")
+        chosen = list(kept.values_list("pk", flat=True)[:MOST_AT_ONCE])
+        for pk in chosen:
+            release.check_again(shipment_id=pk, actor=staff(request))
+        if chosen:
+            messages.success(
+                request, f"{len(chosen)} will be checked again, and released if they pass."
+            )
+        else:
+            messages.warning(request, "None of these is being kept back.")
+        if left := kept.count():
+            messages.warning(request, f"{left} more are kept back. Run the action again.")
 
     def status(self, row: Shipment) -> str:
         return state(row)

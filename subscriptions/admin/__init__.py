@@ -2,6 +2,7 @@ from subscriptions.admin import (
     catalog,
     customers,
     emails,
+    incidents,
     rates,
     shop,
     signups,
@@ -9,4 +10,14 @@ from subscriptions.admin import (
     tokens,
 )
 
-__all__ = ["catalog", "customers", "emails", "rates", "shop", "signups", "subscriptions", "tokens"]
+__all__ = [
+    "catalog",
+    "customers",
+    "emails",
+    "incidents",
+    "rates",
+    "shop",
+    "signups",
+    "subscriptions",
+    "tokens",
+]

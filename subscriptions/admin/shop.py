@@ -132,6 +132,9 @@ class ShopAdmin(Page):
         image = '<img class="nb-logo" src="{}?{}" width="{}" alt="The present logo">'
         return format_html(image, reverse("logo"), shop.logo_version, shop.logo_width)
 
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        return super().get_object(request, "1" if object_id == Shop.public_id else object_id)
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 

@@ -1,4 +1,5 @@
 from subscriptions.models.catalog import Cadence, Grind, Product, Roast, TaxClass, Variant
+from subscriptions.models.incident import Incident
 from subscriptions.models.notices import Opening, ReminderRound
 from subscriptions.models.rates import ShippingMethod, ShippingZone, TaxRate
 from subscriptions.models.signup import Signup, SignupItem
@@ -9,6 +10,7 @@ __all__ = [
     "Cadence",
     "Cycle",
     "Grind",
+    "Incident",
     "Item",
     "Opening",
     "Product",

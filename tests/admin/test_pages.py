@@ -8,17 +8,20 @@ from django.test.utils import CaptureQueriesContext
 
 from billing import pay_now
 from billing.admin.events import without_secrets
-from billing.models import Attempt, Checkout, Customer, EventReceipt, Invoice, SweepCursor
+from billing.models import Attempt, Checkout, Customer, EventReceipt, Invoice, Stoppage, SweepCursor
 from billing.ops import clock, leases
 from billing.ops.admin.columns import admin_url, list_url, page_url
 from billing.ops.admin.pages import RecordPage
+from billing.ops.alerts import lifecycle
 from billing.ops.models import OutboxMessage, SentMail, Shop
 from config.admin.sidebar import MENU
 from fulfillment import shipments
 from fulfillment.models import Holiday, RoastDay, Shipment
-from subscriptions.models import Opening, Subscription, Token
+from subscriptions.incidents import handling
+from subscriptions.models import Incident, Opening, Subscription, Token
 from subscriptions.monitoring.attention import concerns
 from tests.admin.browsing import listed, staff_client, text
+from tests.admin.restored import forgotten_payment
 from tests.factories import AddressFactory, UserFactory, VariantFactory
 from tests.shop import STAFF, STOLEN
 
@@ -39,6 +42,11 @@ def trade(shop):
     VariantFactory()
     Opening.objects.get_or_create(pk="opening-welcome", text=MARKUP)
     Token.objects.create(name=MARKUP, scopes=[], digest=subscription.public_id)
+    alert = lifecycle.open_alert(name="queue_age", severity="page", summary=MARKUP)
+    lifecycle.resolve(alert)
+    handling.close(incident_id=Incident.objects.last().pk, actor=STAFF, reason=MARKUP)
+    Stoppage.objects.create(cause="switch", reason=MARKUP, ended_at=clock.now())
+    forgotten_payment(stage="done", resumed_at=clock.now(), name=MARKUP)
     return subscription
 
 

@@ -1,5 +1,5 @@
-"""What every admin page is built from, and the pages for staff, mail and the audit trail."""
+"""What every admin page is built from, and the pages for staff, mail, alerts and audits."""
 
-from billing.ops.admin import audit_trail, mail, staff
+from billing.ops.admin import alerts, audit_trail, mail, staff
 
-__all__ = ["audit_trail", "mail", "staff"]
+__all__ = ["alerts", "audit_trail", "mail", "staff"]

@@ -16,6 +16,8 @@ from billing.ops.models import Retried
 
 # A bulk action runs inside its request, one transaction a row.
 MOST_AT_ONCE = 500
+# No such permission exists, so nobody can be granted it, and only an owner has it.
+OWNER_ONLY = "ops.owner_only"
 
 
 @dataclass(frozen=True)

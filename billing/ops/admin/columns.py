@@ -1,7 +1,7 @@
 """How a value is shown. The same column serves a list, a table and a page's facts."""
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -66,6 +66,16 @@ def show(value: object) -> str:
         case Model() if admin.site.is_registered(type(value)):
             return link(value)
     return conditional_escape(str(value) if not isinstance(value, str) else value)
+
+
+def duration(span: timedelta) -> str:
+    seconds = max(0, round(span.total_seconds()))
+    if seconds < 60:
+        return f"{seconds} s"
+    hours, minutes = divmod(seconds // 60, 60)
+    if hours >= 48:
+        return f"{hours // 24} days"
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
 
 
 def unbroken(text: object) -> SafeString:

@@ -15,13 +15,15 @@ def _input(kind: str) -> dict[str, str]:
     return {"type": kind, "class": " ".join([*INPUT_CLASSES, "nb-short"])}
 
 
+MINUTE_INPUT = forms.DateTimeInput(_input("datetime-local"), "%Y-%m-%dT%H:%M")
+
 # The browser's own pickers. The admin's have "Today" and "Now" links that ignore the shop's clock.
 PLAIN_INPUTS: dict[Any, Any] = {
     models.DateField: {"widget": forms.DateInput(_input("date"), "%Y-%m-%d")},
     models.TimeField: {"widget": forms.TimeInput(_input("time"), "%H:%M")},
     models.DateTimeField: {
         "form_class": forms.DateTimeField,
-        "widget": forms.DateTimeInput(_input("datetime-local"), "%Y-%m-%dT%H:%M"),
+        "widget": MINUTE_INPUT,
     },
     models.TextField: {"widget": UnfoldAdminTextareaWidget({"rows": 4})},
     ArrayField: {"widget": UnfoldAdminTextInputWidget},

@@ -59,7 +59,15 @@ class Frame:
     note: str
 
 
-Panel = Facts | Table | Text | Frame
+@dataclass(frozen=True)
+class Special:
+    """For a box that only one page has."""
+
+    template: str
+    context: dict[str, Any]
+
+
+Panel = Facts | Table | Text | Frame | Special
 
 
 def facts(title: str, row: object, columns: Iterable[Column]) -> Facts:

@@ -9,6 +9,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 
 from billing.ops import clock
+from billing.ops.glance import once_a_glance
 from billing.ops.ids import token
 
 DEFAULT_TERMS = (
@@ -110,6 +111,8 @@ class Shop(models.Model):
         help_text="Days before the last day of grace that the customer is warned.",
     )
     releases_held = models.BooleanField(default=False, editable=False)
+    # An open incident's notice to customers. Every page reads this row anyway.
+    banner = models.CharField(max_length=300, blank=True, editable=False)
     # Where this database is the real shop. Anywhere else it is a copy.
     site_url = models.CharField(max_length=255, default=this_site, editable=False)
     # Marks this shop's payments at the provider.
@@ -120,11 +123,19 @@ class Shop(models.Model):
     class Meta:
         verbose_name = verbose_name_plural = "shop settings"
         constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_shop")]
+        permissions = [
+            ("view_operations", "Can see the operations page"),
+            ("pause_renewals", "Can pause renewals"),
+            ("resume_renewals", "Can resume renewals"),
+            ("hold_releases", "Can hold releases"),
+            ("resume_releases", "Can resume releases"),
+        ]
 
     def __str__(self) -> str:
         return self.name
 
     @classmethod
+    @once_a_glance
     def load(cls) -> "Shop":
         return cls.objects.get_or_create(pk=1)[0]
 

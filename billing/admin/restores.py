@@ -1,0 +1,117 @@
+"""A restore from a backup, and the payments that it had forgotten."""
+
+from collections.abc import Iterator
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from billing.admin.amounts import amount
+from billing.admin.switch_actions import RESUME_AFTER_RESTORE
+from billing.models import ForgottenPayment, Restore
+from billing.ops.admin.actions import TRY_AGAIN
+from billing.ops.admin.columns import Column, aside, badge, lines, link, link_to_id, state_badge
+from billing.ops.admin.pages import RecordPage, WorkPage
+from billing.ops.admin.panels import Panel, Text, as_json, facts, related, trouble
+from billing.ops.middleware import shop_of
+from billing.restore_progress import progress
+
+State = ForgottenPayment.State
+
+
+def _buyer(payment: ForgottenPayment) -> str:
+    """A signup's payment names its buyer, and a renewal's only its subscription."""
+    notes = payment.metadata
+    if payment.invoice:
+        return link(payment.invoice.customer)
+    if "order_email" in notes:
+        return lines([notes["order_email"], aside(notes.get("order_name"))])
+    return link_to_id(notes.get("subscription", ""))
+
+
+def _payments() -> QuerySet[ForgottenPayment]:
+    # "unplaced" sorts after "adopted".
+    return ForgottenPayment.objects.select_related("invoice__customer").order_by("-state", "id")
+
+
+PAYMENT = Column("payment", link, order="stripe_intent_id")
+BUYER = Column("buyer", _buyer)
+AMOUNT = amount("amount", "amount")
+PAID = Column("paid", "paid_at")
+STATE = state_badge({State.WAITING: "waiting", State.ADOPTED: "good", State.UNPLACED: "bad"})
+PROBLEM = Column("problem", "problem")
+INVOICE = Column("invoice", "invoice")
+
+
+@admin.register(ForgottenPayment)
+class ForgottenPaymentAdmin(RecordPage):
+    introduction = (
+        "Payments that Stripe had and a restored database did not. One that is booked as "
+        "unapplied has no order: write to its buyer, and refund it in Stripe's dashboard."
+    )
+    list_display = [PAYMENT, STATE, BUYER, AMOUNT, PAID, INVOICE, PROBLEM]
+    list_filter = ["state"]
+    search_fields = ["stripe_intent_id__exact", "metadata__order_email", "invoice__customer__email"]
+    search_help_text = "Email or payment id"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ForgottenPayment]:
+        return _payments()
+
+    def status(self, row: ForgottenPayment) -> str:
+        return STATE(row)
+
+    def panels(self, request: HttpRequest, row: ForgottenPayment) -> Iterator[Panel]:
+        more = [amount("refunded", "refunded"), Column("restore", "restore")]
+        yield facts("Payment", row, [BUYER, AMOUNT, PAID, INVOICE, PROBLEM, *more])
+        yield as_json("What Stripe knows of the order", row.metadata, note="In minor units")
+
+
+def _state(restore: Restore) -> str:
+    if restore.resumed_at:
+        return badge("Resumed", "good")
+    if restore.stage == Restore.Stage.DONE:
+        return badge("Waiting for an owner", "bad")
+    return badge("Set aside", "bad") if restore.set_aside_at else badge("Recovering", "waiting")
+
+
+TIMES = [
+    Column("missing from", "missing_from"),
+    Column("found", "found_at"),
+    Column("resumed", "resumed_at"),
+]
+
+
+@admin.register(Restore)
+class RestoreAdmin(WorkPage):
+    introduction = "Each time that this database turned out to be older than the shop."
+    list_display = [Column("restore", link, order="id"), Column("state", _state), *TIMES]
+    ordering = ["-id"]
+    buttons = [RESUME_AFTER_RESTORE, TRY_AGAIN]
+
+    def status(self, row: Restore) -> str:
+        return _state(row)
+
+    def panels(self, request: HttpRequest, row: Restore) -> Iterator[Panel]:
+        advice = (
+            "Nextbag gets payments back from Stripe, but not skips, cancellations, pauses or new "
+            "addresses. Look for those in your support inbox and your mail provider's log, and "
+            "enter them again before renewals resume. Parcels that may have shipped already are "
+            "kept back, under Shipments."
+        )
+        yield Text("What is missing", f"{row.warning(shop_of(request))}\n\n{advice}")
+        yield facts("Restore", row, [Column("progress", progress), *TIMES])
+        yield trouble(row)
+        yield related(
+            "Payments with no order: write to the buyer, and refund",
+            _payments(),
+            [PAYMENT, STATE, BUYER, AMOUNT, PAID, PROBLEM],
+            restore=row.pk,
+            state=State.UNPLACED,
+        )
+        yield related(
+            "Forgotten payments",
+            _payments(),
+            [PAYMENT, STATE, BUYER, AMOUNT, PAID, INVOICE],
+            empty="None has been found.",
+            restore=row.pk,
+        )

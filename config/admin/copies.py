@@ -1,0 +1,40 @@
+"""The page on which an owner declares that a copy is now the shop."""
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from unfold.widgets import UnfoldBooleanWidget
+
+from billing import switches
+from billing.ops.admin.actions import OWNER_ONLY, ReasonForm, staff
+from billing.ops.middleware import shop_of
+from billing.ops.models.shop import this_site
+
+
+class ConfirmForm(ReasonForm):
+    stopped = forms.BooleanField(
+        label="The other site is stopped for good",
+        widget=UnfoldBooleanWidget,
+        error_messages={"required": "Stop the other site first, then tick this."},
+    )
+
+
+def confirm_site(request: HttpRequest) -> HttpResponse:
+    if not request.user.has_perm(OWNER_ONLY):
+        raise PermissionDenied
+    if not shop_of(request).is_copy:
+        messages.info(request, "This site is the real shop, so there is nothing to confirm.")
+        return redirect("admin:index")
+    form = ConfirmForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        switches.confirm_site(actor=staff(request), reason=form.cleaned_data["reason"])
+        messages.success(request, "This site is now the real shop.")
+        return redirect("admin:index")
+    title = "Confirm this site"
+    context = {"title": title, "content_title": title, "form": form, "here": this_site()}
+    return TemplateResponse(
+        request, "admin/confirm_site.html", admin.site.each_context(request) | context
+    )

@@ -1,0 +1,1 @@
+"""The page for whoever is on call. It reads only the database."""

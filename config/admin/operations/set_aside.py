@@ -1,0 +1,92 @@
+"""All work that ran out of tries, of whatever kind, and handing it back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.apps import apps
+from django.contrib import admin
+from django.db.models import Model, Q, QuerySet
+from django.http import HttpRequest
+
+from billing.models import Attempt, Checkout, EventReceipt, Invoice, Restore
+from billing.ops import audit
+from billing.ops.admin import actions
+from billing.ops.admin.columns import link
+from billing.ops.audit import Actor
+from billing.ops.models import Alert, AlertMessage, OutboxMessage, Retried, Shop
+from subscriptions import renewals
+from subscriptions.models import Subscription
+
+MOST_SHOWN = 10
+
+# Which rows still have work. Each has an index, so years of finished rows are not read.
+UNFINISHED: dict[type[Model], Q] = {
+    AlertMessage: Q(sent_at=None),
+    Attempt: Q(resolved=False),
+    Checkout: Q(state=Checkout.State.OPEN),
+    EventReceipt: Q(processed_at=None),
+    Invoice: Q(state=Invoice.State.OPEN),
+    OutboxMessage: Q(state=OutboxMessage.State.WAITING),
+    Restore: ~Q(stage=Restore.Stage.DONE),
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    pk: int
+    name: str
+    error: str
+
+
+@dataclass(frozen=True)
+class Pile:
+    rows: QuerySet[Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.rows.model._meta.model_name)
+
+    @property
+    def title(self) -> str:
+        return str(self.rows.model._meta.verbose_name_plural)
+
+    def allows(self, request: HttpRequest, verb: str) -> bool:
+        """By the permissions of the rows' own page. An alert's messages are on the alert's."""
+        options = (Alert if self.rows.model is AlertMessage else self.rows.model)._meta
+        names = {f"{options.app_label}.{v}_{options.model_name}" for v in (verb, "change")}
+        return any(request.user.has_perm(name) for name in names)
+
+    def first(self) -> list[Row]:
+        has_page = admin.site.is_registered(self.rows.model)
+        return [
+            Row(
+                row.pk,
+                link(row) if has_page else str(row),
+                row.hold_note if isinstance(row, Subscription) else row.last_error,
+            )
+            for row in self.rows.order_by("pk")[:MOST_SHOWN]
+        ]
+
+
+def piles() -> Iterator[Pile]:
+    yield Pile(Subscription.objects.filter(hold=Subscription.Hold.ERROR).exclude(state="expired"))
+    for model in apps.get_models():
+        if issubclass(model, Retried):
+            unfinished = model._default_manager.filter(UNFINISHED.get(model, Q()))
+            yield Pile(unfinished.exclude(set_aside_at=None))
+
+
+def retry(rows: QuerySet[Any], actor: Actor) -> int:
+    """Returns how many were handed back, which is no more than a request has time for."""
+    chosen = list(rows.order_by("pk")[: actions.MOST_AT_ONCE])
+    for row in chosen:
+        if isinstance(row, Subscription):
+            renewals.lift_hold(subscription_id=row.pk, actor=actor)
+        else:
+            actions.try_again(row, actor)
+    if chosen:
+        # Some kinds have no audit trail of their own.
+        kind = str(rows.model._meta.verbose_name_plural)
+        audit.record(actor, "work_retried", Shop.load(), kind=kind, count=len(chosen))
+    return len(chosen)

@@ -1,0 +1,36 @@
+"""Support hears first, by the alerts' own delivery: the outbox may be what is stuck."""
+
+from django.conf import settings
+from django.urls import reverse
+
+from billing.ops.alerts.delivery import tell_support
+from subscriptions.incident_wording import standard_wording
+from subscriptions.models import Incident
+
+
+def wording_in_force(incident: Incident) -> str:
+    """The standard words stand until others are approved."""
+    return str((incident.approved_wording or standard_wording())["support"])
+
+
+def tell_of_opening(incident: Incident) -> None:
+    _tell(incident, "opened", "Incident", "An incident is open, and customers may write in.")
+
+
+def tell_of_new_wording(incident: Incident) -> None:
+    news = f"{incident.approved_by} has approved new wording."
+    _tell(incident, f"approved:{incident.approved_at}", "New wording", news)
+
+
+def tell_of_closing(incident: Incident) -> None:
+    _tell(incident, "closed", "Incident closed", "The incident is closed.")
+
+
+def _tell(incident: Incident, event: str, label: str, news: str) -> None:
+    page = reverse("admin:subscriptions_incident_change", args=[incident.public_id])
+    tell_support(
+        about=f"{incident.public_id}:{event}",
+        subject=f"{label}: {incident.title}",
+        text=f"{news}\n\nWhat to say to customers:\n{wording_in_force(incident)}\n\n"
+        f"Who is affected, and how:\n{settings.SITE_URL}{page}",
+    )
