@@ -13,12 +13,12 @@ from tests.simulation import customers, staff
 # Each with its weight between payments, and its weight while a call is on its way.
 ACTIONS = [
     (customers.sign_up, 22, 1),
-    (customers.make_change, 24, 6),
+    (customers.make_change, 20, 6),
     (customers.stop_a_charge, 2, 8),
     (customers.open_card_page, 3, 2),
     (customers.pay_now, 12, 8),
     (customers.pay_in_old_tab, 5, 8),
-    (customers.card_goes_bad, 7, 3),
+    (customers.card_goes_bad, 5, 3),
     (customers.card_recovers, 2, 1),
     (customers.bank_updates_card, 3, 2),
     (staff.retry_payment, 6, 4),

@@ -81,9 +81,8 @@ class Checks:
         failed = [c for c in charges if not c["paid"] and "checkout" not in c["metadata"]]
         declined = {_reference(charge) for charge in failed}
         # A card that the bank has refused for good is not tried again.
-        barred = {
-            c["payment_method"] for c in failed if c["outcome"]["advice_code"] == "do_not_try_again"
-        }
+        hard = ("stolen_card", "authentication_required")
+        barred = {c["payment_method"] for c in failed if c["outcome"]["reason"] in hard}
         dunned = Invoice.objects.exclude(declined_on=None).exclude(reference__in=declined)
         unfounded = list(dunned.exclude(attempts__card__stripe_id__in=barred))
         assert not unfounded, f"Past due, though no bank declined: {unfounded}"

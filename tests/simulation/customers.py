@@ -11,14 +11,15 @@ from subscriptions.orders import OrderItem
 from tests.factories import AddressFactory, OrderFactory
 from tests.shop import AUTHENTICATES, CUSTOMER, GOOD, NO_FUNDS, STOLEN
 
-CADENCES = ["1 week", "2 weeks", "1 month", "2 months"]
+CADENCES = ["1 week", "1 week", "2 weeks", "1 month", "2 months"]
 SKUS = ["HOUSE-340", "HOUSE-907", "HUILA-340", "DECAF-340"]
 PLACES = [("NY", "11201"), ("TN", "37201"), ("HI", "96813")]
 
 
 def sign_up(world):
     """A new buyer, or one whom the shop knows. Some go back for another bag before they pay."""
-    if Subscription.objects.filter(state__in=["active", "past_due"]).count() >= world.size:
+    renewing = Subscription.objects.filter(state__in=["active", "past_due"]).exclude(renews_on=None)
+    if renewing.count() >= world.size:
         return
     email, browser = f"buyer{world.dice.randrange(world.size * 3)}@example.com", token(20)
     signup, page = _order(world, email, browser)

@@ -3,11 +3,14 @@
 import contextvars
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import inf
 from unittest import mock
 
 import stripe
 from django.db import connection
 from structlog.contextvars import bind_contextvars, get_contextvars
+
+from billing.ops import leases
 
 CALL_FAULTS = {
     "500 before the effect": lambda sandbox: sandbox.fail(),
@@ -19,10 +22,12 @@ CALL_FAULTS = {
     "dropped reply": lambda sandbox: sandbox.drop_reply(),
     "cut reply": lambda sandbox: sandbox.cut_reply(),
 }
-# The chance for each call. It is tripled for the call that moves money.
-CALL_FAILS, OUTAGE_BEGINS, STOPS_AT_REPLY, INTERRUPTED = 0.08, 0.008, 0.02, 0.06
+# The chance for each call. It is tripled for the call that moves money, and less for the sweep.
+CALL_FAILS, OUTAGE_BEGINS, STOPS_AT_REPLY, INTERRUPTED = 0.1, 0.005, 0.03, 0.08
 # The chance that a process stops at one of its writes.
 STOPS_AT_WRITE = 0.15
+# Every run has one whole outage: from the first charge after this step until the breaker opens.
+FIRST_OUTAGE = 12
 
 
 class Stopped(BaseException):
@@ -40,7 +45,9 @@ class Outage:
     fault: str
     # The calls whose address holds this fail.
     path: str
-    last_step: int
+    last_step: float
+    # How often a row that fails comes round again within one step.
+    retries: int
 
 
 class Faults:
@@ -53,6 +60,10 @@ class Faults:
     @property
     def in_outage(self):
         return self.on and self._outage is not None and self.world.step <= self._outage.last_step
+
+    @property
+    def retries(self):
+        return self._outage.retries if self.in_outage else 0
 
     @contextmanager
     def installed(self):
@@ -72,7 +83,7 @@ class Faults:
         world, outer = self.world, self._process
         world.time.pass_by(world.dice.random())
         doomed = self.on and world.chance(STOPS_AT_WRITE)
-        writes = int(world.dice.expovariate(1 / 8)) if doomed else float("inf")
+        writes = int(world.dice.expovariate(1 / 8)) if doomed else inf
         self._process = Process(writes, interrupts_another=outer is not None)
         in_hand = get_contextvars().get("subscription") if outer else None
         context = contextvars.Context()
@@ -100,7 +111,7 @@ class Faults:
         if not (self.on and self._process):
             return send()
         path = url.partition("/v1/")[2].partition("?")[0]
-        weight = 3 if path.endswith("/confirm") else 1
+        weight = {"confirm": 3, "events": 0.4}.get(path.rpartition("/")[2], 1)
         self._interrupt(weight, f"before {path}")
         if fault := self._fault(path, weight):
             world.note(fault, path)
@@ -116,15 +127,22 @@ class Faults:
 
     def _fault(self, path, weight):
         world = self.world
-        if not self.in_outage and world.chance(OUTAGE_BEGINS * weight):
-            scope = world.pick(["", "", path.partition("/")[0], path.rpartition("/")[2]])
-            self._outage = Outage(
-                world.pick(CALL_FAULTS), scope, world.step + world.pick([0, 1, 2])
-            )
-            world.note("outage", self._outage)
+        if self._outage and self._outage.last_step == inf and world.counts["breaker"]:
+            self._outage.last_step = world.step
+        if self._outage is None and world.step > FIRST_OUTAGE and path.endswith("/confirm"):
+            self._begin(Outage("dropped reply", "", inf, leases.MAX_TRIES))
+        elif self._outage and not self.in_outage and world.chance(OUTAGE_BEGINS * weight):
+            scope = world.pick(["", path.partition("/")[0], path.rpartition("/")[2]])
+            last_step = world.step + world.pick([0, 1, 2])
+            retries = world.pick([0, 2, 12, leases.MAX_TRIES])
+            self._begin(Outage(world.pick(CALL_FAULTS), scope, last_step, retries))
         if self.in_outage and self._outage.path in path:
             return self._outage.fault
         return world.pick(CALL_FAULTS) if world.chance(CALL_FAILS * weight) else None
+
+    def _begin(self, outage):
+        self._outage = outage
+        self.world.note("outage", outage)
 
     def _interrupt(self, weight, when):
         # A process holds no connection during a call, so another can use this thread's.

@@ -34,7 +34,7 @@ def simulate(*, seed, size, days, folder):
             (history := folder / "history.txt").write_text("\n".join(world.history))
             error.add_note("\n".join(world.history[-HISTORY_SHOWN:]))
             error.add_note(
-                f"Seed {seed} failed at step {world.step}. Its history is in {history}. Repeat it:\n"
+                f"Seed {seed} failed at step {world.step}. History: {history}. To repeat it:\n"
                 f"pytest tests/simulation -k two_years --sim-seed {seed} --sim-size {size}"
             )
             raise

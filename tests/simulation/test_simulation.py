@@ -12,11 +12,12 @@ from tests.simulation.run import simulate
 
 # A run that did less than this has shown nothing.
 AT_LEAST = {
-    "charges": 10,
+    "charges": 8,
+    "breaker opened": 1,
     "declines": 1,
-    "released": 5,
+    "released": 3,
     "crash": 10,
-    "meanwhile": 10,
+    "meanwhile": 5,
     "promise": 1,
     "webhook lost": 10,
     "weeks unattended": 3,

@@ -5,12 +5,15 @@ how old the breaker's counts are.
 """
 
 from functools import partial
+from itertools import count
 
 from django.db import connection
 
 from billing import breaker
 from billing.models import Breaker, CallCount
 from billing.ops import leases
+from billing.ops.glance import glance
+from billing.ops.models import Retried
 from config.jobs import JOBS
 
 KEEP_COUNTS_FRESH = """
@@ -18,6 +21,7 @@ UPDATE billing_callcount SET at = '2200-01-01'::timestamptz + make_interval(secs
 WHERE at < '2200-01-01'
 """
 MOST_PASSES = 50
+MOST_ROWS = 10_000
 
 
 class Workers:
@@ -26,13 +30,17 @@ class Workers:
         self._breaker_closed_at = None
 
     def work(self):
-        """One pass over every chore. Returns how many rows it took up."""
+        """One pass over every job. Returns how many rows it took up."""
         worked = 0
         for job in JOBS.values():
-            for chore in () if job.stopped() else job.chores:
-                rows = sorted(self._free(chore).values_list("pk", flat=True))
-                self.world.dice.shuffle(rows)
-                worked += sum(self._take_up(chore, pk) for pk in rows)
+            # As in a real worker, a row waits its turn after it is claimed, and may go stale.
+            while claimed := self._claim(job):
+                self.world.dice.shuffle(claimed)
+                for chore, pk in claimed:
+                    self._take_up(chore, pk)
+                worked += len(claimed)
+                if self.world.chance(0.5):
+                    break
         return worked
 
     def finish(self):
@@ -52,18 +60,27 @@ class Workers:
         if seconds > breaker.LONGEST_WINDOW.total_seconds():
             CallCount.objects.all().delete()
 
+    @glance()
+    def _claim(self, job):
+        claimed = []
+        for chore in () if job.stopped() else job.chores:
+            if (free := self._free(chore)).exists():
+                claimed += [(chore, pk) for pk in sorted(leases.claim(free, MOST_ROWS))]
+        return claimed
+
     def _take_up(self, chore, pk):
-        world = self.world
         # In an outage a row comes round many times, and may use up its tries.
-        for again in range(leases.MAX_TRIES + 5):
-            if not leases.claim(self._free(chore).filter(pk=pk), 1):
-                return bool(again)
-            world.note(chore.name, pk)
+        for again in count():
+            self.world.note(chore.name, pk)
             self.faults.run(partial(chore.work, pk))
-            if not (self.faults.in_outage and world.chance(0.93 if again else 0.5)):
-                break
-            chore.due().model.objects.filter(pk=pk).update(leased_until=None)
-        return True
+            if chore is breaker.TEND or again >= self.faults.retries:
+                return
+            model = chore.due().model
+            if not issubclass(model, Retried) and again >= breaker.FEWEST_CALLS:
+                return
+            model.objects.filter(pk=pk).update(leased_until=None)
+            if not leases.claim(self._free(chore).filter(pk=pk), 1):
+                return
 
     def _free(self, chore):
         if chore is breaker.TEND:
