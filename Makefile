@@ -22,6 +22,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/nextbag makemigrations --check --dry-run
+	$(BIN)/nextbag lint_migrations
 
 format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix-only .

@@ -24,9 +24,17 @@ def go_without_pool() -> None:
 
 
 def take_role(role: str) -> None:
-    """Name and size the pool of a process that has just been forked."""
+    """Name and size the pools of a cluster's sentinel, just forked, and of all that it forks."""
+    from django_q.signals import post_spawn  # this module is imported before the apps are loaded
+
+    def give_full_pool(**signal: object) -> None:
+        _size_pool(settings.CONNECTION_BUDGETS[role].pool)
+
     connection.settings_dict["CONN_MAX_AGE"] = 0
-    connection.settings_dict["OPTIONS"] |= {
-        "application_name": f"nextbag-{role}",
-        "pool": settings.POOL_OPTIONS | {"max_size": settings.POOL_SIZES[role]},
-    }
+    connection.settings_dict["OPTIONS"]["application_name"] = f"nextbag-{role}"
+    _size_pool(1)
+    post_spawn.connect(give_full_pool, weak=False)  # sent in workers, not the pusher or monitor
+
+
+def _size_pool(size: int) -> None:
+    connection.settings_dict["OPTIONS"]["pool"] = settings.POOL_OPTIONS | {"max_size": size}

@@ -1,12 +1,13 @@
 """Django's settings, all from the environment. docs/configuration.md lists the variables."""
 
+import re
 import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import django_stubs_ext
 
-from config import api_settings, logs
+from config import api_settings, budgets, logs
 from config.environment import SANDBOX_KEY_PREFIX, Environment
 
 django_stubs_ext.monkeypatch()  # lets annotations such as ModelAdmin[Invoice] run
@@ -58,12 +59,11 @@ DJSTRIPE_FOREIGN_KEY_TO_FIELD = "id"
 
 WEB_PROCESSES = env.number("NEXTBAG_WEB_PROCESSES", 2)
 WEB_THREADS = env.number("NEXTBAG_WEB_THREADS", 16)
-CLUSTER_WORKERS = {"renewals": 1, "general": env.number("NEXTBAG_GENERAL_WORKERS", 3)}
+CLUSTER_WORKERS = {"renewals": 1, "general": env.number("NEXTBAG_GENERAL_WORKERS", 3), "alerts": 1}
 HEARTBEAT_SECONDS = env.number("NEXTBAG_HEARTBEAT_SECONDS", 20)
 
-# Connections for each process. A cluster's sentinel, pusher and monitor use one each, which keeps
-# the whole renewals cluster within ten.
-POOL_SIZES = {"web": 8, "renewals": 6, "general": 4, "supervisor": 1, "command": 8}
+CONNECTION_BUDGETS = budgets.read(env, web_processes=WEB_PROCESSES, clusters=CLUSTER_WORKERS)
+MIGRATE_LOCK_TIMEOUT = env.number("NEXTBAG_MIGRATE_LOCK_TIMEOUT", 2)
 POOL_OPTIONS = {
     "min_size": 0,
     "timeout": 20,
@@ -74,7 +74,9 @@ POOL_OPTIONS = {
 }
 _role = env.text("NEXTBAG_ROLE", "command")  # set by config.cli and config.wsgi
 
+_budget = CONNECTION_BUDGETS[_role]
 _database = env.database("DATABASE_URL")
+_own_options = _database.get("OPTIONS", {}).get("options", env.text("PGOPTIONS"))
 DATABASES = {
     "default": {
         **_database,
@@ -83,7 +85,8 @@ DATABASES = {
             "connect_timeout": 5,
             **_database.get("OPTIONS", {}),
             "application_name": f"nextbag-{_role}",
-            "pool": POOL_OPTIONS | {"max_size": POOL_SIZES[_role]},
+            "options": f"{_budget.timeouts.options} {_own_options}",  # the later value wins
+            "pool": POOL_OPTIONS | {"max_size": _budget.pool},
         },
     }
 }
@@ -123,6 +126,19 @@ ANYMAIL = {
 }
 if DEMO_DIR:
     EMAIL_BACKEND = "config.demo.mail.MaildirBackend"
+
+# Alerts
+
+ALERT_EMAILS = env.items("NEXTBAG_ALERT_EMAILS")
+if not all(re.fullmatch(r"[^@\s]{1,64}@[^@\s]{1,189}", address) for address in ALERT_EMAILS):
+    env.problems.append("NEXTBAG_ALERT_EMAILS must be email addresses, separated by commas")
+SLACK_WEBHOOK_URL = env.address("NEXTBAG_SLACK_WEBHOOK_URL")
+# A key that is left in the shell must not let a demo or a game day wake anyone.
+PAGERDUTY_URL = env.address("NEXTBAG_PAGERDUTY_URL") or (
+    "" if SANDBOX else "https://events.pagerduty.com/v2/enqueue"
+)
+PAGERDUTY_KEY = env.text("NEXTBAG_PAGERDUTY_KEY") if PAGERDUTY_URL else ""
+MONITORING_TOKEN = env.text("NEXTBAG_MONITORING_TOKEN")
 
 # Django
 

@@ -5,7 +5,6 @@ Workers and waiting customers have buckets of their own, so that a morning's ren
 reserve seconds ahead, never stand in front of a checkout.
 """
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,6 +14,7 @@ from threading import BoundedSemaphore
 from django.conf import settings
 from django.db import connection
 
+from billing.ops import crew
 from billing.ops.connections import hand_back
 
 # Customers keep this much even when workers are given everything.
@@ -66,7 +66,8 @@ def turn(endpoint: str) -> Iterator[bool]:
 
 
 def wait_for_turn(endpoint: str) -> bool:
-    """Block until a call may go. False if the queue is too long to join."""
+    """Block until a call may go. False if the queue is too long to join, or if the worker is
+    stopping: it then waits only for the calls that it has sent."""
     lane = _lane.get()
     percent = settings.WORKER_RATE_PERCENT
     if lane == "customer":
@@ -86,5 +87,6 @@ def wait_for_turn(endpoint: str) -> bool:
             return False
         if row[0] > 0:
             hand_back("waiting for the rate limit")
-            time.sleep(row[0])
-    return True
+            if crew.stopping.wait(row[0]):
+                return False
+    return not crew.stopping.is_set()

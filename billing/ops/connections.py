@@ -1,8 +1,16 @@
-from django.db import connection
+from django.db import InterfaceError, OperationalError, connection
+from psycopg.errors import IdleInTransactionSessionTimeout
 
 
 class TransactionOpenError(RuntimeError):
     pass
+
+
+def is_database_fault(error: Exception) -> bool:
+    """An outage or a time-out, which says nothing about the row that was being worked."""
+    # psycopg classes this one time-out with our own mistakes, as an InternalError.
+    timed_out = isinstance(error.__cause__, IdleInTransactionSessionTimeout)
+    return timed_out or isinstance(error, OperationalError | InterfaceError)
 
 
 def hand_back(before: str) -> None:

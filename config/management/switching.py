@@ -7,6 +7,10 @@ from billing.ops.audit import Actor
 from config.management.reporting import ReportCommand
 
 
+def command_line_actor() -> Actor:
+    return Actor("staff", f"{Process().username()} (command line)")
+
+
 class SwitchCommand(ReportCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
@@ -14,4 +18,4 @@ class SwitchCommand(ReportCommand):
 
     @property
     def actor(self) -> Actor:
-        return Actor("staff", f"{Process().username()} (command line)")
+        return command_line_actor()

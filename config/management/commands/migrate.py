@@ -1,25 +1,83 @@
-"""Django's `migrate`, with a shortcut through dj-stripe's history on a new database.
+"""Django's `migrate`, kept out of the renewal window and from making the shop wait on its locks.
 
-Replaying that history takes about 50 s. Building its tables from the models takes about 3.
-It makes the cache's table too.
+On a new database it builds dj-stripe's tables from their models, in about 3 s: replaying their
+history takes about 50. It makes the cache's table too.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from django.apps import apps
+from django.conf import settings
 from django.core.management import call_command
+from django.core.management.base import CommandError, CommandParser
 from django.core.management.commands import migrate
-from django.db import connections
+from django.db import Error, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
+from psycopg.errors import LockNotAvailable
+
+from config.deploys import emergencies, window
+from config.management.switching import command_line_actor
 
 SPECIAL_RUNS = ["app_label", "check_unapplied", "fake", "fake_initial", "plan", "prune"]
 
 
+@contextmanager
+def _brief_lock_waits() -> Iterator[None]:
+    """While a change waits for a table, every query on that table waits behind it."""
+    seconds = settings.MIGRATE_LOCK_TIMEOUT
+    with connection.cursor() as cursor:
+        cursor.execute(f"SET lock_timeout = '{seconds}s'; SET statement_timeout = 0")
+    try:
+        yield
+    except OperationalError as error:
+        if not isinstance(error.__cause__, LockNotAvailable):
+            raise
+        raise CommandError(
+            f"A table was in use for over {seconds} s, so the migration gave way to the shop. "
+            "Those that finished are kept. Run migrate again."
+        ) from error
+    finally:
+        with suppress(Error), connection.cursor() as cursor:
+            cursor.execute("RESET lock_timeout; RESET statement_timeout")
+
+
 class Command(migrate.Command):
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        emergencies.add_option(parser)
+
     def handle(self, *args: Any, **options: Any) -> None:
+        self._reason = emergencies.checked_reason(options["emergency"])
+        self._cleared = bool(settings.DEMO_DIR)
+        with _brief_lock_waits():
+            self._migrate(*args, **options)
+
+    def migration_progress_callback(
+        self, action: str, migration: Any = None, fake: bool = False
+    ) -> None:
+        # Django calls this only once it has something to run, and before it runs any of it.
+        if action in ("apply_start", "unapply_start") and not (fake or self._cleared):
+            self._clear(first=str(migration))
+            self._cleared = True
+        super().migration_progress_callback(action, migration, fake)
+
+    def _clear(self, *, first: str) -> None:
+        if self._reason:
+            # The window is not read: nothing that is wrong with it may stop an emergency.
+            if window.has_shop():
+                actor = command_line_actor()
+                emergencies.record(actor, "emergency_migration", self._reason, first=first)
+        elif (verdict := window.verdict()).in_window:
+            raise CommandError(
+                f"Nothing was changed: this is the renewal window. {verdict.why} "
+                "If it can't wait: --emergency REASON"
+            )
+
+    def _migrate(self, *args: Any, **options: Any) -> None:
         if not any(options[name] for name in SPECIAL_RUNS):
             self.verbosity = options["verbosity"]
-            connection = connections[options["database"]]
             report: Any = self.migration_progress_callback  # django-stubs types its two ends apart
             self._install(MigrationExecutor(connection, report))
         super().handle(*args, **options)

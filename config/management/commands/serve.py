@@ -7,6 +7,11 @@ from django.core.management.base import BaseCommand, CommandParser
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
+from config import connection_limits
+
+# A checkout closes an older page, makes a customer and opens a page, each after the rate limit.
+CALLS_IN_A_REQUEST = 3
+
 
 class JsonLogger(Logger):  # type: ignore[misc]
     """Sends gunicorn's own messages through our handler."""
@@ -28,7 +33,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "workers": settings.WEB_PROCESSES,
             "threads": settings.WEB_THREADS,
             "preload_app": True,
-            "graceful_timeout": settings.PROVIDER_TIMEOUT + 10,  # a checkout may be in mid-call
+            "graceful_timeout": CALLS_IN_A_REQUEST * (settings.PROVIDER_TIMEOUT + 10),
             "logger_class": JsonLogger,
             "control_socket_disable": True,
         }
@@ -50,4 +55,5 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, bind: str, **options: Any) -> None:
+        connection_limits.refuse_unless_budgets_fit()
         Server(bind).run()

@@ -3,7 +3,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from config.jobs import JOBS
+from config import connection_limits
+from config.jobs import ALERTS, JOBS
 from config.worker.supervisor import Supervisor
 
 
@@ -12,7 +13,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "--ready-file", type=Path, help="create this file once both clusters run tasks"
+            "--ready-file", type=Path, help="create this file once all clusters run tasks"
         )
 
     def handle(self, *args: Any, ready_file: Path | None, **options: Any) -> None:
@@ -20,4 +21,5 @@ class Command(BaseCommand):
             if ready_file:
                 ready_file.touch()
 
-        Supervisor(JOBS.values(), on_ready=announce).run()
+        connection_limits.refuse_unless_budgets_fit()
+        Supervisor([*JOBS.values(), ALERTS], on_ready=announce).run()
