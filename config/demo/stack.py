@@ -100,7 +100,7 @@ class Stack:
 
     def revive(self, name: str) -> None:
         self._starters[name]()
-        self._become_ready()
+        self._await("worker", self.folder.worker_ready.exists)
 
     def stop(self) -> None:
         self.folder.ready.unlink(missing_ok=True)

@@ -36,7 +36,12 @@ def leftovers(timeline):
 def test_every_game_day_ends_well_and_none_touches_the_shop_in_the_environment(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as real_shop:
         place = f"127.0.0.1:{real_shop.getsockname()[1]}"
-        addresses = ["STRIPE_API_BASE", "SITE_URL", "PAGERDUTY_EVENTS_URL", "SLACK_WEBHOOK_URL"]
+        addresses = [
+            "STRIPE_API_BASE",
+            "SITE_URL",
+            "NEXTBAG_PAGERDUTY_URL",
+            "NEXTBAG_SLACK_WEBHOOK_URL",
+        ]
         env = os.environ | {
             **dict.fromkeys(
                 [*addresses, "ANYMAIL_POSTMARK_API_URL", "http_proxy"], f"http://{place}"

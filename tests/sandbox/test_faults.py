@@ -1,6 +1,6 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from unittest import mock
 from urllib.parse import urlsplit
 
@@ -71,6 +71,16 @@ def test_other_failures_are_not_stored(provider, status, after_effect):
     assert provider.confirm(intent, "k").status == "succeeded"
     log = [(call["status"], call["idempotency_key"]) for call in provider.calls("confirm")]
     assert log == [(status, "k"), (200, "k")]
+
+
+def test_a_fault_can_strike_one_call_in_three_and_the_log_says_which(provider):
+    provider.fail(on="create", status=503, times=None, every=3)
+    for _ in range(5):
+        with suppress(stripe.StripeError):
+            provider.intent()
+
+    log = [(call["status"], call["faults"]) for call in provider.calls("create")]
+    assert log == [(503, ["refuse"]), (200, []), (200, []), (503, ["refuse"]), (200, [])]
 
 
 @pytest.mark.parametrize(

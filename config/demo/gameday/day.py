@@ -24,12 +24,12 @@ from config.demo.gameday.timeline import Timeline
 from config.demo.gameday.traffic import Traffic
 from config.demo.stack import DemoError, Stack
 from config.jobs import JOBS
+from config.processes import wait_until
 from fulfillment.roast_days import RoastCalendar
 from subscriptions.models import Grind
 
 SUNDAY = 6  # the sample shop has a cut-off that evening
 LEAVING_EVERY = 20
-WARM_UP_SECONDS = 3
 
 
 class Day:
@@ -61,11 +61,16 @@ class Day:
             renews_on=self._renews_on,
             grinds=list(Grind.objects.values_list("name", flat=True)),
             buyers_return=scenario.buyers_return,
+            most_waiting=stage.pace.most_waiting,
         )
         commentary = Commentary(stage.timeline, stage.pager, self._renews_on)
         with traffic.running():
-            self._note("idle: portal and checkout traffic, with nothing due")
+            # A process's first pages are slow, and would flatter whatever is compared with them.
+            time.sleep(stage.pace.warm_up_seconds)
             traffic.leavers.extend(early)
+            wait_until(lambda: traffic.writes, seconds=60)
+            idle_at = time.time()
+            self._note("idle: portal and checkout traffic, with nothing due")
             time.sleep(stage.pace.idle_seconds)
             traffic.leavers.extend(subscriber for subscriber in late if subscriber not in early)
             with commentary.running():
@@ -79,7 +84,7 @@ class Day:
             traffic,
             renews_on=self._renews_on,
             due=[subscriber.id for subscriber in subscribers],
-            morning_at=self._morning_at,
+            idle=(idle_at, self._morning_at),
             cleared_at=cleared_at,
             alerts=commentary.alerts,
         )

@@ -24,7 +24,7 @@ def gather(
     *,
     renews_on: date,
     due: list[str],
-    morning_at: float,
+    idle: tuple[float, float],
     cleared_at: float | None,
     alerts: list[str],
 ) -> Records:
@@ -40,7 +40,7 @@ def gather(
     return Records(
         renewal_date=renews_on,
         due=due,
-        morning_at=morning_at,
+        idle=idle,
         fault_on_at=stage.on_at,
         fault_off_at=stage.off_at,
         cleared_at=cleared_at,

@@ -21,8 +21,8 @@ class Pager(ThreadingHTTPServer):
     def variables(self) -> dict[str, str]:
         """The settings with which a shop pages this."""
         return {
-            "PAGERDUTY_ROUTING_KEY": ROUTING_KEY,
-            "PAGERDUTY_EVENTS_URL": f"http://127.0.0.1:{self.server_port}/v2/enqueue",
+            "NEXTBAG_PAGERDUTY_KEY": ROUTING_KEY,
+            "NEXTBAG_PAGERDUTY_URL": f"http://127.0.0.1:{self.server_port}/v2/enqueue",
         }
 
 

@@ -74,8 +74,7 @@ class Standing:
 class Records:
     renewal_date: date
     due: list[str]
-    # Idle traffic ran up to the morning.
-    morning_at: float
+    idle: tuple[float, float]  # from and until
     fault_on_at: float
     fault_off_at: float
     cleared_at: float | None

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 
-from billing.sandbox.control import Json, Sandbox
+from billing.sandbox.control import Gate, Json, Sandbox
+from billing.sandbox.faults import LONGEST_HOLD
 from config.demo.gameday.pager import Pager
 from config.demo.gameday.records import Records
 from config.demo.gameday.timeline import Timeline
@@ -13,28 +15,42 @@ from config.demo.stack import DemoError, Stack
 from config.processes import wait_until
 
 USUAL_LATENCY = 0.4
-SLOW_LATENCY = 3.8
 PATIENCE_SECONDS = 150
 
 
 @dataclass(frozen=True)
 class Pace:
     renewals: int
+    warm_up_seconds: float
     idle_seconds: float
     fault_seconds: float
     down_seconds: float  # for a process that is stopped
     slow_latency: float
+    # No request is sent while this many wait, so that a machine that can't keep up is not buried.
+    most_waiting: int
     timed: bool
-    variables: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str]
 
 
-FULL = Pace(400, 15, 30, 10, SLOW_LATENCY, timed=True)
+FULL = Pace(
+    renewals=400,
+    warm_up_seconds=3,
+    idle_seconds=15,
+    fault_seconds=30,
+    down_seconds=10,
+    slow_latency=3.8,
+    most_waiting=400,
+    timed=True,
+    variables={},
+)
 QUICK = Pace(
-    20,
-    1,
-    3,
-    0.5,
-    1,
+    renewals=20,
+    warm_up_seconds=0,
+    idle_seconds=0.5,
+    fault_seconds=2.5,
+    down_seconds=0,
+    slow_latency=1,
+    most_waiting=5,
     timed=False,
     variables={"NEXTBAG_PROVIDER_TIMEOUT": "2", "NEXTBAG_LEASE_SECONDS": "5"},
 )
@@ -65,14 +81,24 @@ class Stage:
             "confirm", charged, times=None, in_transit=not charged, spare=self.renewals // 5
         )
         self.begin_morning()
-        try:
-            for _ in range(3):
-                gate.wait_for_arrival(PATIENCE_SECONDS - 30)
-        except TimeoutError:
-            raise DemoError("The morning's renewals did not begin.") from None
+        self._await_calls(gate, 3)
         self.on_at = time.time()
         yield
         gate.release()
+
+    def outlast(self, hanging: Gate) -> None:
+        """Keep the fault on, counting from when the first call hangs, so that it times out."""
+        self._await_calls(hanging, 1)
+        time.sleep(self.pace.fault_seconds)
+
+    def _await_calls(self, gate: Gate, how_many: int) -> None:
+        # A fifth of a large morning takes minutes, and one wait can't be that long.
+        for _ in range(1 + self.renewals // 2000):
+            with suppress(TimeoutError):
+                while how_many:
+                    how_many -= gate.wait_for_arrival(LONGEST_HOLD)
+                return
+        raise DemoError("The worker is not calling the provider.")
 
     def fault_off(self, what: str) -> None:
         self.sandbox.clear_faults()
@@ -104,14 +130,14 @@ class Scenario:
 
 def _retry_storm(stage: Stage) -> None:
     sandbox = stage.sandbox
-    with stage.mid_run(charged=False):
+    with stage.mid_run(charged=True):
         sandbox.fail(status=503, times=None, every=5)
         sandbox.fail(status=500, times=None, every=4)
         sandbox.fail(status=500, times=None, every=5, after_effect=True)
-        sandbox.hold(after_effect=True, times=None, every=3)
+        hanging = sandbox.hold(after_effect=True, times=None, every=3)
         sandbox.drop_reply(times=None)
         stage.timeline.note("fault on: every call to the provider fails or times out")
-    time.sleep(stage.pace.fault_seconds)
+    stage.outlast(hanging)
     wait_until(lambda: any(p.at > stage.on_at for p in stage.pager.pages), seconds=PATIENCE_SECONDS)
     stage.fault_off("the provider answers again")
 
@@ -119,21 +145,23 @@ def _retry_storm(stage: Stage) -> None:
 def _slow_provider(stage: Stage) -> None:
     with stage.mid_run(charged=False):
         stage.sandbox.set_latency(stage.pace.slow_latency)
-        stage.sandbox.hold("confirm", times=None, every=20)
+        hanging = stage.sandbox.hold("confirm", times=None, every=20)
         stage.sandbox.hold("confirm", after_effect=True, times=None, every=20)
         stage.timeline.note(
             f"fault on: calls take {stage.pace.slow_latency} s, and one charge in ten hangs"
         )
-    time.sleep(stage.pace.fault_seconds)
+    stage.outlast(hanging)
     stage.fault_off(f"calls take {USUAL_LATENCY} s again")
 
 
 def _lost_webhooks(stage: Stage) -> None:
+    paid_checkouts = partial(stage.sandbox.events, "checkout.session.completed")
     with stage.mid_run(charged=False):
         stage.sandbox.set_webhook_faults(lose=True)
-        stage.on_at = time.time()
+        reported = len(paid_checkouts())
         stage.timeline.note("fault on: no webhook arrives, and no buyer returns from paying")
     time.sleep(stage.pace.fault_seconds)
+    wait_until(lambda: len(paid_checkouts()) > reported, seconds=PATIENCE_SECONDS)
     stage.fault_off("new webhooks arrive; the lost ones never will")
 
 

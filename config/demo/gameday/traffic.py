@@ -43,6 +43,7 @@ class Traffic:
         renews_on: date,
         grinds: list[str],
         buyers_return: bool,
+        most_waiting: int,
     ) -> None:
         self.answers: list[Answer] = []
         self.writes: list[Write] = []
@@ -50,6 +51,7 @@ class Traffic:
         self.leavers: deque[Subscriber] = deque()
         self._url, self._sandbox, self._renews_on = url, sandbox, renews_on
         self._grinds, self._buyers_return = grinds, buyers_return
+        self._most_waiting = most_waiting
         self._onlooker = subscribers[0]
         self._at_home = deque(subscribers)
         self._ready: deque[_Guest] = deque()
@@ -75,14 +77,18 @@ class Traffic:
             raise DemoError(f"A customer could not use a page: {self._mishaps[0]!r}")
 
     def _beat(self, stop: threading.Event) -> None:
-        began = time.time()
+        began, next_checkout = time.time(), 0
         for tick in count():
             due_at = began + tick / PORTAL_RATE
             if stop.wait(max(due_at - time.time(), 0)):
                 return
+            self._threads = [thread for thread in self._threads if thread.is_alive()]
+            if len(self._threads) >= self._most_waiting:
+                continue
             guest = self._ready.popleft() if self._ready else self._next_guest()
             self._start(partial(self._step, guest, due_at))
-            if tick % CHECKOUT_EVERY == 0:
+            if tick >= next_checkout:
+                next_checkout = tick + CHECKOUT_EVERY
                 self._start(self._check_out)
 
     def _next_guest(self) -> _Guest:

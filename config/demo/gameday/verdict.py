@@ -42,7 +42,7 @@ def judge(scenario: Scenario, records: Records, *, timed: bool) -> Verdict:
     failed = [answer for answer in records.answers if answer.failed]
     errors = [f"{answer.status} {answer.path}" for answer in failed if answer.kind != "card"]
     untold = [a.path for a in failed if a.kind == "card" and not a.says_whether_charged]
-    idle, under_fault = _p95_ms(records, 0, records.morning_at), _p95_under_fault_ms(records)
+    idle, under_fault = _p95_ms(records, *records.idle), _p95_under_fault_ms(records)
     ratio = round(under_fault / idle, 2) if idle and under_fault else None
     delays = [page.at - records.fault_on_at for page in records.pages]
     page_seconds = min((round(delay, 1) for delay in delays if delay >= 0), default=None)
@@ -71,7 +71,7 @@ def judge(scenario: Scenario, records: Records, *, timed: bool) -> Verdict:
         found = "no page" if page_seconds is None else f"{page_seconds} s after the fault began"
         checks.append(Check("the page went out", paged, found))
 
-    figures = {
+    figures: dict[str, object] = {
         "renewals": len(records.due),
         "duplicate_charges": len(doubles),
         "duplicate_holds": records.duplicate_holds,
