@@ -110,7 +110,7 @@ def test_work_goes_on_after_every_connection_is_cut(worker, tmp_path):
         )
         names = {name for name, _ in cursor.fetchall()}
 
-    assert names == {"nextbag-supervisor", "nextbag-renewals", "nextbag-general"}
+    assert names == {f"nextbag-{role}" for role in ["supervisor", "renewals", "general", "alerts"]}
     assert Gate(tmp_path / "gate").passes()
 
 
