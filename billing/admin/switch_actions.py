@@ -126,7 +126,7 @@ PAUSE = Action(
 )
 RESUME = _resuming(
     label="Resume renewals",
-    explanation="Begin with 10% and watch the chart. Raising it later only adds customers.",
+    explanation="If in doubt, try 10% and watch the chart. Raising it only adds customers.",
     offered=lambda shop: shop.renewals_percent < 100 and not switches.unresumed_restore(),
     permission="ops.resume_renewals",
 )

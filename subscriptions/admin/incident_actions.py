@@ -227,6 +227,7 @@ BUTTONS = [
     Action(
         name="wording",
         label="Edit wording",
+        submit="Save",
         explanation="Plain text, sent exactly as typed. Don't say whether anyone was charged: "
         "Nextbag adds that for each customer.",
         run=_reword,
@@ -237,6 +238,7 @@ BUTTONS = [
     Action(
         name="criteria",
         label="Edit criteria",
+        submit="Save",
         explanation="Whom to write to. Saving sends nothing.",
         run=_amend,
         offered=lambda _: True,
@@ -246,6 +248,7 @@ BUTTONS = [
     Action(
         name="times",
         label="Edit title and times",
+        submit="Save",
         explanation="The affected customers are listed for the time between these two.",
         run=_amend,
         offered=lambda _: True,

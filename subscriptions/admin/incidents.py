@@ -1,6 +1,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
@@ -55,7 +56,7 @@ def _how(finding: Finding, now: datetime) -> str:
         words += f": {duration(affected.lasted(finding, now))}"
     if finding.until is None:
         words += " so far" if finding.harm in DELAYS else ", still"
-    return lines([words, aside(link_to_id(finding.about))], between=" ")
+    return lines([words, aside(link_to_id(finding.about))])
 
 
 def _who(person: Person) -> str:
@@ -92,6 +93,8 @@ def _affected(request: HttpRequest, incident: Incident, people: list[Person]) ->
         "counts": [(kind, counts[kind]) for kind in Harm],
         "page": page,
         "table": table("", page.object_list, columns),
+        # A form with errors is shown at the address that it was posted to.
+        "url": page_url(incident),
         "csv_url": admin_url(Incident, "csv", incident.public_id),
     }
     return Special("admin/incidents/affected.html", context)
@@ -135,8 +138,8 @@ def _preview(shop: Shop, incident: Incident, person: Person) -> Text:
 
 @admin.register(Incident)
 class IncidentAdmin(RecordPage):
-    list_before_template = "admin/incidents/introduction.html"
-    list_display = COLUMNS
+    list_before_template: Any = "admin/incidents/introduction.html"
+    list_display = [*COLUMNS]
     search_fields = ["title"]
     ordering = ["-id"]
     buttons = BUTTONS
@@ -208,4 +211,4 @@ class IncidentAdmin(RecordPage):
         yield _wording(row)
         if owed := next((person for person in people if person.is_owed_a_message), None):
             yield _preview(shop, row, owed)
-        yield table("Pages", row.alerts.order_by("-id")[:MOST_ROWS], alerts.COLUMNS)
+        yield table("Alerts that paged", row.alerts.order_by("-id")[:MOST_ROWS], alerts.COLUMNS)

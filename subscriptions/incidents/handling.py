@@ -10,6 +10,7 @@ import structlog
 from django.db import OperationalError, transaction
 from django.db.models import Max
 from django.dispatch import receiver
+from django.utils.text import Truncator
 
 from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
@@ -53,7 +54,7 @@ def open_incident(
         last = Incident.objects.aggregate(ended=Max("ended_at"))["ended"]
         began_at = max(filter(None, [clock.now() - BEFORE_THE_PAGE, last]))
     incident, new = Incident.objects.select_for_update().get_or_create(
-        closed_at=None, defaults={"title": title[:200], "began_at": began_at}
+        closed_at=None, defaults={"title": Truncator(title).chars(200), "began_at": began_at}
     )
     if new:
         audit.record(actor, "incident_opened", incident)

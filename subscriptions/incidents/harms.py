@@ -72,7 +72,8 @@ def _read(harm: Harm, rows: QuerySet[Any], *columns: str | Combinable) -> Iterat
 def _held_up(incident: Incident, rows: QuerySet[Any], due: Any, done: Any) -> QuerySet[Any]:
     """What waited during the incident for longer than usual, or was waiting when it was opened.
     The second lists people at once, and keeps them listed however soon the wait ends."""
-    waited = rows.annotate(due=due, done=done).alias(end=Coalesce("done", Value(clock.now())))
+    waited: QuerySet[Any] = rows.annotate(due=due, done=done)
+    waited = waited.alias(end=Coalesce("done", Value(clock.now())))
     at_opening = Q(due__lte=incident.opened_at - MOMENT, end__gt=incident.opened_at)
     return waited.filter(
         at_opening | Q(end__gt=F("due") + USUAL_WAIT),

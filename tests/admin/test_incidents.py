@@ -7,7 +7,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from billing import checkouts, switches
+from billing import checkouts
 from billing.errors import ProviderUnavailableError
 from billing.models import Attempt, Stoppage
 from billing.ops import clock
@@ -16,7 +16,7 @@ from billing.ops.alerts import lifecycle
 from billing.ops.models import AlertMessage, AuditEntry
 from subscriptions import changes, signups
 from subscriptions.incidents import affected, charges, handling, letters
-from subscriptions.models import Incident
+from subscriptions.models import Incident, Subscription
 from tests.admin.browsing import act, buttons, press, said, staff_client, text
 from tests.admin.restored import forgotten_payment
 from tests.factories import AddressFactory, OrderFactory
@@ -93,10 +93,10 @@ def test_the_list_is_there_at_once_and_stays_right_after_the_backlog(shop):
     assert harms(shop, incident) == waiting | {"guest@example.com": ["checkout_failed"]}
 
     shop.run("provider")
-    switches.set_renewals(percent=switches.place_of(unknown.customer_id) + 1, actor=STAFF)
+    Subscription.objects.exclude(pk=unknown.pk).update(hold="error")
     shop.sandbox.drop_reply(after="confirm")
     shop.run("renewals")
-    switches.set_renewals(percent=100, actor=STAFF)
+    Subscription.objects.update(hold="")
     shop.run_until_idle()
     expected = harms(shop, incident)
     assert expected["unknown@example.com"] == ["unknown", "renewal_late"]

@@ -90,7 +90,7 @@ def test_every_kind_of_work_that_is_set_aside_is_shown_and_can_be_retried(shop, 
     shop.past_due()
     lifecycle.open_alert(name="mail_stuck", severity="warning", summary="Mail is late.")
     forgotten_payment()
-    Attempt.objects.filter(state="declined").update(resolved=False)
+    Attempt.objects.update(resolved=False)
     Checkout.objects.update(state="open")
     EventReceipt.objects.create(stripe_id="evt_sample", type="charge.refunded", source="sweep")
     OutboxMessage.objects.update(state="waiting")

@@ -251,6 +251,7 @@ def test_each_figure_on_the_home_page_leads_to_exactly_its_rows(shop, owner_clie
     Shipment.objects.filter(pk=first.pk).update(problem="disputed")
     RoastDay.objects.update(last_error="Broken")
     SweepCursor.objects.update(last_error="Broken")
+    forgotten_payment(stage="done")
 
     home = owner_client.get("/admin/")
 

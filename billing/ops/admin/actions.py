@@ -53,6 +53,8 @@ class Action:
     # With none, the model's "change" permission.
     permission: str = ""
     grave: bool = False
+    # The form's own button, where the label would not do.
+    submit: str = ""
 
 
 class ReasonForm(forms.Form):

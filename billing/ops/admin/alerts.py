@@ -61,7 +61,7 @@ CLOSE_REVIEW = Action(
 @admin.register(Alert)
 class AlertAdmin(RecordPage):
     introduction = "An alert resolves by itself when its cause is gone. Staff close a review."
-    list_display = COLUMNS
+    list_display = [*COLUMNS]
     list_filter = ["severity", "name", by_day("opened_at", "date")]
     search_fields = ["name", "summary"]
     ordering = ["-id"]

@@ -109,5 +109,5 @@ def draw(points: list[Point], run: Run) -> Chart:
 
 def _round_up(count: int) -> int:
     """To a figure whose quarters are round."""
-    quarters = (unit * 10**power for power in range(10) for unit in (1, 2, 3, 5, 8))
+    quarters = (unit * int(10**power) for power in range(10) for unit in (1, 2, 3, 5, 8))
     return next(4 * quarter for quarter in quarters if 4 * quarter >= count)

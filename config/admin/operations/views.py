@@ -76,7 +76,7 @@ def retry(request: HttpRequest, name: str) -> HttpResponse:
 
 def _time_to_finish(run: Run) -> str:
     if not run.queued:
-        return "Paused" if run.due else "Done"
+        return "Paused" if run.due else "Resolving" if run.unknown else "Done"
     return "Stalled" if run.seconds_to_finish is None else health.seconds(run.seconds_to_finish)
 
 
