@@ -65,7 +65,9 @@ def has_seen_this_database() -> bool:
 def database_since() -> datetime | None:
     """When the database was last started or restored, if it has run before."""
     cursor = SweepCursor.objects.exclude(caught_up_at=None).first()
-    return cursor and (cursor.database_since if has_seen_this_database() else clock.now())
+    if cursor is None:
+        return None
+    return cursor.database_since if has_seen_this_database() else clock.now()
 
 
 def due() -> QuerySet[SweepCursor]:

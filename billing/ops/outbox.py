@@ -47,7 +47,13 @@ def add_or_revive(topic: str, payloads: Mapping[str, Mapping[str, object]]) -> N
     ]
     OutboxMessage.objects.filter(
         key__in=[message.key for message in messages], state=OutboxMessage.State.DROPPED
-    ).update(state=OutboxMessage.State.WAITING, tries=0, last_error="", leased_until=None)
+    ).update(
+        state=OutboxMessage.State.WAITING,
+        tries=0,
+        last_error="",
+        leased_until=None,
+        created_at=clock.now(),
+    )
     OutboxMessage.objects.bulk_create(messages, ignore_conflicts=True)
 
 
