@@ -60,7 +60,8 @@ def report(role: str, seconds: float) -> None:
         return
     log.warning("pool_wait", role=role, seconds=round(seconds, 2))
     # On a connection of its own, for a moment: the pool has none to give.
-    params = connection.get_connection_params() | {"application_name": "nextbag-pool-report"}
+    params = connection.get_connection_params()
+    params["application_name"] = "nextbag-pool-report"
     try:
         with psycopg.connect(**params) as own:
             own.execute(REPORT, [role, socket.gethostname(), seconds])

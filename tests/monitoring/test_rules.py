@@ -86,7 +86,7 @@ def test_every_alert_has_its_section_in_the_runbook_and_its_line_in_the_threshol
     }
     thresholds = (ROOT / "docs/monitoring.md").read_text()
     for rule in RULES:
-        assert "**Over when**" in sections[Alert(name=rule.name).runbook]
+        assert "**Over when**" in sections[Alert(name=rule.name, opened_at=None).runbook]
         assert f"`{rule.name}`" in thresholds
 
     groups = yaml.safe_load((ROOT / "deploy/prometheus-rules.yml").read_text())["groups"]

@@ -13,7 +13,8 @@ from billing.ops.alerts import channels
 from billing.ops.crew import Chore
 from billing.ops.models import AlertMessage, Shop, User
 
-Action, Channel = AlertMessage.Action, AlertMessage.Channel
+Action = AlertMessage.Action
+Channel = AlertMessage.Channel
 
 
 def tell_operators(*, about: str, action: Action, page: bool, subject: str, text: str) -> None:
