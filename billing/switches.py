@@ -48,6 +48,9 @@ def set_renewals(
         raise SwitchError("Give a percentage from 0 to 100.")
     with _locked_shop() as shop:
         if percent == shop.renewals_percent and cause == Stoppage.Cause.SWITCH:
+            if not percent:
+                # This too is a later pause, which no admin page from before it may undo.
+                audit.record(actor, "renewals_kept_paused", shop, reason=reason)
             return False
         if percent and (restore := unresumed_restore()):
             if restore.stage != Restore.Stage.DONE:
@@ -78,6 +81,8 @@ def hold_releases(*, held: bool, actor: Actor, reason: str = "") -> bool:
     """Keep parcels from being released at their cut-off, or let them go. False if no change."""
     with _locked_shop() as shop:
         if shop.releases_held == held:
+            if held:
+                audit.record(actor, "releases_kept_held", shop, reason=reason)
             return False
         Shop.objects.update(releases_held=held)
         audit.record(actor, "releases_held" if held else "releases_resumed", shop, reason=reason)

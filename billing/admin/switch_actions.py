@@ -10,7 +10,6 @@ from unfold.widgets import UnfoldAdminIntegerFieldWidget
 
 from billing import switches
 from billing.models import Restore
-from billing.ops import audit
 from billing.ops.admin.actions import (
     OWNER_ONLY,
     Action,
@@ -67,8 +66,6 @@ STALE = refused(
 def _pause(shop: Shop, actor: Actor, reason: str) -> Result:
     if switches.set_renewals(percent=0, actor=actor, reason=reason):
         return done("Renewals are paused. The portal and checkout carry on.")
-    # This too is a later pause, which no page from before it may undo.
-    audit.record(actor, "renewals_kept_paused", shop, reason=reason)
     return unchanged("Renewals were already paused, and stay so.")
 
 
@@ -91,7 +88,6 @@ def _resume(row: Shop | Restore, actor: Actor, reason: str, percent: int, seen: 
 def _hold(shop: Shop, actor: Actor, reason: str) -> Result:
     if switches.hold_releases(held=True, actor=actor, reason=reason):
         return done("Releases are held. Parcels that were already released can still ship.")
-    audit.record(actor, "releases_kept_held", shop, reason=reason)
     return unchanged("Releases were already held, and stay so.")
 
 
