@@ -1,3 +1,4 @@
+import datetime
 import functools
 
 import django.db.models.deletion
@@ -98,6 +99,7 @@ class Migration(migrations.Migration):
                 ("newest", models.BigIntegerField(default=0)),
                 ("caught_up_at", models.DateTimeField(blank=True, null=True)),
                 ("database", models.CharField(blank=True, max_length=120)),
+                ("database_since", models.DateTimeField(blank=True, null=True)),
                 ("vouched", models.BooleanField(default=False)),
                 ("pass_began_at", models.DateTimeField(blank=True, null=True)),
                 ("pass_newest", models.BigIntegerField(default=0)),
@@ -425,6 +427,7 @@ class Migration(migrations.Migration):
                     models.DateField(blank=True, null=True, verbose_name="last day of grace"),
                 ),
                 ("counted_at", models.DateTimeField(blank=True, editable=False, null=True)),
+                ("stopped_for", models.DurationField(default=datetime.timedelta, editable=False)),
                 (
                     "card",
                     models.ForeignKey(

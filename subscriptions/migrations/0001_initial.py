@@ -14,6 +14,8 @@ from django.db import migrations, models
 
 import billing.ops.clock
 import billing.ops.ids
+import subscriptions.incident_wording
+import subscriptions.models.incident
 
 
 class Migration(migrations.Migration):
@@ -21,6 +23,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("billing", "0001_initial"),
+        ("ops", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -938,6 +941,92 @@ class Migration(migrations.Migration):
                 "abstract": False,
             },
         ),
+        migrations.CreateModel(
+            name="Incident",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "public_id",
+                    models.CharField(
+                        default=functools.partial(billing.ops.ids.new_id, *("incident",)),
+                        editable=False,
+                        max_length=40,
+                        unique=True,
+                        verbose_name="id",
+                    ),
+                ),
+                ("title", models.CharField(max_length=200)),
+                ("began_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(blank=True, null=True)),
+                ("opened_at", models.DateTimeField(default=billing.ops.clock.now)),
+                ("closed_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "wording",
+                    models.JSONField(default=subscriptions.incident_wording.standard_wording),
+                ),
+                ("approved_wording", models.JSONField(default=dict)),
+                ("approved_by", models.CharField(blank=True, max_length=254)),
+                ("approved_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "write_always",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(
+                            choices=[
+                                ("not_owed", "Charged twice or not owed"),
+                                ("unknown", "Outcome unknown"),
+                                ("declined", "Declined in the wave"),
+                                ("checkout_failed", "Checkout failed"),
+                                ("renewal_late", "Renewal late"),
+                                ("parcel_held", "Parcel held"),
+                                ("email_late", "Email late"),
+                            ],
+                            max_length=16,
+                        ),
+                        default=subscriptions.models.incident.harms_always_written_to,
+                        size=None,
+                    ),
+                ),
+                (
+                    "write_if_long",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(
+                            choices=[
+                                ("not_owed", "Charged twice or not owed"),
+                                ("unknown", "Outcome unknown"),
+                                ("declined", "Declined in the wave"),
+                                ("checkout_failed", "Checkout failed"),
+                                ("renewal_late", "Renewal late"),
+                                ("parcel_held", "Parcel held"),
+                                ("email_late", "Email late"),
+                            ],
+                            max_length=16,
+                        ),
+                        default=subscriptions.models.incident.harms_written_to_if_long,
+                        size=None,
+                    ),
+                ),
+                ("long_hours", models.PositiveSmallIntegerField(default=2)),
+                ("alerts", models.ManyToManyField(related_name="+", to="ops.alert")),
+            ],
+            options={
+                "permissions": [
+                    ("approve_wording", "Can approve wording"),
+                    ("tell_customers", "Can write to customers and set the banner"),
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.Value(1),
+                        condition=models.Q(("closed_at", None)),
+                        name="one_open_incident",
+                    )
+                ],
+            },
+        ),
         migrations.AddIndex(
             model_name="subscription",
             index=models.Index(
@@ -952,6 +1041,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("state", "canceled_pending")),
                 fields=["paid_until"],
                 name="subscription_ending",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="subscription",
+            index=models.Index(
+                condition=models.Q(("hold", "error")), fields=["id"], name="subscription_set_aside"
             ),
         ),
         pgtrigger.migrations.AddTrigger(

@@ -138,6 +138,7 @@ class Subscription(Agreement, Leased):
                 condition=Q(state="canceled_pending"),
                 name="subscription_ending",
             ),
+            models.Index(fields=["id"], condition=Q(hold="error"), name="subscription_set_aside"),
         ]
         triggers = [
             pgtrigger.Protect(name="kept", operation=pgtrigger.Delete),

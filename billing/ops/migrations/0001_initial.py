@@ -7,6 +7,7 @@ import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.datetime
 import django.db.models.functions.text
+import django.utils.timezone
 import pgtrigger.compiler
 import pgtrigger.migrations
 from django.db import migrations, models
@@ -24,6 +25,28 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="AlertWatch",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("leased_until", models.DateTimeField(blank=True, editable=False, null=True)),
+                (
+                    "looked_at",
+                    models.DateTimeField(blank=True, help_text="In real time.", null=True),
+                ),
+                ("turning", models.JSONField(default=dict)),
+                ("offset", models.DurationField(blank=True, null=True)),
+                ("steady_since", models.DateTimeField(blank=True, null=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
         migrations.CreateModel(
             name="AuditEntry",
             fields=[
@@ -62,6 +85,27 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("offset", models.DurationField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(help_text="Host and process id.", max_length=300)),
+                (
+                    "started_at",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
+                (
+                    "beat_at",
+                    models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
+                ),
+                ("stopped", models.BooleanField(default=False, help_text="On purpose.")),
             ],
         ),
         migrations.CreateModel(
@@ -220,6 +264,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("releases_held", models.BooleanField(default=False, editable=False)),
+                ("banner", models.CharField(blank=True, editable=False, max_length=300)),
                 (
                     "site_url",
                     models.CharField(
@@ -246,6 +291,13 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name": "shop settings",
                 "verbose_name_plural": "shop settings",
+                "permissions": [
+                    ("view_operations", "Can see the operations page"),
+                    ("pause_renewals", "Can pause renewals"),
+                    ("resume_renewals", "Can resume renewals"),
+                    ("hold_releases", "Can hold releases"),
+                    ("resume_releases", "Can resume releases"),
+                ],
             },
         ),
         migrations.CreateModel(
@@ -284,6 +336,21 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=billing.ops.clock.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="PoolWait",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("role", models.CharField(max_length=32)),
+                ("host", models.CharField(max_length=255)),
+                ("at", models.DateTimeField()),
+                ("seconds", models.FloatField(help_text="The mean wait.")),
             ],
         ),
         migrations.CreateModel(
@@ -387,6 +454,110 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Alert",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "public_id",
+                    models.CharField(
+                        default=functools.partial(billing.ops.ids.new_id, *("alert",)),
+                        editable=False,
+                        max_length=40,
+                        unique=True,
+                        verbose_name="id",
+                    ),
+                ),
+                ("name", models.CharField(db_index=True, max_length=64)),
+                (
+                    "severity",
+                    models.CharField(
+                        choices=[("page", "Page"), ("warning", "Warning")], max_length=8
+                    ),
+                ),
+                ("summary", models.TextField()),
+                (
+                    "subscriptions",
+                    models.PositiveIntegerField(
+                        default=0, help_text="The shop's size at the time."
+                    ),
+                ),
+                ("opened_at", models.DateTimeField(default=billing.ops.clock.now)),
+                ("resolved_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "raised_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="In real time."
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("resolved_at", None)),
+                        fields=("name",),
+                        name="one_open_alert",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="AlertMessage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("leased_until", models.DateTimeField(blank=True, editable=False, null=True)),
+                ("tries", models.PositiveSmallIntegerField(default=0, editable=False)),
+                ("last_error", models.TextField(blank=True, editable=False)),
+                ("set_aside_at", models.DateTimeField(blank=True, editable=False, null=True)),
+                ("about", models.CharField(max_length=120)),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[("trigger", "Trigger"), ("resolve", "Resolve")],
+                        default="trigger",
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "channel",
+                    models.CharField(
+                        choices=[
+                            ("email", "Email"),
+                            ("pagerduty", "PagerDuty"),
+                            ("slack", "Slack"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("to", models.EmailField(blank=True, max_length=254)),
+                ("subject", models.TextField()),
+                ("text", models.TextField()),
+                ("created_at", models.DateTimeField(default=billing.ops.clock.now)),
+                ("sent_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("sent_at", None)), fields=["id"], name="alert_unsent"
+                    )
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("about", "channel", "to", "action"), name="one_alert_message"
+                    )
+                ],
+            },
+        ),
         pgtrigger.migrations.AddTrigger(
             model_name="auditentry",
             trigger=pgtrigger.compiler.Trigger(
@@ -428,6 +599,10 @@ class Migration(migrations.Migration):
                 fields=["-urgent", "id"],
                 name="outbox_waiting",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="poolwait",
+            constraint=models.UniqueConstraint(fields=("role", "host"), name="one_pool_wait"),
         ),
         migrations.AddConstraint(
             model_name="requestkey",
