@@ -75,6 +75,8 @@ def test_the_same_event_arriving_twice_at_once_is_stored_once_and_calls_nobody(s
     assert shop.invoices(subscription).last().state == "paid"
     assert LedgerEntry.objects.count() == 2
     assert len(shop.sandbox.calls()) == calls
+    shop.deliver(client, event)
+    assert EventReceipt.objects.get(stripe_id=event["id"]).processed_at
 
 
 def test_events_in_reverse_leave_the_providers_final_state(shop, client):
