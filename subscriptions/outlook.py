@@ -100,8 +100,11 @@ class Outlook:
 
 
 def of(shop: Shop, subscription_id: int) -> Outlook:
-    related = ("customer", "card", "shipping_method", "open_invoice__cycle", "open_invoice__card")
-    subscription = Subscription.objects.select_related(*related).get(pk=subscription_id)
+    rows = Subscription.objects.select_related("customer", "card", "shipping_method")
+    subscription = rows.get(pk=subscription_id)
+    if subscription.open_invoice_id:  # few have one, and these joins double the query's cost
+        rows = rows.select_related("open_invoice__cycle", "open_invoice__card")
+        subscription = rows.get(pk=subscription_id)
     items = quotes.items_of(subscription)
     usual = quotes.quote(
         shop,

@@ -18,8 +18,6 @@ from config.processes import free_port
 # All that is kept of the caller's environment. The rest may name a real shop, its provider, its
 # mail or its pager, under names that no list here could keep up with.
 KEPT = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH")
-# For this process alone: it is let past the rate limit, and keeps warnings off the terminal.
-SCENE_SETTER = UNLIMITED | {"NEXTBAG_LOG_LEVEL": "ERROR"}
 
 
 @contextmanager
@@ -55,7 +53,8 @@ def empty_shop(variables: Mapping[str, str] = {}) -> Iterator[Stack]:
 
 def _attach(folder: DemoFolder) -> None:
     os.environ.update(folder.attach(), DJANGO_SETTINGS_MODULE="config.settings")
-    os.environ.update(SCENE_SETTER)
+    # Only this process, which sets the scene, is let past the rate limit.
+    os.environ.update(UNLIMITED)
     django.setup()
-    for name in SCENE_SETTER:
+    for name in UNLIMITED:
         del os.environ[name]

@@ -17,7 +17,7 @@ from django_q.tasks import async_task
 from billing.ops.crew import Job
 from config import connections
 from config.processes import Tether, kill_group
-from config.worker import tasks
+from config.worker import priority, tasks
 from config.worker.board import Board
 
 HEARTBEAT = ""  # stands where a job's name would
@@ -106,6 +106,8 @@ class Cluster:
 
     def _become_sentinel(self) -> None:
         os.setsid()
+        if self.name != "alerts":  # a host that is overrun must still page
+            priority.give_way(settings.WORKER_NICE)
         connections.take_role(self.name)
         tasks.board = self.board
         # What Q_CLUSTER_NAME would choose. Forking saves each cluster seconds of imports.

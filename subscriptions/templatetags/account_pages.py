@@ -21,7 +21,10 @@ def past_due_banners(request: HttpRequest) -> dict[str, Any]:
         return {}
     owing = Subscription.objects.filter(
         customer__user=request.user, state=Subscription.State.PAST_DUE
-    ).select_related("open_invoice__cycle")
+    )
+    if not owing.exists():  # every page asks, and the query below is a costly one
+        return {}
+    owing = owing.select_related("open_invoice__cycle")
     return {
         "debts": [
             (subscription, invoice, pay_now.standing(invoice))

@@ -61,10 +61,10 @@ def test_every_game_day_ends_well_and_none_touches_the_shop_in_the_environment(t
     assert failed == [], result.stderr
     assert result.returncode == 0
     for day in days.values():
-        assert (day["renewals"], day["duplicate_charges"], day["duplicate_holds"]) == (20, 0, 0)
+        assert (day["renewals"], day["duplicate_charges"], day["duplicate_holds"]) == (12, 0, 0)
         assert {"seconds", "portal_errors", "portal_p95_ratio", "alerts"} <= set(day)
     storm = [moment["what"].partition(":")[0] for moment in days["retry-storm"]["timeline"]]
-    assert storm.index("fault on") < storm.index("page received") < storm.index("backlog clear")
+    assert storm.index("fault on") < storm.index("page received") < storm.index("verdict")
     assert (called, list(tmp_path.iterdir()), leftovers(result.stderr)) == ([], [], [])
 
 

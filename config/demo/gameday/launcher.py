@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -47,6 +48,7 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _rehearse(scenarios: list[Scenario], pace: Pace, renewals: int) -> Iterator[Report]:
+    logging.disable(logging.WARNING)  # the pool's, when the database is the fault
     timeline = Timeline()
     lease = SHORT_LEASE if all(scenario.waits_for_leases for scenario in scenarios) else {}
     with (

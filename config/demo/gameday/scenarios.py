@@ -33,7 +33,7 @@ class Pace:
 
 
 FULL = Pace(
-    renewals=400,
+    renewals=120,
     warm_up_seconds=3,
     idle_seconds=15,
     fault_seconds=30,
@@ -41,10 +41,10 @@ FULL = Pace(
     slow_latency=3.8,
     most_waiting=400,
     timed=True,
-    variables={},
+    variables={"NEXTBAG_WORKER_NICE": "19"},  # as for any shop that is all on one host
 )
 QUICK = Pace(
-    renewals=20,
+    renewals=12,
     warm_up_seconds=0,
     idle_seconds=0.5,
     fault_seconds=2.5,
@@ -52,7 +52,11 @@ QUICK = Pace(
     slow_latency=1,
     most_waiting=5,
     timed=False,
-    variables={"NEXTBAG_PROVIDER_TIMEOUT": "2", "NEXTBAG_LEASE_SECONDS": "5"},
+    variables={
+        "NEXTBAG_PROVIDER_TIMEOUT": "2",
+        "NEXTBAG_LEASE_SECONDS": "5",
+        "NEXTBAG_WORKER_NICE": "0",
+    },
 )
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from itertools import count
+from itertools import count, cycle
 
 from billing.sandbox.control import Sandbox
 from config.demo.gameday import visits
@@ -20,7 +20,9 @@ from config.demo.stack import DemoError
 
 PORTAL_RATE = 20
 CHECKOUT_EVERY = 2 * PORTAL_RATE  # in portal requests
-LEAVER_EVERY = 5  # in visits
+# In visits. A change takes five requests and a look three, so this makes one write a second.
+CHANGE_EVERY = 6
+LEAVER_EVERY = 2  # in changes
 
 
 @dataclass
@@ -52,10 +54,10 @@ class Traffic:
         self._url, self._sandbox, self._renews_on = url, sandbox, renews_on
         self._grinds, self._buyers_return = grinds, buyers_return
         self._most_waiting = most_waiting
-        self._onlooker = subscribers[0]
+        self._onlookers = cycle(subscribers)
         self._at_home = deque(subscribers)
         self._ready: deque[_Guest] = deque()
-        self._visits, self._buyers, self._left = count(), count(), count()
+        self._visits, self._changes, self._left, self._buyers = (count() for _ in range(4))
         self._threads: list[threading.Thread] = []
         self._mishaps: list[Exception] = []
 
@@ -92,20 +94,19 @@ class Traffic:
                 self._start(self._check_out)
 
     def _next_guest(self) -> _Guest:
-        number = next(self._visits)
+        number, looks = divmod(next(self._visits), CHANGE_EVERY)
         subscriber = None
-        if self.leavers and number % LEAVER_EVERY == 0:
+        if looks or not self._at_home:
+            who, visit = next(self._onlookers), visits.look()
+        elif self.leavers and number % LEAVER_EVERY == 0:
             who = self.leavers.popleft()
             visit = self._change(Errand(who, "cancel" if next(self._left) % 2 else "skip", ""))
-        elif self._at_home:
-            who = subscriber = self._at_home.popleft()
-            grind = self._grinds[number % len(self._grinds)]
-            street = f"{number + 1} Changed Street"
-            errand = Errand(who, "grind", grind) if number % 2 else Errand(who, "address", street)
-            visit = self._change(errand)
         else:
-            # Everyone is waiting for a page, and the rate holds all the same.
-            who, visit = self._onlooker, visits.look()
+            who = subscriber = self._at_home.popleft()
+            errand = Errand(who, "address", f"{number + 1} Changed Street")
+            if next(self._changes) % 2:
+                errand = Errand(who, "grind", self._grinds[number // 2 % len(self._grinds)])
+            visit = self._change(errand)
         browser = Browser(self._url, self.answers, dict(who.cookies))
         return _Guest(browser, visit, next(visit), subscriber)
 
