@@ -89,7 +89,7 @@ def _probe(breaker: Breaker) -> None:
     given_time = breaker.opened_at and breaker.opened_at < timezone.now() - LONGEST_OPEN
     if (
         given_time
-        or not waiting.exists()
+        or waiting.count() < charging.PROBES
         or (since and answered.filter(settled_at__gte=since).exists())
     ):
         _close()

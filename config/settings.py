@@ -9,6 +9,7 @@ import django_stubs_ext
 
 from config import api_settings, budgets, logs
 from config.environment import SANDBOX_KEY_PREFIX, Environment
+from config.pooled_connection import PooledConnection
 
 django_stubs_ext.monkeypatch()  # lets annotations such as ModelAdmin[Invoice] run
 
@@ -66,6 +67,7 @@ HEARTBEAT_SECONDS = env.number("NEXTBAG_HEARTBEAT_SECONDS", 20)
 CONNECTION_BUDGETS = budgets.read(env, web_processes=WEB_PROCESSES, clusters=CLUSTER_WORKERS)
 MIGRATE_LOCK_TIMEOUT = env.number("NEXTBAG_MIGRATE_LOCK_TIMEOUT", 2)
 POOL_OPTIONS = {
+    "connection_class": PooledConnection,
     "min_size": 0,
     "timeout": 20,
     "max_idle": 60,

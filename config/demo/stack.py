@@ -166,6 +166,7 @@ class Stack:
             "STRIPE_WEBHOOK_SECRET": state["webhook_secret"],
             "EMAIL_URL": "dummymail://",  # the demo's inbox takes its place
             "DEFAULT_FROM_EMAIL": "hello@example.com",
+            "NEXTBAG_SLACK_WEBHOOK_URL": "",  # or the shell's would get the sample shop's alerts
             "NEXTBAG_ALLOWED_HOSTS": "localhost",
             "NEXTBAG_DEMO_DIR": str(self.folder.path),
         }
