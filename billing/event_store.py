@@ -23,8 +23,13 @@ def receive(events: Iterable[Event], source: EventReceipt.Source) -> None:
     ]
     with transaction.atomic():
         mirror.store_events(ordered)
-        EventReceipt.objects.bulk_create(receipts, ignore_conflicts=True)
         if source == EventReceipt.Source.WEBHOOK:
             # The sweep can get there first. What stays the sweep's, no webhook ever brought.
-            late = EventReceipt.objects.filter(stripe_id__in=[event.id for event in ordered])
-            late.exclude(source=source).update(source=source)
+            EventReceipt.objects.bulk_create(
+                receipts,
+                update_conflicts=True,
+                unique_fields=["stripe_id"],
+                update_fields=["source"],
+            )
+        else:
+            EventReceipt.objects.bulk_create(receipts, ignore_conflicts=True)

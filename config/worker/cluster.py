@@ -107,7 +107,7 @@ class Cluster:
     def _become_sentinel(self) -> None:
         os.setsid()
         if self.name != "alerts":  # a host that is overrun must still page
-            priority.give_way(settings.WORKER_NICE)
+            priority.give_way(max(settings.WORKER_NICE, priority.AT_LEAST.get(self.name, 0)))
         connections.take_role(self.name)
         tasks.board = self.board
         # What Q_CLUSTER_NAME would choose. Forking saves each cluster seconds of imports.

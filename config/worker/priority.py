@@ -1,4 +1,4 @@
-"""On a host that also serves pages, customers get the processor before a morning's renewals do."""
+"""Who gets the processor on a host that is short of it."""
 
 import os
 import sys
@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 LOWEST = 19
+# Events and mail can follow a morning's charges. They must not slow them.
+AT_LEAST = {"general": 15}
 # Linux can share the processor between sessions first, and heed niceness only within each.
 SESSION_NICENESS = Path("/proc/self/autogroup")
 

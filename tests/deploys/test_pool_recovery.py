@@ -19,4 +19,4 @@ def test_one_dead_connection_renews_the_whole_pool(transactional_db, database_ur
 
     Shop.load()
 
-    assert "returns_bad" not in pool.get_stats(), "they were found one by one"
+    assert pool.get_stats().get("connections_lost", 0) <= 1, "they were found one by one"
