@@ -1,8 +1,6 @@
 """Writing an attempt down before anything is sent. Callers hold the customer's lock."""
 
-from django.db.models import Max
-
-from billing import gateway
+from billing import gateway, invoices
 from billing.models import Attempt, Invoice
 from billing.ops import leases
 from billing.ops.models import Shop
@@ -10,7 +8,7 @@ from billing.ops.models import Shop
 
 def draft(shop: Shop, invoice: Invoice, kind: str) -> Attempt:
     """The invoice's next attempt, not yet saved."""
-    number = (invoice.attempts.aggregate(last=Max("number"))["last"] or 0) + 1
+    number = max((earlier.number for earlier in invoices.attempts_of(invoice)), default=0) + 1
     key = f"{shop.key_prefix}:{invoice.reference}:{number}"
     return Attempt(invoice=invoice, number=number, kind=kind, key=key)
 

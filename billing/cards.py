@@ -19,10 +19,9 @@ def remember(customer: Customer, details: CardDetails, *, from_guest: bool = Fal
 
 def refresh(details: CardDetails) -> None:
     """Take up a change that the bank or the provider made to a card."""
-    owner = Customer.objects.filter(cards__stripe_id=details.id)
-    if not owner.exists():
+    if not Card.objects.filter(stripe_id=details.id).exists():
         return
-    with locked_customer(owner):
+    with locked_customer(cards__stripe_id=details.id):
         card = Card.objects.get(stripe_id=details.id)
         renewed = _number_and_expiry(card) != _number_and_expiry(details)
         if card.last4 != details.last4:

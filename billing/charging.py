@@ -12,6 +12,7 @@ from billing.gateway import Canceled, Declined, Outcome, Paid, Unconfirmed, Unkn
 from billing.locks import locked_attempt, name_in_logs
 from billing.models import Attempt
 from billing.ops import leases
+from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
 from billing.settlement import settle
@@ -37,8 +38,13 @@ def workable() -> QuerySet[Attempt]:
     return attempts
 
 
+@Compiled
+def _still_unresolved(pk: int) -> QuerySet[Attempt]:
+    return unresolved().select_related("invoice").filter(pk=pk)
+
+
 def carry_on(attempt_id: int) -> None:
-    attempt = unresolved().select_related("invoice").filter(pk=attempt_id).first()
+    attempt = _still_unresolved.first(attempt_id)
     if attempt is None:
         return
     name_in_logs(attempt.invoice, attempt)

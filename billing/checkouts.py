@@ -181,7 +181,7 @@ def _completed(checkout: Checkout, outcome: CheckoutComplete) -> None:
                 )[0]
             )
         )
-        with locked_customer(Customer.objects.filter(pk=buyer.pk)) as customer:
+        with locked_customer(pk=buyer.pk) as customer:
             unseen = Checkout.objects.filter(pk=checkout.pk).exclude(state=Checkout.State.COMPLETE)
             if not unseen.update(state=Checkout.State.COMPLETE, customer=customer, url=""):
                 return
@@ -203,7 +203,7 @@ def _expired(checkout: Checkout, stripe_id: str) -> None:
     if attempt is None:
         row.update(state=Checkout.State.EXPIRED, url="")
         return
-    with locked_customer(Customer.objects.filter(checkouts=checkout)):
+    with locked_customer(checkouts=checkout.pk):
         if row.update(state=Checkout.State.EXPIRED, url=""):
             settle(attempt_id=attempt.pk, outcome=Canceled(""))
 

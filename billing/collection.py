@@ -89,7 +89,7 @@ def _collectable(invoice: Invoice) -> bool:
     return (
         invoice.is_open
         and not invoice.void_reason
-        and not invoice.attempts.filter(surplus=True).exists()
+        and not any(attempt.surplus for attempt in invoices.attempts_of(invoice))
     )
 
 

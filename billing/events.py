@@ -7,6 +7,7 @@ from billing import cards, checkouts, gateway, mirror
 from billing.gateway import Canceled, Declined, Paid, Snapshot, Unknown
 from billing.models import Attempt, Checkout, EventReceipt
 from billing.ops import clock, leases
+from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
 from billing.settlement import settle
@@ -16,8 +17,12 @@ def unprocessed() -> QuerySet[EventReceipt]:
     return EventReceipt.objects.filter(processed_at=None).order_by("-urgent", "id")
 
 
+_receipt = Compiled(lambda pk: unprocessed().filter(pk=pk))
+_attempt_with = Compiled(lambda intent_id: Attempt.objects.filter(stripe_intent_id=intent_id))
+
+
 def process(receipt_id: int) -> None:
-    receipt = unprocessed().filter(pk=receipt_id).first()
+    receipt = _receipt.first(receipt_id)
     if receipt is None:
         return
     bind_contextvars(stripe_event=receipt.stripe_id)
@@ -71,7 +76,7 @@ def _intent_changed(intent: Snapshot) -> Unknown | None:
         return (
             _paid_at_checkout(metadata["checkout"], outcome) if isinstance(outcome, Paid) else None
         )
-    attempt = Attempt.objects.filter(stripe_intent_id=intent["id"]).first()
+    attempt = _attempt_with.first(intent["id"])
     if attempt is None and isinstance(outcome, Paid):
         attempt = _named_by(metadata)
     elif attempt is None or attempt.state == Attempt.State.PAID:

@@ -4,17 +4,19 @@ We commit an attempt or a checkout before the provider hears of it. So if the pr
 ours that is not here, this database is older than the shop.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
+from typing import TypeVar
 
 import structlog
 from django.db import transaction
-from django.db.models import F, Max
+from django.db.models import F, Max, QuerySet
 from django.db.models.functions import Greatest
 
 from billing import gateway, switches
-from billing.gateway import Event, Paid, Unknown
+from billing.gateway import Event, Page, Paid, Unknown
 from billing.models import Attempt, Checkout, Restore, Stoppage
 from billing.ops.audit import SYSTEM
 from billing.ops.glance import once_a_glance
@@ -25,6 +27,7 @@ MARGIN = timedelta(days=3)
 MOST_PAGES = 50
 
 log = structlog.get_logger(__name__)
+Row = TypeVar("Row")
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,13 @@ class Trace:
     paid: bool
 
 
+def unfinished() -> QuerySet[Restore]:
+    return Restore.objects.exclude(stage=Restore.Stage.DONE)
+
+
 @once_a_glance
 def under_way() -> bool:
-    return Restore.objects.exclude(stage=Restore.Stage.DONE).exists()
+    return unfinished().exists()
 
 
 def look_in_events(events: Iterable[Event], known_until: datetime) -> None:
@@ -53,33 +60,36 @@ def look_in_events(events: Iterable[Event], known_until: datetime) -> None:
 
 def look_in_open_pages(known_until: datetime) -> Unknown | None:
     """A checkout makes no event until it is paid or expires."""
-    after = ""
-    for _ in range(MOST_PAGES):
-        page = gateway.list_open_checkouts(after=after)
-        if isinstance(page, Unknown):
-            return page
-        traces = [Trace(row.created, row.metadata, paid=False) for row in page.items]
-        if _look(traces, known_until) or not (after := page.after):
-            break
-    return None
-
-
-def start_again() -> None:
-    """A backup can be from the middle of a restore, and have missed more since."""
-    Restore.objects.exclude(stage=Restore.Stage.DONE).update(
-        stage=Restore.Stage.CHECKOUTS, after="", leased_until=None
+    return _look_in_pages(
+        gateway.list_open_checkouts,
+        lambda row: Trace(row.created, row.metadata, paid=False),
+        known_until,
     )
 
 
 def look_in_payments(known_until: datetime) -> Unknown | None:
     """For a gap that is longer than the provider keeps its events."""
+    return _look_in_pages(
+        partial(gateway.list_intents, since=known_until - MARGIN),
+        lambda row: Trace(row.created, row.metadata, isinstance(row.outcome, Paid)),
+        known_until,
+    )
+
+
+def start_again() -> None:
+    """A backup can be from the middle of a restore, and have missed more since."""
+    unfinished().update(stage=Restore.Stage.CHECKOUTS, after="", leased_until=None)
+
+
+def _look_in_pages(
+    read: Callable[..., Page[Row] | Unknown], trace: Callable[[Row], Trace], known_until: datetime
+) -> Unknown | None:
     after = ""
     for _ in range(MOST_PAGES):
-        page = gateway.list_intents(since=known_until - MARGIN, after=after)
+        page = read(after=after)
         if isinstance(page, Unknown):
             return page
-        traces = [Trace(r.created, r.metadata, isinstance(r.outcome, Paid)) for r in page.items]
-        if _look(traces, known_until) or not (after := page.after):
+        if _look(list(map(trace, page.items)), known_until) or not (after := page.after):
             break
     return None
 
@@ -118,9 +128,7 @@ def _missing(traces: list[Trace]) -> list[Trace]:
 
 @transaction.atomic
 def _begin(shop: Shop, known_until: datetime, newest: int) -> None:
-    restore, new = Restore.objects.exclude(stage=Restore.Stage.DONE).get_or_create(
-        defaults={"missing_from": known_until}
-    )
+    restore, new = unfinished().get_or_create(defaults={"missing_from": known_until})
     explain_until(restore, newest)
     if new:
         log.error("restore_found", missing_from=known_until)

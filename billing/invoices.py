@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from datetime import timedelta
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from billing import dunning, signals
 from billing.address import Address
@@ -19,6 +19,7 @@ from billing.models import (
     Stoppage,
 )
 from billing.ops import clock, leases
+from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
 from billing.switches import place_of, runs_for
 
@@ -56,8 +57,20 @@ def issue(
     return invoice
 
 
+@Compiled
+def _attempts(invoice_id: int) -> QuerySet[Attempt]:
+    return Attempt.objects.filter(invoice=invoice_id).select_related("checkout").order_by("number")
+
+
+def attempts_of(invoice: Invoice) -> list[Attempt]:
+    found = _attempts.all(invoice.pk)
+    for attempt in found:
+        attempt.invoice = invoice
+    return found
+
+
 def unresolved_attempt(invoice: Invoice) -> Attempt | None:
-    return invoice.attempts.filter(resolved=False).select_related("checkout").first()
+    return next((attempt for attempt in attempts_of(invoice) if not attempt.resolved), None)
 
 
 def give_up(attempt: Attempt) -> None:

@@ -2,25 +2,44 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from django.db import transaction
 from django.db.models import QuerySet
 from structlog.contextvars import bind_contextvars
 
 from billing.models import Attempt, Customer, Invoice
+from billing.ops.compiled import Compiled
 
 
 @contextmanager
-def locked_customer(customers: QuerySet[Customer]) -> Iterator[Customer]:
-    """A transaction that holds the lock on the one customer that the query finds."""
+def locked_customer(**lookup: int | str) -> Iterator[Customer]:
+    """A transaction that holds the lock on the one customer that one lookup finds."""
+    [(name, value)] = lookup.items()
     with transaction.atomic(savepoint=False):
-        yield customers.select_for_update(no_key=True, of=["self"]).get()
+        yield _lock_by(name).get(value)
+
+
+@cache
+def _lock_by(name: str) -> Compiled[Customer]:
+    locking = Customer.objects.select_for_update(no_key=True, of=["self"])
+    return Compiled(lambda value: locking.filter(**{name: value}))
+
+
+@Compiled
+def _invoice(pk: int) -> QuerySet[Invoice]:
+    return Invoice.objects.select_related("card").filter(pk=pk)
+
+
+@Compiled
+def _attempt(pk: int) -> QuerySet[Attempt]:
+    return Attempt.objects.select_related("invoice", "card").filter(pk=pk)
 
 
 @contextmanager
 def locked_invoice(invoice_id: int) -> Iterator[Invoice]:
-    with locked_customer(Customer.objects.filter(invoices=invoice_id)) as customer:
-        invoice = Invoice.objects.select_related("card").get(pk=invoice_id)
+    with locked_customer(invoices=invoice_id) as customer:
+        invoice = _invoice.get(invoice_id)
         invoice.customer = customer
         name_in_logs(invoice)
         yield invoice
@@ -28,8 +47,8 @@ def locked_invoice(invoice_id: int) -> Iterator[Invoice]:
 
 @contextmanager
 def locked_attempt(attempt_id: int) -> Iterator[Attempt]:
-    with locked_customer(Customer.objects.filter(invoices__attempts=attempt_id)) as customer:
-        attempt = Attempt.objects.select_related("invoice", "card").get(pk=attempt_id)
+    with locked_customer(invoices__attempts=attempt_id) as customer:
+        attempt = _attempt.get(attempt_id)
         attempt.invoice.customer = customer
         name_in_logs(attempt.invoice, attempt)
         yield attempt

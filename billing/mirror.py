@@ -4,13 +4,16 @@ It is written with the plain ORM, because dj-stripe's own sync calls Stripe insi
 transaction and stores the API key.
 """
 
+from functools import cache
 from typing import Any
 
+from django.db import IntegrityError, transaction
 from django.db.models import Model
 from djstripe import models as copies
 
 from billing.gateway import Event, Snapshot
 from billing.gateway.payloads import id_of
+from billing.ops.compiled import Compiled
 
 MODELS: dict[str, Any] = {
     "customer": copies.Customer,
@@ -42,7 +45,14 @@ def store(snapshot: Snapshot, *, as_of: int) -> None:
         return
     version = _version(snapshot, as_of)
     columns = _columns(model, snapshot) | {"stripe_data": snapshot | {VERSION: version}}
-    model.objects.bulk_create([model(**columns)], ignore_conflicts=True)
+    if not _is_kept(model, snapshot["id"]):
+        try:
+            with transaction.atomic():
+                model.objects.bulk_create([model(**columns)])
+            return
+        except IntegrityError:
+            if not _is_kept(model, snapshot["id"]):  # else another worker got there first
+                raise
     older = model.objects.filter(id=snapshot["id"], **{f"stripe_data__{VERSION}__lt": version})
     older.update(**columns)
 
@@ -64,8 +74,11 @@ def store_events(events: list[Event]) -> None:
     copies.Event.objects.bulk_create(rows, ignore_conflicts=True)
 
 
+_event = Compiled(lambda stripe_id: copies.Event.objects.filter(id=stripe_id))
+
+
 def load_event(stripe_id: str) -> Snapshot:
-    event = copies.Event.objects.get(id=stripe_id)
+    event = _event.get(stripe_id)
     return dict(event.stripe_data, data=event.data)
 
 
@@ -100,9 +113,18 @@ def _columns(model: type[Model], snapshot: Snapshot) -> dict[str, Any]:
 
 
 def _parent(model: Any, stripe_id: str) -> str | None:
-    if model in PLACEHOLDERS:
+    if not _is_kept(model, stripe_id):
+        if model not in PLACEHOLDERS:
+            return None
         empty = model(id=stripe_id, stripe_data={"id": stripe_id, VERSION: 0})
         model.objects.bulk_create([empty], ignore_conflicts=True)
-    elif not model.objects.filter(id=stripe_id).exists():
-        return None
     return stripe_id
+
+
+def _is_kept(model: Any, stripe_id: str) -> bool:
+    return bool(_lookup(model).all(stripe_id))
+
+
+@cache
+def _lookup(model: Any) -> Compiled[Any]:
+    return Compiled(lambda stripe_id: model.objects.filter(id=stripe_id).only("pk"))

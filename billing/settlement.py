@@ -31,7 +31,8 @@ def settle(*, attempt_id: int, outcome: Paid | Declined | Canceled) -> None:
 
 def _paid(shop: Shop, attempt: Attempt, payment: Paid) -> None:
     invoice = attempt.invoice
-    if invoice.attempts.filter(stripe_intent_id=payment.intent_id, state="paid").exists():
+    paid = [other for other in invoices.attempts_of(invoice) if other.state == Attempt.State.PAID]
+    if any(other.stripe_intent_id == payment.intent_id for other in paid):
         return
     if attempt.stripe_intent_id not in ("", payment.intent_id):
         # Someone else confirmed an intent that we made and never used. The money is real.

@@ -39,6 +39,7 @@ JOBS = {
             (breaker.TEND, charging.RESOLVE, collection.COLLECT, renewals.RENEW),
             threads=settings.RENEWAL_THREADS,
             seconds=600,
+            per_second=settings.PROVIDER_ENDPOINT_RATE,
             stopped=_is_copy,
         ),
         Job(

@@ -61,7 +61,7 @@ DJSTRIPE_FOREIGN_KEY_TO_FIELD = "id"
 WEB_PROCESSES = env.number("NEXTBAG_WEB_PROCESSES", 2)
 WEB_THREADS = env.number("NEXTBAG_WEB_THREADS", 16)
 CLUSTER_WORKERS = {"renewals": 1, "general": env.number("NEXTBAG_GENERAL_WORKERS", 3), "alerts": 1}
-WORKER_NICE = env.number("NEXTBAG_WORKER_NICE", 0, least=0, most=19)
+WORKER_NICE = env.number("NEXTBAG_WORKER_NICE", 10, least=0, most=19)
 HEARTBEAT_SECONDS = env.number("NEXTBAG_HEARTBEAT_SECONDS", 20)
 
 CONNECTION_BUDGETS = budgets.read(env, web_processes=WEB_PROCESSES, clusters=CLUSTER_WORKERS)

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from django.db import transaction
 
 from billing.ops import clock
+from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
 from fulfillment.models import Holiday, RoastDay, RoastWeekday, Shipment
 
@@ -28,6 +29,11 @@ class Slot:
 # A paid box must have a day even before the owner has set any.
 EVERY_WORKING_DAY = dict.fromkeys(range(5), Cutoff(1, time(17)))
 
+_weekdays = Compiled(lambda: RoastWeekday.objects.all())
+_batches = Compiled(lambda since: RoastDay.objects.filter(on__gte=since))
+_batch = Compiled(lambda day: RoastDay.objects.filter(on=day))
+_holidays = Compiled(lambda since: Holiday.objects.filter(on__gte=since))
+
 
 @dataclass(frozen=True)
 class RoastCalendar:
@@ -41,14 +47,13 @@ class RoastCalendar:
     def load(cls, shop: Shop) -> "RoastCalendar":
         today = shop.today()
         weekly = {
-            day.weekday: Cutoff(day.cutoff_days_before, day.cutoff_time)
-            for day in RoastWeekday.objects.all()
+            day.weekday: Cutoff(day.cutoff_days_before, day.cutoff_time) for day in _weekdays.all()
         }
         return cls(
             zone=shop.zone,
             weekly=weekly or EVERY_WORKING_DAY,
-            batches=dict(RoastDay.objects.filter(on__gte=today).values_list("on", "cutoff_at")),
-            holidays=set(Holiday.objects.filter(on__gte=today).values_list("on", flat=True)),
+            batches={day.on: day.cutoff_at for day in _batches.all(today)},
+            holidays={day.on for day in _holidays.all(today)},
         )
 
     def first_open(self, at: datetime) -> Slot:
@@ -70,7 +75,12 @@ class RoastCalendar:
 
 
 def open_batch(shop: Shop) -> RoastDay:
-    slot = RoastCalendar.load(shop).first_open(clock.now())
+    return _batch_for(RoastCalendar.load(shop).first_open(clock.now()))
+
+
+def _batch_for(slot: Slot) -> RoastDay:
+    if batch := _batch.first(slot.on):
+        return batch
     return RoastDay.objects.get_or_create(on=slot.on, defaults={"cutoff_at": slot.cutoff_at})[0]
 
 
@@ -80,9 +90,6 @@ def move_off_holidays(shop: Shop) -> int:
     calendar = RoastCalendar.load(shop)
     moved = 0
     for closed in RoastDay.objects.filter(on__in=calendar.holidays):
-        slot = calendar.first_open(max(closed.cutoff_at, clock.now()))
-        batch, _ = RoastDay.objects.get_or_create(
-            on=slot.on, defaults={"cutoff_at": slot.cutoff_at}
-        )
+        batch = _batch_for(calendar.first_open(max(closed.cutoff_at, clock.now())))
         moved += closed.shipments.filter(state=Shipment.State.HELD).update(roast_day=batch)
     return moved

@@ -11,9 +11,10 @@ from billing import ledger
 from billing.address import Address
 from billing.ledger import Revenue
 from billing.locks import locked_customer
-from billing.models import Customer, Invoice
+from billing.models import Invoice
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
+from billing.ops.compiled import Compiled, each
 from billing.ops.models import Shop
 from fulfillment import roast_days, signals
 from fulfillment.models import RoastDay, Shipment, ShipmentLine
@@ -70,7 +71,7 @@ class Destination:
 
 @contextmanager
 def locked_shipment(shipment_id: int) -> Iterator[Shipment]:
-    with locked_customer(Customer.objects.filter(shipments=shipment_id)):
+    with locked_customer(shipments=shipment_id):
         yield Shipment.objects.select_related("invoice", "roast_day").get(pk=shipment_id)
 
 
@@ -95,6 +96,38 @@ def create(
             ShipmentLine(shipment=shipment, **asdict(line)) for line in box.lines
         )
     return roast_day
+
+
+@Compiled
+def _unshipped(reference: str) -> QuerySet[Shipment]:
+    rows = Shipment.objects.filter(reference=reference, shipped_at=None)
+    return rows.select_related("roast_day").order_by("id")
+
+
+def unshipped(reference: str) -> list[Shipment]:
+    return _unshipped.all(reference)
+
+
+@Compiled
+def _lines_of(shipment_ids: list[int]) -> QuerySet[ShipmentLine]:
+    return ShipmentLine.objects.filter(shipment__in=each(shipment_ids, "bigint"))
+
+
+def unshipped_with_contents(reference: str) -> list[tuple[Shipment, tuple[BoxLine, ...]]]:
+    parcels = unshipped(reference)
+    lines = _lines_of.all([parcel.pk for parcel in parcels]) if parcels else []
+    return [
+        (parcel, tuple(BoxLine.of(line) for line in lines if line.shipment_id == parcel.pk))
+        for parcel in parcels
+    ]
+
+
+def is_before_cutoff(shipment: Shipment) -> bool:
+    return (
+        shipment.state == Shipment.State.HELD
+        and shipment.roast_day.cutoff_at > clock.now()
+        and shipment.problem not in Shipment.PROBLEMS_OF_A_RESTORE
+    )
 
 
 def before_cutoff(reference: str) -> QuerySet[Shipment]:

@@ -9,8 +9,12 @@ from django.contrib.auth.backends import BaseBackend
 
 from billing.locks import locked_customer
 from billing.models import Customer
+from billing.ops.compiled import Compiled
 from billing.ops.ids import token
 from billing.ops.models import User
+
+_customer = Compiled(lambda user_id: Customer.objects.filter(user=user_id))
+_user = Compiled(lambda pk: User.objects.filter(pk=pk, is_active=True, is_staff=False))
 
 
 def who_signs_in_with(email: str) -> Customer | None:
@@ -18,7 +22,7 @@ def who_signs_in_with(email: str) -> Customer | None:
 
 
 def user_for(customer: Customer) -> User:
-    with locked_customer(Customer.objects.filter(pk=customer.pk)) as locked:
+    with locked_customer(pk=customer.pk) as locked:
         if locked.user is None or locked.user.is_staff:
             locked.user = User.objects.create_user(f"{token(20)}@customer.invalid")
             locked.save(update_fields=["user"])
@@ -29,11 +33,11 @@ def user_for(customer: Customer) -> User:
 def customer_of(user: object) -> Customer | None:
     if not isinstance(user, User) or user.is_staff:
         return None
-    return Customer.objects.filter(user=user).first()
+    return _customer.first(user.pk)
 
 
 class CodeBackend(BaseBackend):
     """Loads the user of a session that began with a code. It ends if they are ever made staff."""
 
     def get_user(self, user_id: int) -> User | None:
-        return User.objects.filter(pk=user_id, is_active=True, is_staff=False).first()
+        return _user.first(user_id)

@@ -57,7 +57,7 @@ def begin(customer: Customer, new_email: str) -> None:
     except ValidationError as error:
         raise ValidationError({"email": error}) from None
     code = get_adapter().generate_login_code()
-    with locked_customer(Customer.objects.filter(pk=customer.pk)) as locked:
+    with locked_customer(pk=customer.pk) as locked:
         if email == locked.email:
             raise ValidationError({"email": "That is your email address already."})
         last = _load(locked)
@@ -83,8 +83,7 @@ def confirm(customer: Customer, code: str, *, session: SessionBase | None = None
 
     Raises a ValidationError on `code`.
     """
-    customers = Customer.objects.filter(pk=customer.pk)
-    with transaction.atomic(durable=True), locked_customer(customers) as locked:
+    with transaction.atomic(durable=True), locked_customer(pk=customer.pk) as locked:
         refusal = _prove_and_move(locked, code)
         user = locked.user
         if not refusal and user and session and session.get(SESSION_KEY) == str(user.pk):

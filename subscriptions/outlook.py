@@ -7,14 +7,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
+from django.db.models import QuerySet
+
 from billing import pay_now
 from billing.address import Address
 from billing.bills import Bill
 from billing.models import Invoice
 from billing.ops import clock
+from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
 from billing.pay_now import Standing
-from fulfillment.models import Shipment
+from fulfillment import shipments
 from fulfillment.roast_days import RoastCalendar, Slot
 from fulfillment.shipments import Box, BoxLine
 from subscriptions import cycles, lifecycle, quotes
@@ -99,12 +102,15 @@ class Outlook:
         return [box for box in self.paid_boxes if box.changeable]
 
 
+@Compiled
+def _subscription(pk: int) -> QuerySet[Subscription]:
+    return Subscription.objects.filter(pk=pk).select_related(
+        "customer", "card", "shipping_method", "open_invoice__cycle", "open_invoice__card"
+    )
+
+
 def of(shop: Shop, subscription_id: int) -> Outlook:
-    rows = Subscription.objects.select_related("customer", "card", "shipping_method")
-    subscription = rows.get(pk=subscription_id)
-    if subscription.open_invoice_id:  # few have one, and these joins double the query's cost
-        rows = rows.select_related("open_invoice__cycle", "open_invoice__card")
-        subscription = rows.get(pk=subscription_id)
+    subscription = _subscription.get(subscription_id)
     items = quotes.items_of(subscription)
     usual = quotes.quote(
         shop,
@@ -113,7 +119,7 @@ def of(shop: Shop, subscription_id: int) -> Outlook:
         method=subscription.shipping_method,
     )
     paid_boxes = list(_paid_boxes(subscription))
-    next_box = _next_box(shop, subscription, items, paid_boxes)
+    next_box = _next_box(shop, subscription, items, usual.bill, paid_boxes)
     unpaid = _unpaid(subscription.open_invoice) if subscription.open_invoice else None
     invoiced = [line for box in paid_boxes if box.changeable for line in box.lines]
     invoiced += unpaid.lines if unpaid else ()
@@ -139,7 +145,11 @@ def roast_for(shop: Shop, calendar: RoastCalendar, renews_on: date) -> Slot:
 
 
 def _next_box(
-    shop: Shop, subscription: Subscription, items: list[Item], paid_boxes: list[PaidBox]
+    shop: Shop,
+    subscription: Subscription,
+    items: list[Item],
+    usual: Bill,
+    paid_boxes: list[PaidBox],
 ) -> NextBox | None:
     day, schedule = subscription.renews_on, subscription.schedule
     if day is None or not subscription.is_running:
@@ -152,7 +162,9 @@ def _next_box(
     while (roast := roast_for(shop, calendar, day)).on in taken:
         day = schedule.after(day)
     contents = quotes.contents(items)
-    quote = quotes.for_contents(shop, subscription, contents) if contents.selections else None
+    bill = usual if contents.selections else None
+    if bill and (contents.missing or contents.has_one_offs):
+        bill = quotes.for_contents(shop, subscription, contents).bill
     return NextBox(
         renews_on=day,
         charged_at=shop.renewals_begin_at(day),
@@ -160,7 +172,7 @@ def _next_box(
         ships_on=roast.on + timedelta(days=shop.ship_days),
         items=contents.selections,
         missing=contents.missing,
-        bill=quote.bill if quote else None,
+        bill=bill,
     )
 
 
@@ -176,20 +188,17 @@ def _renewals(shop: Shop, subscription: Subscription, first: date) -> list[Renew
 
 
 def _paid_boxes(subscription: Subscription) -> Iterator[PaidBox]:
-    unshipped = Shipment.objects.filter(reference=subscription.public_id, shipped_at=None)
-    for shipment in unshipped.select_related("roast_day").prefetch_related("lines").order_by("id"):
+    for shipment, lines in shipments.unshipped_with_contents(subscription.public_id):
         day = shipment.roast_day
         yield PaidBox(
             number=shipment.number,
             roast=Slot(day.on, day.cutoff_at),
-            lines=tuple(map(BoxLine.of, shipment.lines.all())),
+            lines=lines,
             address=shipment.address,
             method=shipment.method,
             pickup=shipment.pickup,
             paid_shipping=shipment.shipping > 0,
-            changeable=shipment.state == Shipment.State.HELD
-            and day.cutoff_at > clock.now()
-            and shipment.problem not in Shipment.PROBLEMS_OF_A_RESTORE,
+            changeable=shipments.is_before_cutoff(shipment),
         )
 
 

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from django.db.models import QuerySet
+
 from billing.address import Address
 from billing.bills import Bill, Line
+from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
 from fulfillment.shipments import Box, BoxLine
 from subscriptions import pricing
@@ -70,8 +73,14 @@ def for_contents(shop: Shop, subscription: Subscription, contents: Contents) -> 
     )
 
 
+@Compiled
+def _items(subscription_id: int) -> QuerySet[Item]:
+    related = Item.objects.select_related("variant__product", "roast", "grind")
+    return related.filter(subscription=subscription_id)
+
+
 def items_of(subscription: Subscription) -> list[Item]:
-    return list(subscription.items.select_related("variant__product", "roast", "grind"))
+    return _items.all(subscription.pk)
 
 
 def items_from(lines: Sequence[BoxLine]) -> list[Item]:

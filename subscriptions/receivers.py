@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from billing import declines, signals
@@ -9,6 +10,7 @@ from billing.gateway import Paid
 from billing.models import Attempt, Card, Checkout, Invoice
 from billing.ops import audit
 from billing.ops.audit import SYSTEM
+from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
 from fulfillment import release, shipments
 from fulfillment.models import Shipment
@@ -20,8 +22,9 @@ from subscriptions.models import Cycle, Subscription
 State = Subscription.State
 
 
-def _cycle(invoice: Invoice) -> Cycle:
-    return Cycle.objects.select_related("subscription__shipping_method").get(invoice=invoice)
+@Compiled
+def _cycle(invoice_id: int) -> QuerySet[Cycle]:
+    return Cycle.objects.select_related("subscription__shipping_method").filter(invoice=invoice_id)
 
 
 @receiver(signals.invoice_paid)
@@ -29,10 +32,11 @@ def invoice_paid(
     invoice: Invoice, new_card: Card | None, taken_at: datetime | None, **_: object
 ) -> None:
     shop = Shop.load()
-    cycle = _cycle(invoice)
+    cycle = _cycle.get(invoice.pk)
     subscription = cycle.subscription
     subscription.open_invoice = None
-    subscription.card = new_card or subscription.card
+    if new_card:
+        subscription.card = new_card
     if shop.today() > cycle.starts_on:
         cycles.keep_gap(shop, subscription)
     subscription.paid_until = cycle.ends_on
@@ -67,7 +71,7 @@ def invoice_paid(
 
 @receiver(signals.invoice_declined)
 def invoice_declined(invoice: Invoice, attempt: Attempt, **_: object) -> None:
-    subscription = _cycle(invoice).subscription
+    subscription = _cycle.get(invoice.pk).subscription
     if subscription.state == State.ACTIVE:
         why = declines.for_staff(attempt.decline_code)
         subscription.fall_past_due(SYSTEM, f"{invoice} was declined: {why}.")
@@ -85,7 +89,7 @@ def invoice_declined(invoice: Invoice, attempt: Attempt, **_: object) -> None:
 @receiver(signals.invoice_voided)
 def invoice_voided(invoice: Invoice, **_: object) -> None:
     shop = Shop.load()
-    subscription = _cycle(invoice).subscription
+    subscription = _cycle.get(invoice.pk).subscription
     subscription.open_invoice = None
     cycles.keep_gap(shop, subscription)
     if invoice.void_reason == Invoice.VoidReason.GRACE_ENDED:

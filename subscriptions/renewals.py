@@ -9,10 +9,11 @@ from billing import charging, clearance, collection
 from billing.models import Invoice
 from billing.ops import audit, clock, leases
 from billing.ops.audit import SYSTEM, Actor
+from billing.ops.compiled import Compiled
 from billing.ops.connections import is_database_fault
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
-from billing.switches import switched_on
+from billing.switches import runs_for, switched_on
 from fulfillment import shipments
 from fulfillment.roast_days import RoastCalendar
 from subscriptions import cycles, notices, quotes
@@ -25,12 +26,16 @@ log = structlog.get_logger(__name__)
 
 
 def due(shop: Shop) -> QuerySet[Subscription]:
+    return _due_by(shop.last_renewal_day()).order_by("renews_on")
+
+
+def _due_by(day: date) -> QuerySet[Subscription]:
     return Subscription.objects.filter(
-        state=Subscription.State.ACTIVE,
-        hold="",
-        open_invoice=None,
-        renews_on__lte=shop.last_renewal_day(),
-    ).order_by("renews_on")
+        state=Subscription.State.ACTIVE, hold="", open_invoice=None, renews_on__lte=day
+    )
+
+
+_one_due = Compiled(lambda pk, day: _due_by(day).filter(pk=pk).only("pk"))
 
 
 def claimable() -> QuerySet[Subscription]:
@@ -42,7 +47,9 @@ def renew(subscription_id: int) -> None:
     try:
         with locked_subscription(subscription_id) as subscription:
             shop = Shop.load()
-            still_due = switched_on(shop, due(shop)).filter(pk=subscription_id).exists()
+            still_due = runs_for(shop, subscription.customer_id) and _one_due.first(
+                subscription_id, shop.last_renewal_day()
+            )
             invoice = begin_period(shop, subscription) if still_due else None
             attempt = collection.start_attempt(shop, invoice) if invoice else None
             leases.release(subscription)
@@ -100,8 +107,8 @@ def pass_over_until(shop: Shop, subscription: Subscription, cutoff_at: datetime)
 
 
 def _would_share_a_roast_day(shop: Shop, subscription: Subscription) -> bool:
-    waiting = shipments.before_cutoff(subscription.public_id)
-    days = set(waiting.values_list("roast_day__on", flat=True))
+    waiting = filter(shipments.is_before_cutoff, shipments.unshipped(subscription.public_id))
+    days = {shipment.roast_day.on for shipment in waiting}
     return bool(days) and RoastCalendar.load(shop).first_open(clock.now()).on in days
 
 

@@ -93,8 +93,9 @@ def stripe_sandbox(sandbox_url, settings) -> Sandbox:
 
 @pytest.fixture
 def bare_env() -> dict[str, str]:
-    """This process's environment, less everything that Nextbag reads."""
-    return {
+    """This process's environment, less everything that Nextbag reads. A worker keeps its
+    priority, or the tests that run beside it would starve it."""
+    return {"NEXTBAG_WORKER_NICE": "0"} | {
         name: value
         for name, value in os.environ.items()
         if name not in PLACEHOLDERS and not name.startswith(("NEXTBAG_", "DJANGO_"))

@@ -8,8 +8,10 @@ import time
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from billing.ops.compiled import Compiled
 from billing.ops.models.clock import ClockOffset
 
 # How long another process may go on reading the old time after a move.
@@ -20,6 +22,11 @@ _cached: tuple[float, timedelta] = (float("-inf"), timedelta())
 
 class ClockError(Exception):
     pass
+
+
+@Compiled
+def _stored() -> QuerySet[ClockOffset]:
+    return ClockOffset.objects.all()
 
 
 def now() -> datetime:
@@ -33,7 +40,7 @@ def offset() -> timedelta:
     read_at, value = _cached
     if time.monotonic() - read_at > CACHE_SECONDS:
         read_at = time.monotonic()
-        value = ClockOffset.objects.values_list("offset", flat=True).first() or timedelta()
+        value = row.offset if (row := _stored.first()) else timedelta()
         _cached = (read_at, value)
     return value
 

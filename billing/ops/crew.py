@@ -1,5 +1,6 @@
 """Works rows on many threads, claiming only as many as there is room for."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -45,6 +46,8 @@ class Job:
     chores: tuple[Chore, ...]
     threads: int
     seconds: int = 30
+    # Rows claimed faster than the provider takes them would only queue, in one burst of work.
+    per_second: int = 1_000_000
     # While this is true, the job has no work.
     stopped: Callable[[], bool] = lambda: False
 
@@ -71,13 +74,16 @@ class Job:
     def run(self) -> int:
         deadline = time.monotonic() + self.seconds
         worked = 0
+        claimed_at = time.monotonic() - CLAIM_EVERY_SECONDS
         in_flight: set[Future[None]] = set()
         with ThreadPoolExecutor(self.threads, thread_name_prefix=self.name) as pool:
             while True:
                 for beat in on_beat:
                     beat()
                 if time.monotonic() < deadline and not stopping.is_set():
-                    for chore, pk in self._claim(self.threads - len(in_flight)):
+                    before, claimed_at = claimed_at, time.monotonic()
+                    paced = math.ceil((claimed_at - before) * self.per_second)
+                    for chore, pk in self._claim(min(self.threads - len(in_flight), paced)):
                         in_flight.add(pool.submit(_work, chore, pk))
                 connection.close()
                 if not in_flight:

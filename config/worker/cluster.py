@@ -107,7 +107,8 @@ class Cluster:
     def _become_sentinel(self) -> None:
         os.setsid()
         if self.name != "alerts":  # a host that is overrun must still page
-            priority.give_way(max(settings.WORKER_NICE, priority.AT_LEAST.get(self.name, 0)))
+            niceness = settings.WORKER_NICE + priority.FURTHER.get(self.name, 0)
+            priority.give_way(min(niceness, priority.LOWEST))
         connections.take_role(self.name)
         tasks.board = self.board
         # What Q_CLUSTER_NAME would choose. Forking saves each cluster seconds of imports.

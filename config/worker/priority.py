@@ -8,7 +8,7 @@ from pathlib import Path
 
 LOWEST = 19
 # Events and mail can follow a morning's charges. They must not slow them.
-AT_LEAST = {"general": 15}
+FURTHER = {"general": 8}
 # Linux can share the processor between sessions first, and heed niceness only within each.
 SESSION_NICENESS = Path("/proc/self/autogroup")
 

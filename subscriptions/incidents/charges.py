@@ -23,9 +23,8 @@ def statement(
     pages = Checkout.objects.filter(email=email, state="open", purpose=Checkout.Purpose.SIGNUP)
     doubts = [Standing.PAGE_OPEN.label] if pages.exclude(stripe_id="").exists() else []
     taken = list(_unplaced(shop, email, since))
-    customers = Customer.objects.filter(email=email)
-    if customers.exists():
-        with locked_customer(customers) as customer:
+    if Customer.objects.filter(email=email).exists():
+        with locked_customer(email=email) as customer:
             taken += _payments(shop, customer, since, references)
             doubts += _doubts(customer)
     if doubts:

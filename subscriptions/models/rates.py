@@ -9,6 +9,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from billing.address import Address, country_code, region_code
+from billing.ops.compiled import Compiled, each
 from billing.ops.ids import new_id
 from subscriptions import pricing
 from subscriptions.models.catalog import TaxClass
@@ -132,14 +133,18 @@ def methods_for(address: Address) -> list[ShippingMethod]:
     return list(ShippingMethod.objects.filter(zone__in=zones, offered=True))
 
 
+@Compiled
+def _rates_in(country: str, region: str, postcodes: list[str]) -> models.QuerySet[TaxRate]:
+    return TaxRate.objects.filter(
+        country=country, region__in=["", region], postcode__in=each(postcodes, "text")
+    )
+
+
 def rates_for(address: Address) -> dict[str, pricing.Rate]:
     """The rate at an address for each tax class that has one."""
     postcode = _squeezed(address.postcode)
-    rows = TaxRate.objects.filter(
-        country=address.country,
-        region__in=["", address.region],
-        postcode__in=[postcode[:n] for n in range(len(postcode) + 1)],
-    )
+    starts = [postcode[:n] for n in range(len(postcode) + 1)]
+    rows = _rates_in.all(address.country, address.region, starts)
     broadest_first = sorted(rows, key=lambda r: (bool(r.tax_class), len(r.postcode), r.region))
     return {
         tax_class: row.rate

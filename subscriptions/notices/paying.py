@@ -3,23 +3,31 @@
 from datetime import timedelta
 
 from billing import declines, pay_now
-from billing.models import Attempt, Invoice
+from billing.models import Attempt, Invoice, InvoiceLine, InvoiceTax
 from billing.ops import outbox
+from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
 from billing.pay_now import Standing
 from billing.switches import switched_on
+from fulfillment.models import Shipment
 from subscriptions import links
 from subscriptions.models import Subscription
 from subscriptions.notice_kinds import Context
 
+_invoice = Compiled(lambda pk: Invoice.objects.select_related("card").filter(pk=pk))
+_lines = Compiled(lambda pk: InvoiceLine.objects.filter(invoice=pk))
+_taxes = Compiled(lambda pk: InvoiceTax.objects.filter(invoice=pk))
+_parcels = Compiled(
+    lambda pk: Shipment.objects.filter(invoice=pk).select_related("roast_day").order_by("id")
+)
+
 
 def receipt(shop: Shop, subscription: Subscription, invoice_id: int) -> Context:
-    invoice = Invoice.objects.select_related("card").get(pk=invoice_id)
     return {
-        "invoice": invoice,
-        "lines": invoice.lines.all(),
-        "taxes": invoice.taxes.all(),
-        "shipment": invoice.shipments.select_related("roast_day").first(),
+        "invoice": _invoice.get(invoice_id),
+        "lines": _lines.all(invoice_id),
+        "taxes": _taxes.all(invoice_id),
+        "shipment": _parcels.first(invoice_id),
     }
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
+from django.db.models import QuerySet
 from structlog.contextvars import bind_contextvars
 
 from billing.ops import mail, outbox
+from billing.ops.compiled import Compiled
 from billing.ops.models import OutboxMessage, Shop
 from subscriptions import notice_kinds as kinds
 from subscriptions.models import Subscription
@@ -28,6 +30,11 @@ CHECKS: dict[Notice, Callable[..., Context | None]] = {
 }
 
 
+@Compiled
+def _subscription(pk: int) -> QuerySet[Subscription]:
+    return Subscription.objects.select_related("customer", "card", "shipping_method").filter(pk=pk)
+
+
 def register() -> None:
     for name in kinds.ALL:
         outbox.register(name, send)
@@ -35,8 +42,7 @@ def register() -> None:
 
 def send(message: OutboxMessage) -> bool:
     shop, notice, facts = Shop.load(), kinds.ALL[message.topic], dict(message.payload)
-    related = Subscription.objects.select_related("customer", "card", "shipping_method")
-    subscription = related.get(pk=facts.pop("subscription_id"))
+    subscription = _subscription.get(facts.pop("subscription_id"))
     bind_contextvars(subscription=subscription.public_id)
     context = CHECKS[notice](shop, subscription, **facts)
     if context is None:

@@ -72,7 +72,7 @@ def _adopt_signup(shop: Shop, payment: ForgottenPayment) -> Invoice:
         buyer, _ = Customer.objects.get_or_create(
             email=signup.email, defaults={"name": signup.name}
         )
-    with locked_customer(Customer.objects.filter(pk=buyer.pk)) as customer:
+    with locked_customer(pk=buyer.pk) as customer:
         card = cards.remember(customer, CardDetails(**payment.card), from_guest=True)
         subscription = signups.subscribe(signup, card, on=shop.date_of(payment.paid_at))
         return _reopen(shop, payment, subscription, card, starts_on=subscription.anchor_on)

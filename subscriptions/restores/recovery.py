@@ -36,7 +36,7 @@ FROM pg_get_serial_sequence('billing_invoice', 'id') AS sequence
 
 def due() -> QuerySet[Restore]:
     if forgotten.under_way() and sweep.has_seen_this_database():
-        return Restore.objects.exclude(stage=Stage.DONE)
+        return forgotten.unfinished()
     return Restore.objects.none()
 
 

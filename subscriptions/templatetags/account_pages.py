@@ -4,10 +4,12 @@ from datetime import date
 from typing import Any
 
 from django import template
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from billing import pay_now
 from billing.models import Card
+from billing.ops.compiled import Compiled
 from subscriptions.models import Subscription
 
 register = template.Library()
@@ -15,20 +17,21 @@ register = template.Library()
 BANNERS = 3
 
 
+@Compiled
+def _owing(user_id: int) -> QuerySet[Subscription]:
+    owing = Subscription.objects.filter(customer__user=user_id, state=Subscription.State.PAST_DUE)
+    owing = owing.select_related("open_invoice__cycle")
+    return owing.order_by("open_invoice__grace_ends_on")[:BANNERS]
+
+
 @register.inclusion_tag("portal/account/parts/past_due.html")
 def past_due_banners(request: HttpRequest) -> dict[str, Any]:
     if not request.user.is_authenticated:
         return {}
-    owing = Subscription.objects.filter(
-        customer__user=request.user, state=Subscription.State.PAST_DUE
-    )
-    if not owing.exists():  # every page asks, and the query below is a costly one
-        return {}
-    owing = owing.select_related("open_invoice__cycle")
     return {
         "debts": [
             (subscription, invoice, pay_now.standing(invoice))
-            for subscription in owing.order_by("open_invoice__grace_ends_on")[:BANNERS]
+            for subscription in _owing.all(request.user.pk)
             if (invoice := subscription.open_invoice)
         ]
     }

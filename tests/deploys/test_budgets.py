@@ -76,7 +76,7 @@ def test_a_renewal_that_meets_a_lock_or_statement_time_out_is_tried_again(
     )
     try:
         with worker(process_env | SHORT_LEASE | limits, tmp_path) as child:
-            with locked_customer(Customer.objects.all()):
+            with locked_customer(pk=Customer.objects.get().pk):
                 assert eventually(lambda: "due to lock timeout" in child.log.read_text())
             assert eventually(lambda: renewed(shop, subscription))
     finally:
@@ -100,7 +100,7 @@ def test_a_frozen_worker_loses_the_customers_lock_and_its_renewal_is_tried_again
             for pid in frozen:
                 os.kill(pid, signal.SIGSTOP)
 
-        with locked_customer(Customer.objects.all()):
+        with locked_customer(pk=Customer.objects.get().pk):
             assert shop.invoices(subscription).count() == 1
 
         for pid in frozen:

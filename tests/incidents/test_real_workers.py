@@ -59,7 +59,7 @@ def test_sigkill_inside_any_transaction_of_a_charge_loses_and_doubles_nothing(
     with worker(process_env, tmp_path) as child:
         if before != "claim":
             gate.wait_for_arrival(60)
-        with locked_customer(Customer.objects.all()):
+        with locked_customer(pk=Customer.objects.get().pk):
             in_thread(lambda: shop.configure(renewals_percent=100)).result()
             gate.release()
             assert wait_until(lambda: any(s[1] == "Lock" for s in worker_sessions()), seconds=60)

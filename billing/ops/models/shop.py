@@ -9,6 +9,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 
 from billing.ops import clock
+from billing.ops.compiled import Compiled
 from billing.ops.glance import once_a_glance
 from billing.ops.ids import token
 
@@ -137,7 +138,7 @@ class Shop(models.Model):
     @classmethod
     @once_a_glance
     def load(cls) -> "Shop":
-        return cls.objects.get_or_create(pk=1)[0]
+        return _the_shop.first() or cls.objects.get_or_create(pk=1)[0]
 
     def clean(self) -> None:
         days = self.retry_days or []
@@ -190,6 +191,11 @@ class Shop(models.Model):
         today = self.date_of(now)
         begun = now >= datetime.combine(today, hour, self.zone)
         return today if begun else today - timedelta(days=1)
+
+
+@Compiled
+def _the_shop() -> models.QuerySet[Shop]:
+    return Shop.objects.all()
 
 
 class Logo(models.Model):

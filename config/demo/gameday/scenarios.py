@@ -41,7 +41,7 @@ FULL = Pace(
     slow_latency=3.8,
     most_waiting=400,
     timed=True,
-    variables={"NEXTBAG_WORKER_NICE": "19"},  # as for any shop that is all on one host
+    variables={},
 )
 QUICK = Pace(
     renewals=12,
@@ -55,7 +55,7 @@ QUICK = Pace(
     variables={
         "NEXTBAG_PROVIDER_TIMEOUT": "2",
         "NEXTBAG_LEASE_SECONDS": "5",
-        "NEXTBAG_WORKER_NICE": "0",
+        "NEXTBAG_WORKER_NICE": "0",  # it may share the machine with other tests
     },
 )
 

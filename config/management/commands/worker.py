@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandParser
 
 from config import connection_limits
+from config.garbage import collect_less
 from config.jobs import ALERTS, JOBS
 from config.worker.supervisor import Supervisor
 
@@ -22,4 +23,5 @@ class Command(BaseCommand):
                 ready_file.touch()
 
         connection_limits.refuse_unless_budgets_fit()
+        collect_less()
         Supervisor([*JOBS.values(), ALERTS], on_ready=announce).run()

@@ -1,16 +1,17 @@
 """The account's home, and the page of one subscription."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.core.paginator import Paginator
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from billing.models import Customer
 from billing.ops import clock
+from billing.ops.compiled import Compiled
 from billing.ops.middleware import shop_of
 from billing.ops.models import Shop
 from fulfillment.models import Shipment
@@ -25,6 +26,20 @@ SUBSCRIPTIONS_A_PAGE = 3
 ON_ITS_WAY_FOR = timedelta(days=7)
 
 
+@Compiled
+def _shipped(reference: str, since: datetime) -> QuerySet[Shipment]:
+    rows = Shipment.objects.filter(reference=reference, shipped_at__gte=since)
+    return rows.order_by("-shipped_at")[:1]
+
+
+@Compiled
+def _live_first(customer_id: int) -> QuerySet[Subscription]:
+    rows = Subscription.objects.filter(customer=customer_id).only("public_id")
+    return rows.alias(
+        ended=Q(state=Subscription.State.EXPIRED), owing=Q(state=Subscription.State.PAST_DUE)
+    ).order_by("ended", "-owing", "-id")
+
+
 @dataclass(frozen=True)
 class Panel:
     outlook: Outlook
@@ -35,14 +50,11 @@ class Panel:
     @classmethod
     def of(cls, shop: Shop, subscription: Subscription) -> "Panel":
         view = outlook.of(shop, subscription.pk)
-        shipped = Shipment.objects.filter(
-            reference=subscription.public_id, shipped_at__gte=clock.now() - ON_ITS_WAY_FOR
-        )
         over = not (view.subscription.is_running or view.can_undo_cancel)
         return cls(
             outlook=view,
             can=changes.available(view),
-            just_shipped=shipped.order_by("shipped_at").last(),
+            just_shipped=_shipped.first(subscription.public_id, clock.now() - ON_ITS_WAY_FOR),
             restart_path=prefill.restart_path(view.subscription) if over else "",
         )
 
@@ -60,10 +72,8 @@ def owned(customer: Customer, public_id: str) -> Subscription:
 @require_safe
 @for_customer
 def home(request: HttpRequest, customer: Customer) -> HttpResponse:
-    live_first = customer.subscriptions.alias(
-        ended=Q(state=Subscription.State.EXPIRED), owing=Q(state=Subscription.State.PAST_DUE)
-    ).order_by("ended", "-owing", "-id")
-    page = Paginator(live_first, SUBSCRIPTIONS_A_PAGE).get_page(request.GET.get("page"))
+    pages = Paginator(_live_first.all(customer.pk), SUBSCRIPTIONS_A_PAGE)
+    page = pages.get_page(request.GET.get("page"))
     panels = [Panel.of(shop_of(request), subscription) for subscription in page]
     context = {"customer": customer, "panels": panels, "page": page}
     return render(request, "portal/account/home.html", context)
