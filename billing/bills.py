@@ -4,14 +4,14 @@ from dataclasses import asdict, dataclass
 from decimal import Decimal
 from typing import Any, Literal
 
-LineKind = Literal["item", "shipping", "discount"]
+LineKind = Literal["item", "shipping", "discount", "credit"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Line:
     kind: LineKind
     description: str
-    # Negative for a discount.
+    # Negative for a discount or store credit.
     unit_price: int
     quantity: int = 1
     sku: str = ""
@@ -53,6 +53,10 @@ class Bill:
     @property
     def discount(self) -> int:
         return -self._sum("discount")
+
+    @property
+    def credit(self) -> int:
+        return -self._sum("credit")
 
     @property
     def tax(self) -> int:

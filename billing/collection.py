@@ -7,6 +7,7 @@ from billing.gateway import Declined
 from billing.locks import locked_invoice
 from billing.models import Attempt, Card, Invoice, Stoppage
 from billing.models.invoice import TryKind
+from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops import audit, leases
 from billing.ops.audit import Actor
 from billing.ops.crew import Chore
@@ -23,7 +24,7 @@ def start_attempt(shop: Shop, invoice: Invoice) -> Attempt | None:
     if not (scheduled or invoice.requested_try) or not _collectable(invoice):
         return None
     if not invoice.total:
-        invoices.mark_paid(invoice)
+        invoices.mark_paid(shop, invoice)
         return None
     usable = invoice.card is not None and invoice.card.usable
     if not usable and invoice.declined_on:
@@ -88,16 +89,18 @@ def _collectable(invoice: Invoice) -> bool:
     # One that has received a wrong amount is for staff to settle.
     return (
         invoice.is_open
-        and not invoice.void_reason
-        and not any(attempt.surplus for attempt in invoices.attempts_of(invoice))
+        and not (invoice.void_reason or invoice.on_hold)
+        and not any(attempt.holds_surplus for attempt in invoices.attempts_of(invoice))
     )
 
 
 def _all_collectable(shop: Shop) -> QuerySet[Invoice]:
     if not clearance.is_clear(shop):
         return Invoice.objects.none()
-    surplus = Attempt.objects.filter(invoice=OuterRef("pk"), surplus=True)
-    return Invoice.objects.filter(~Exists(surplus), state=Invoice.State.OPEN, void_reason="")
+    surplus = Attempt.objects.filter(UNRETURNED_SURPLUS, invoice=OuterRef("pk"))
+    return Invoice.objects.filter(
+        ~Exists(surplus), state=Invoice.State.OPEN, void_reason="", on_hold=False
+    )
 
 
 def due() -> QuerySet[Invoice]:

@@ -3,9 +3,9 @@
 from django.db.models import QuerySet
 from structlog.contextvars import bind_contextvars
 
-from billing import cards, checkouts, gateway, mirror
+from billing import cards, checkouts, disputes, gateway, mirror, refunds
 from billing.gateway import Canceled, Declined, Paid, Snapshot, Unknown
-from billing.models import Attempt, Checkout, EventReceipt
+from billing.models import Attempt, Checkout, EventReceipt, ForgottenPayment
 from billing.ops import clock, leases
 from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
@@ -53,7 +53,14 @@ def _act_on(subject: Snapshot, as_of: int) -> Unknown | None:
         case "checkout.session":
             return _read_checkout(Checkout.objects.filter(stripe_id=subject["id"]))
         case "payment_intent":
-            return _intent_changed(subject)
+            return intent_changed(subject)
+        case "refund":
+            return None if refunds.record(gateway.refund_from(subject)) else _if_ours(subject)
+        case "dispute":
+            dispute = disputes.refresh(subject["id"])
+            if dispute is None:
+                return _if_ours(subject)
+            return dispute if isinstance(dispute, Unknown) else None
         case "payment_method":
             # The copy keeps the newest state, whichever event this is.
             mirror.store(subject, as_of=as_of)
@@ -63,12 +70,25 @@ def _act_on(subject: Snapshot, as_of: int) -> Unknown | None:
     return None
 
 
+def _if_ours(subject: Snapshot) -> Unknown | None:
+    """A refund or a dispute can be heard of before its payment is. It then waits for it."""
+    if not subject.get("charge"):
+        return None
+    charge = mirror.load("charge", subject["charge"]) or gateway.read_charge(subject["charge"])
+    if isinstance(charge, Unknown):
+        return charge
+    unplaced = ForgottenPayment.objects.filter(stripe_charge_id=charge["id"], state="unplaced")
+    if Shop.load().made(charge.get("metadata") or {}) and not unplaced.exists():
+        return Unknown("processing", "its payment is not recorded yet")
+    return None
+
+
 def _read_checkout(candidates: QuerySet[Checkout]) -> Unknown | None:
     checkout = candidates.filter(state=Checkout.State.OPEN).first()
     return checkouts.ask_provider(checkout) if checkout else None
 
 
-def _intent_changed(intent: Snapshot) -> Unknown | None:
+def intent_changed(intent: Snapshot) -> Unknown | None:
     metadata = intent.get("metadata") or {}
     outcome = gateway.outcome_from(intent)
     if "checkout" in metadata:

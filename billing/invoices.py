@@ -5,13 +5,14 @@ from datetime import timedelta
 
 from django.db.models import Q, QuerySet
 
-from billing import dunning, signals
+from billing import credits, dunning, ledger, signals
 from billing.address import Address
 from billing.bills import Bill
 from billing.models import (
     Attempt,
     Card,
     Checkout,
+    Credit,
     Customer,
     Invoice,
     InvoiceLine,
@@ -48,12 +49,15 @@ def issue(
         discount=bill.discount,
         tax=bill.tax,
         tax_included=bill.tax_included,
+        credit=bill.credit,
         total=bill.total,
         next_try_on=shop.last_renewal_day(),
         **asdict(address),
     )
     InvoiceLine.objects.bulk_create(InvoiceLine(invoice=invoice, **asdict(x)) for x in bill.lines)
     InvoiceTax.objects.bulk_create(InvoiceTax(invoice=invoice, **asdict(x)) for x in bill.taxes)
+    if bill.credit:
+        credits.move(customer, Credit.Kind.USED, -bill.credit, invoice)
     return invoice
 
 
@@ -84,12 +88,13 @@ def give_up(attempt: Attempt) -> None:
             leases.start_afresh(row)
 
 
-def mark_paid(invoice: Invoice, attempt: Attempt | None = None) -> None:
+def mark_paid(shop: Shop, invoice: Invoice, attempt: Attempt | None = None) -> None:
     card = attempt.card if attempt else None
     invoice.state = Invoice.State.PAID
     invoice.paid_at = clock.now()
     invoice.card = card or invoice.card
     _close(invoice, "paid_at", "card")
+    ledger.post_payment(shop, invoice, attempt)
     new_card = card if attempt and attempt.checkout_id else None
     taken_at = attempt.stripe_created_at if attempt else None
     signals.invoice_paid.send(Invoice, invoice=invoice, new_card=new_card, taken_at=taken_at)
@@ -115,6 +120,8 @@ def void_if_requested(invoice: Invoice) -> None:
         invoice.state = Invoice.State.VOID
         invoice.voided_at = clock.now()
         _close(invoice, "voided_at")
+        if invoice.credit:
+            credits.move(invoice.customer, Credit.Kind.RETURNED, invoice.credit, invoice)
         signals.invoice_voided.send(Invoice, invoice=invoice)
 
 

@@ -1,9 +1,28 @@
-"""The posting rules. A debit is positive and a credit negative."""
+"""The posting rules, which docs/finance.md lists. A debit is positive and a credit negative."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
 
-from billing.models import Account, Attempt, ForgottenPayment, Invoice, LedgerEntry, LedgerLine
+from django.db.models import Sum
+
+from billing import money
+from billing.gateway import Transaction, failure_of
+from billing.models import (
+    Account,
+    Attempt,
+    Credit,
+    Dispute,
+    ForgottenPayment,
+    Invoice,
+    LedgerEntry,
+    LedgerLine,
+    Refund,
+)
 from billing.ops.models import Shop
+
+Kind = LedgerEntry.Kind
 
 
 @dataclass(frozen=True)
@@ -19,27 +38,76 @@ class Revenue:
         return self.sales + self.shipping - self.discount
 
 
-def post_payment(shop: Shop, attempt: Attempt) -> None:
-    invoice = attempt.invoice
+@dataclass(frozen=True)
+class Posting:
+    kind: Kind
+    source: str
+    currency: str
+    amounts: Mapping[Account, int]
+    invoice_id: int | None = None
+    # When it happened, if not just now.
+    at: datetime | None = None
+    movement: str = ""
+    # Tax payable, by jurisdiction.
+    taxes: Mapping[str, int] = field(default_factory=dict)
+
+
+def post(shop: Shop, *postings: Posting) -> None:
+    """In a transaction. The database moves a date in a closed month to the first open day."""
+    today = shop.today()
+    entries, lines = [], []
+    for posting in postings:
+        parts = [(account, "", amount) for account, amount in posting.amounts.items()]
+        parts += [(Account.TAX_PAYABLE, place, amount) for place, amount in posting.taxes.items()]
+        if not any(amount for *_, amount in parts):
+            continue
+        entry = LedgerEntry(
+            kind=posting.kind,
+            source=posting.source,
+            invoice_id=posting.invoice_id,
+            currency=posting.currency,
+            booked_on=shop.date_of(posting.at) if posting.at else today,
+            movement=posting.movement,
+        )
+        entries.append(entry)
+        lines += [
+            LedgerLine(entry=entry, account=account, jurisdiction=place, amount=amount)
+            for account, place, amount in parts
+            if amount
+        ]
+    LedgerEntry.objects.bulk_create(entries)
+    LedgerLine.objects.bulk_create(lines)
+
+
+def post_payment(shop: Shop, invoice: Invoice, attempt: Attempt | None) -> None:
     amounts = {
         Account.STRIPE_BALANCE: invoice.total,
-        Account.DEFERRED_REVENUE: invoice.tax - invoice.total,
-        Account.TAX_PAYABLE: -invoice.tax,
+        Account.CUSTOMER_CREDIT: invoice.credit,
+        Account.DEFERRED_REVENUE: invoice.tax - invoice.gross,
     }
-    _post(shop, LedgerEntry.Kind.PAYMENT, attempt.public_id, invoice, invoice.currency, amounts)
+    taxes: Counter[str] = Counter()
+    for tax in invoice.taxes.all() if invoice.tax else ():
+        taxes[tax.jurisdiction] -= tax.amount
+    source, charge_id = (attempt or invoice).public_id, attempt.stripe_charge_id if attempt else ""
+    posting = Posting(
+        Kind.PAYMENT, source, invoice.currency, amounts, invoice.pk, movement=charge_id, taxes=taxes
+    )
+    post(shop, posting)
 
 
 def post_surplus(shop: Shop, attempt: Attempt, currency: str) -> None:
-    amounts = {
-        Account.STRIPE_BALANCE: attempt.amount_received,
-        Account.UNAPPLIED: -attempt.amount_received,
-    }
-    _post(shop, LedgerEntry.Kind.SURPLUS, attempt.public_id, attempt.invoice, currency, amounts)
+    amounts = into_balance(attempt.amount_received, Account.UNAPPLIED)
+    source, charge_id = attempt.public_id, attempt.stripe_charge_id
+    post(
+        shop,
+        Posting(Kind.SURPLUS, source, currency, amounts, attempt.invoice_id, movement=charge_id),
+    )
 
 
 def post_unplaced(shop: Shop, payment: ForgottenPayment) -> None:
-    amounts = {Account.STRIPE_BALANCE: payment.amount, Account.UNAPPLIED: -payment.amount}
-    _post(shop, LedgerEntry.Kind.SURPLUS, payment.stripe_intent_id, None, payment.currency, amounts)
+    amounts = into_balance(payment.amount, Account.UNAPPLIED)
+    source, charge_id = payment.stripe_intent_id, payment.stripe_charge_id
+    post(shop, Posting(Kind.SURPLUS, source, payment.currency, amounts, movement=charge_id))
 
 
 def post_shipment(shop: Shop, *, source: str, invoice: Invoice, revenue: Revenue) -> None:
@@ -49,24 +117,81 @@ def post_shipment(shop: Shop, *, source: str, invoice: Invoice, revenue: Revenue
         Account.SALES: -revenue.sales,
         Account.SHIPPING: -revenue.shipping,
     }
-    _post(shop, LedgerEntry.Kind.SHIPMENT, source, invoice, invoice.currency, amounts)
+    post(shop, Posting(Kind.SHIPMENT, source, invoice.currency, amounts, invoice.pk))
 
 
-def _post(
-    shop: Shop,
-    kind: LedgerEntry.Kind,
-    source: str,
-    invoice: Invoice | None,
-    currency: str,
-    amounts: dict[Account, int],
+def post_canceled_shipment(
+    shop: Shop, *, source: str, invoice: Invoice, revenue: Revenue, against: Account
 ) -> None:
-    if not any(amounts.values()):
+    """What was never earned offsets the refund or the dispute that took the money back."""
+    amounts = {Account.DEFERRED_REVENUE: revenue.net, against: -revenue.net}
+    post(shop, Posting(Kind.CANCELED, source, invoice.currency, amounts, invoice.pk))
+
+
+def post_refund(shop: Shop, refund: Refund) -> None:
+    amounts = {
+        Account.UNAPPLIED if refund.surplus else Account.REFUNDS: refund.amount - refund.tax,
+        Account.CUSTOMER_CREDIT if refund.as_credit else Account.STRIPE_BALANCE: -refund.amount,
+    }
+    posting = Posting(
+        Kind.REFUND,
+        refund.public_id,
+        refund.currency,
+        amounts,
+        refund.invoice_id,
+        at=refund.made_at,
+        movement=refund.stripe_id,
+        taxes=_tax_returned(refund) if refund.tax else {},
+    )
+    post(shop, posting)
+
+
+def _tax_returned(refund: Refund) -> dict[str, int]:
+    """Shared by what each jurisdiction is still owed, so that the last refund leaves none owed."""
+    lines = LedgerLine.objects.filter(entry__invoice=refund.invoice_id, account=Account.TAX_PAYABLE)
+    owed = dict(lines.order_by("jurisdiction").values_list("jurisdiction").annotate(Sum("amount")))
+    weights = [max(-amount, 0) for amount in owed.values()]
+    return dict(zip(owed, money.split(refund.tax, weights), strict=True))
+
+
+def post_refund_failure(shop: Shop, refund: Refund) -> None:
+    lines = LedgerLine.objects.filter(entry__kind=Kind.REFUND, entry__source=refund.public_id)
+    posting = Posting(
+        Kind.REFUND_FAILED,
+        refund.public_id,
+        refund.currency,
+        {Account(x.account): -x.amount for x in lines if x.account != Account.TAX_PAYABLE},
+        refund.invoice_id,
+        movement=failure_of(refund.stripe_id),
+        taxes={x.jurisdiction: -x.amount for x in lines if x.account == Account.TAX_PAYABLE},
+    )
+    post(shop, posting)
+
+
+def post_credit_given(shop: Shop, credit: Credit) -> None:
+    amounts = {Account.DISCOUNTS: credit.amount, Account.CUSTOMER_CREDIT: -credit.amount}
+    post(shop, Posting(Kind.CREDIT, credit.public_id, shop.currency, amounts))
+
+
+def post_dispute(shop: Shop, dispute: Dispute, moved: Transaction) -> None:
+    """A withdrawal or a reinstatement, once. The caller holds the customer's lock."""
+    if LedgerEntry.objects.filter(kind=Kind.DISPUTE, source=moved.id).exists():
         return
-    entry = LedgerEntry.objects.create(
-        kind=kind, source=source, invoice=invoice, currency=currency, booked_on=shop.today()
+    account = Account.UNAPPLIED if dispute.attempt.surplus else Account.DISPUTES
+    amounts = into_balance(moved.amount, account, fee=moved.fee)
+    posting = Posting(
+        Kind.DISPUTE,
+        moved.id,
+        moved.currency,
+        amounts,
+        dispute.invoice_id,
+        at=moved.created_at,
+        movement=moved.id,
     )
-    LedgerLine.objects.bulk_create(
-        LedgerLine(entry=entry, account=account, amount=amount)
-        for account, amount in amounts.items()
-        if amount
-    )
+    post(shop, posting)
+
+
+def into_balance(amount: int, source: Account, *, fee: int = 0) -> dict[Account, int]:
+    """Money that enters the Stripe balance from an account, less Stripe's fee."""
+    amounts = {Account.STRIPE_BALANCE: amount - fee, Account.FEES: fee}
+    return amounts | {source: amounts.get(source, 0) - amount}

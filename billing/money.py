@@ -49,11 +49,17 @@ def to_major(amount: int, currency: str) -> Decimal:
     return round(Decimal(amount).scaleb(-exponent(currency)), decimals(currency))
 
 
+def exactly(amount: int, currency: str) -> Decimal:
+    """As `to_major`, but a share or a fee can be finer than any price, and is not rounded."""
+    finer = amount % step(currency)
+    return Decimal(amount).scaleb(-exponent(currency)) if finer else to_major(amount, currency)
+
+
 def show(amount: int, currency: str) -> str:
-    pattern = "¤#,##0.00" if decimals(currency) else "¤#,##0"
-    return format_currency(
-        to_major(amount, currency), currency, pattern, locale=LOCALE, currency_digits=False
-    )
+    major = exactly(amount, currency)
+    places = exponent(currency) if amount % step(currency) else decimals(currency)
+    pattern = f"¤#,##0.{'0' * places}".removesuffix(".")
+    return format_currency(major, currency, pattern, locale=LOCALE, currency_digits=False)
 
 
 def parse(text: str, currency: str) -> int:

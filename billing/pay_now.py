@@ -6,6 +6,7 @@ from billing import attempts, charging, checkouts, gateway, invoices, sweep
 from billing.errors import AlreadyPaidError, NotChargedError, StillCheckingError
 from billing.locks import locked_invoice
 from billing.models import Attempt, Checkout, Invoice
+from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops.models import Shop
 from billing.settlement import settle
 
@@ -69,7 +70,7 @@ def check_payable(invoice: Invoice, earlier: Attempt | None) -> None:
 
 
 def _may_be_paid(invoice: Invoice) -> bool:
-    return invoice.attempts.filter(surplus=True).exists() or sweep.in_doubt()
+    return invoice.attempts.filter(UNRETURNED_SURPLUS).exists() or sweep.in_doubt()
 
 
 def _prepare(shop: Shop, invoice: Invoice, success_url: str, cancel_url: str) -> Checkout:

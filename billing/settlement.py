@@ -47,8 +47,7 @@ def _paid(shop: Shop, attempt: Attempt, payment: Paid) -> None:
     if other := invoices.unresolved_attempt(invoice):
         invoices.give_up(other)
     if not attempt.surplus:
-        ledger.post_payment(shop, attempt)
-        invoices.mark_paid(invoice, attempt)
+        invoices.mark_paid(shop, invoice, attempt)
         return
     log.error("surplus_payment", amount=payment.amount, currency=payment.currency)
     ledger.post_surplus(shop, attempt, payment.currency)

@@ -12,3 +12,7 @@ invoice_declined = Signal()
 invoice_voided = Signal()
 # checkout, card, payment (None if the card was only saved). Not sent for a Pay now checkout.
 checkout_completed = Signal()
+# refund, whenever its state changes at the provider, or it is given as credit
+refund_changed = Signal()
+# dispute, new
+dispute_changed = Signal()

@@ -2,11 +2,12 @@
 
 from django.conf import settings
 
-from billing import breaker, charging, checkouts, collection, events, sweep
+from billing import breaker, charging, checkouts, collection, events, refund_sending, sweep
 from billing.ops import outbox
 from billing.ops.alerts import delivery
 from billing.ops.crew import Job
 from billing.ops.models import Shop
+from billing.reconciliation import passes
 from fulfillment import release
 from subscriptions import lifecycle, renewals
 from subscriptions.monitoring import watch
@@ -28,7 +29,7 @@ JOBS = {
         Job(
             "provider",
             "general",
-            (sweep.SWEEP, recovery.RECOVER, checkouts.WATCH, events.PROCESS),
+            (sweep.SWEEP, recovery.RECOVER, checkouts.WATCH, refund_sending.SEND, events.PROCESS),
             threads=24,
             stopped=_is_copy,
         ),
@@ -45,7 +46,13 @@ JOBS = {
         Job(
             "calendar",
             "general",
-            (collection.COUNT_GRACE, lifecycle.FINISH, release.RELEASE, reminders.REMIND),
+            (
+                collection.COUNT_GRACE,
+                lifecycle.FINISH,
+                release.RELEASE,
+                reminders.REMIND,
+                passes.RECONCILE,
+            ),
             threads=4,
             stopped=_is_copy_or_in_doubt,
         ),

@@ -8,7 +8,7 @@ from django.db import models
 from django.db.models import Q
 
 from billing.ledger import Revenue
-from billing.models import Addressed, Customer, Invoice
+from billing.models import Addressed, Customer, Invoice, Refund
 from billing.ops import clock
 from billing.ops.ids import new_id
 from billing.ops.models import Retried
@@ -65,6 +65,7 @@ class Shipment(Addressed):
         HELD = "held"
         RELEASED = "released"
         SHIPPED = "shipped"
+        CANCELED = "canceled"
 
     class Problem(models.TextChoices):
         NOT_PAID = "not_paid", "The provider shows no such payment"
@@ -102,6 +103,10 @@ class Shipment(Addressed):
     payment_read_at = models.DateTimeField(null=True, blank=True)
     released_at = models.DateTimeField(null=True, blank=True)
     shipped_at = models.DateTimeField(null=True, blank=True)
+    # The refund that canceled it.
+    refund = models.ForeignKey(
+        Refund, models.PROTECT, null=True, blank=True, related_name="canceled_shipments"
+    )
     carrier = models.CharField(max_length=40, blank=True)
     tracking_number = models.CharField(max_length=64, blank=True)
 
@@ -117,7 +122,13 @@ class Shipment(Addressed):
             pgtrigger.FSM(
                 name="in_order",
                 field="state",
-                transitions=[("held", "released"), ("released", "shipped")],
+                transitions=[
+                    ("held", "released"),
+                    ("released", "shipped"),
+                    ("released", "held"),
+                    ("held", "canceled"),
+                    ("released", "canceled"),
+                ],
             ),
             pgtrigger.Protect(name="kept", operation=pgtrigger.Delete),
         ]

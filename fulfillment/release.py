@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from billing import payment_checks, sweep
+from billing import payment_checks, refunds, sweep
 from billing.gateway import PaymentRecord, Unknown
 from billing.models import Invoice
 from billing.ops import audit, clock, leases
@@ -46,6 +46,7 @@ def release_batch(roast_day_id: int) -> None:
         with locked_shipment(unchecked.pk) as shipment:
             if (
                 shipment.state == Shipment.State.HELD
+                and not shipment.problem
                 and shipment.roast_day.cutoff_at <= clock.now()
             ):
                 _decide(shipment, records.get(shipment.invoice_id))
@@ -71,7 +72,8 @@ def _problem(invoice: Invoice, record: PaymentRecord | None) -> str:
         return Shipment.Problem.MISMATCH
     if record.disputed:
         return Shipment.Problem.DISPUTED
-    return Shipment.Problem.REFUNDED if record.refunded else ""
+    unruled = record.refunded and record.refunded > refunds.ruled_amount(invoice)
+    return Shipment.Problem.REFUNDED if unruled else ""
 
 
 def keep_back_if_it_may_have_shipped(shop: Shop, invoice: Invoice, taken_at: datetime) -> bool:

@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from billing import ledger
 from billing.address import Address
 from billing.ledger import Revenue
 from billing.locks import locked_customer
-from billing.models import Invoice
+from billing.models import Account, Invoice
 from billing.ops import audit, clock
-from billing.ops.audit import Actor
+from billing.ops.audit import SYSTEM, Actor
 from billing.ops.compiled import Compiled, each
 from billing.ops.models import Shop
 from fulfillment import roast_days, signals
@@ -100,8 +100,7 @@ def create(
 
 @Compiled
 def _unshipped(reference: str) -> QuerySet[Shipment]:
-    rows = Shipment.objects.filter(reference=reference, shipped_at=None)
-    return rows.select_related("roast_day").order_by("id")
+    return to_ship().filter(reference=reference).select_related("roast_day").order_by("id")
 
 
 def unshipped(reference: str) -> list[Shipment]:
@@ -146,6 +145,32 @@ def repack(*, reference: str, item: str, change: Callable[[BoxLine], BoxLine]) -
     """Change one item's line in the boxes before their cut-off. The caller holds the lock."""
     for line in ShipmentLine.objects.filter(shipment__in=before_cutoff(reference), item=item):
         ShipmentLine.objects.filter(pk=line.pk).update(**asdict(change(BoxLine.of(line))))
+
+
+def to_ship() -> QuerySet[Shipment]:
+    return Shipment.objects.filter(state__in=[Shipment.State.HELD, Shipment.State.RELEASED])
+
+
+def keep_back(parcels: QuerySet[Shipment], problem: Shipment.Problem) -> None:
+    """Even those that were released. The caller holds the customer's lock."""
+    for parcel in parcels.filter(Q(problem="") | Q(state=Shipment.State.RELEASED)):
+        parcel.state, parcel.released_at, parcel.problem = Shipment.State.HELD, None, problem
+        parcel.save(update_fields=["state", "released_at", "problem"])
+        audit.record(SYSTEM, "kept_back", parcel, reason=problem.label)
+
+
+def cancel(parcel: Shipment, *, against: Account, actor: Actor, reason: str) -> None:
+    """The caller holds the customer's lock."""
+    parcel.state, parcel.released_at, parcel.problem = Shipment.State.CANCELED, None, ""
+    parcel.save(update_fields=["state", "released_at", "problem"])
+    ledger.post_canceled_shipment(
+        Shop.load(),
+        source=parcel.public_id,
+        invoice=parcel.invoice,
+        revenue=parcel.revenue,
+        against=against,
+    )
+    audit.record(actor, "canceled", parcel, reason=reason)
 
 
 def mark_shipped(

@@ -11,7 +11,7 @@ from billing.ops import audit, leases
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.crew import Chore
 from billing.ops.models import AuditEntry, Shop
-from subscriptions import cycles, notices
+from subscriptions import cycles, notices, recurring
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Subscription
 
@@ -87,7 +87,7 @@ def _end(subscription: Subscription, ending: Ending, actor: Actor, note: str) ->
     in_doubt = invoice is not None and invoices.unresolved_attempt(invoice) is not None
     # After a restore, more may be paid for than this database yet knows.
     if not (in_doubt or sweep.in_doubt()) and _has_run_out(Shop.load(), subscription):
-        subscription.expire(actor, reason)
+        expire(Shop.load(), subscription, actor, reason)
         if ending == Ending.STAFF:
             notices.queue(notices.ENDED, subscription)
     elif subscription.state != State.CANCELED_PENDING:
@@ -127,6 +127,12 @@ def can_undo(shop: Shop, subscription: Subscription) -> bool:
     )
 
 
+def expire(shop: Shop, subscription: Subscription, actor: Actor, reason: str) -> None:
+    """The caller holds the customer's lock, and saves the subscription."""
+    subscription.expire(actor, reason)
+    recurring.take_note(shop, subscription)
+
+
 def expire_if_run_out(shop: Shop, subscription: Subscription) -> None:
     """The caller holds the customer's lock, and saves the subscription."""
     if (
@@ -134,7 +140,12 @@ def expire_if_run_out(shop: Shop, subscription: Subscription) -> None:
         and subscription.open_invoice_id is None
         and _has_run_out(shop, subscription)
     ):
-        subscription.expire(SYSTEM, f"{subscription.get_ending_display()}; nothing is left to run.")
+        expire(
+            shop,
+            subscription,
+            SYSTEM,
+            f"{subscription.get_ending_display()}; nothing is left to run.",
+        )
         notices.queue_ended(shop, subscription)
 
 

@@ -76,6 +76,13 @@ SHIPPED = Notice(
     subject="Your box from {shop} is on its way",
     opening="Your coffee is roasted and packed.",
 )
+REFUNDED = Notice(
+    name="refunded",
+    title="Refunded",
+    when="When Stripe accepts a refund, or one is given as store credit",
+    subject="Your refund from {shop}",
+    opening="Your refund is on its way.",
+)
 CANCELED = Notice(
     name="canceled",
     title="Canceled",
@@ -116,6 +123,7 @@ ALL = {
         GRACE_ENDING,
         SOLD_OUT,
         SHIPPED,
+        REFUNDED,
         CANCELED,
         ENDED,
         YEARLY,

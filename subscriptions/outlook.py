@@ -9,7 +9,7 @@ from datetime import date, datetime, timedelta
 
 from django.db.models import QuerySet
 
-from billing import pay_now
+from billing import credits, pay_now
 from billing.address import Address
 from billing.bills import Bill
 from billing.models import Invoice
@@ -172,8 +172,18 @@ def _next_box(
         ships_on=roast.on + timedelta(days=shop.ship_days),
         items=contents.selections,
         missing=contents.missing,
-        bill=bill,
+        bill=credits.applied(bill, _credit(subscription, day)) if bill else None,
     )
+
+
+def _credit(subscription: Subscription, day: date) -> int:
+    """Store credit goes to whichever renews first, so only that one can count on it."""
+    credit = quotes.credit_for(subscription)
+    if not credit:
+        return 0
+    others = subscription.customer.subscriptions.exclude(pk=subscription.pk)
+    rivals = others.filter(state__in=["active", "past_due"], takes_credit=True, renews_on__lte=day)
+    return 0 if rivals.exists() else credit
 
 
 def _renewals(shop: Shop, subscription: Subscription, first: date) -> list[Renewal]:

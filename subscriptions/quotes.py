@@ -79,6 +79,10 @@ def _items(subscription_id: int) -> QuerySet[Item]:
     return related.filter(subscription=subscription_id)
 
 
+def credit_for(subscription: Subscription) -> int:
+    return subscription.customer.credit if subscription.takes_credit else 0
+
+
 def items_of(subscription: Subscription) -> list[Item]:
     return _items.all(subscription.pk)
 

@@ -7,7 +7,7 @@ from django.dispatch import receiver
 
 from billing import declines, signals
 from billing.gateway import Paid
-from billing.models import Attempt, Card, Checkout, Invoice
+from billing.models import Attempt, Card, Checkout, Dispute, Invoice, Refund
 from billing.ops import audit
 from billing.ops.audit import SYSTEM
 from billing.ops.compiled import Compiled
@@ -16,7 +16,7 @@ from fulfillment import release, shipments
 from fulfillment.models import Shipment
 from fulfillment.shipments import Box
 from fulfillment.signals import shipment_shipped
-from subscriptions import card_pages, cycles, lifecycle, notices, renewals, signups
+from subscriptions import card_pages, cycles, dispute_holds, lifecycle, notices, renewals, signups
 from subscriptions.models import Cycle, Subscription
 
 State = Subscription.State
@@ -56,6 +56,8 @@ def invoice_paid(
     )
     if not (taken_at and release.keep_back_if_it_may_have_shipped(shop, invoice, taken_at)):
         renewals.pass_over_until(shop, subscription, roast_day.cutoff_at)
+    if invoice.on_hold or subscription.hold == Subscription.Hold.DISPUTE:
+        shipments.keep_back(invoice.shipments.all(), Shipment.Problem.DISPUTED)
     if subscription.state == State.PAST_DUE:
         subscription.recover(SYSTEM, f"{invoice} was paid.")
     lifecycle.expire_if_run_out(shop, subscription)
@@ -94,7 +96,7 @@ def invoice_voided(invoice: Invoice, **_: object) -> None:
     cycles.keep_gap(shop, subscription)
     if invoice.void_reason == Invoice.VoidReason.GRACE_ENDED:
         subscription.ending = Subscription.Ending.UNPAID
-        subscription.expire(SYSTEM, f"Grace ended with {invoice} unpaid.")
+        lifecycle.expire(shop, subscription, SYSTEM, f"Grace ended with {invoice} unpaid.")
         notices.queue_ended(shop, subscription)
     elif subscription.state == State.PAST_DUE:
         subscription.recover(SYSTEM, f"The unpaid box, {invoice}, was skipped.")
@@ -108,6 +110,17 @@ def checkout_completed(checkout: Checkout, card: Card, payment: Paid | None, **_
         signups.complete(checkout=checkout, card=card, payment=payment)
     elif checkout.purpose == Checkout.Purpose.SAVE_CARD:
         card_pages.complete(checkout=checkout, card=card)
+
+
+@receiver(signals.refund_changed)
+def refund_changed(refund: Refund, **_: object) -> None:
+    subscription = _cycle.get(refund.invoice_id).subscription
+    notices.queue(notices.REFUNDED, subscription, about=refund.public_id, refund_id=refund.pk)
+
+
+@receiver(signals.dispute_changed)
+def dispute_changed(dispute: Dispute, new: bool, **_: object) -> None:
+    dispute_holds.follow(dispute, new=new)
 
 
 @receiver(shipment_shipped)

@@ -5,7 +5,7 @@ from datetime import date, datetime
 import structlog
 from django.db.models import QuerySet
 
-from billing import charging, clearance, collection
+from billing import charging, clearance, collection, credits
 from billing.models import Invoice
 from billing.ops import audit, clock, leases
 from billing.ops.audit import SYSTEM, Actor
@@ -16,7 +16,7 @@ from billing.ops.models import Shop
 from billing.switches import runs_for, switched_on
 from fulfillment import shipments
 from fulfillment.roast_days import RoastCalendar
-from subscriptions import cycles, notices, quotes
+from subscriptions import cycles, dispute_holds, notices, quotes, recurring
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Subscription
 
@@ -67,7 +67,9 @@ def begin_period(shop: Shop, subscription: Subscription) -> Invoice | None:
     """Invoice the renewal that is due, or pass over it. The caller holds the customer's lock."""
     starts_on = subscription.renews_on
     assert starts_on is not None
-    subscription.paused_from = subscription.paused_until = None
+    if subscription.paused_from or subscription.paused_until:
+        subscription.paused_from = subscription.paused_until = None
+        recurring.take_note(shop, subscription)
     subscription.skipped_on = [day for day in subscription.skipped_on if day > starts_on]
     subscription.renews_on = subscription.schedule.after(starts_on)
     if shop.today() > starts_on:
@@ -95,7 +97,11 @@ def begin_period(shop: Shop, subscription: Subscription) -> Invoice | None:
         subscription.items.filter(once=True).delete()
     subscription.period += 1
     return cycles.open_cycle(
-        shop, subscription, starts_on=starts_on, bill=quote.bill, boxes=quote.boxes_json()
+        shop,
+        subscription,
+        starts_on=starts_on,
+        bill=credits.applied(quote.bill, quotes.credit_for(subscription)),
+        boxes=quote.boxes_json(),
     )
 
 
@@ -128,8 +134,10 @@ def _set_aside(subscription_id: int, error: str) -> None:
 
 def lift_hold(*, subscription_id: int, actor: Actor, reason: str = "") -> None:
     with locked_subscription(subscription_id) as subscription:
-        if subscription.hold:
-            subscription.hold = subscription.hold_note = ""
+        if subscription.hold == Subscription.Hold.ERROR:
+            disputed = dispute_holds.undecided(subscription).exists()
+            subscription.hold = Subscription.Hold.DISPUTE if disputed else ""
+            subscription.hold_note = ""
             subscription.save(update_fields=["hold", "hold_note"])
             audit.record(actor, "hold_lifted", subscription, reason=reason)
 

@@ -16,7 +16,7 @@ from billing.models import Card, Checkout, Customer
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
-from subscriptions import cycles, notices, orders
+from subscriptions import cycles, notices, orders, recurring
 from subscriptions.models import Item, Signup, SignupItem, Subscription
 from subscriptions.models.subscription import Agreement
 from subscriptions.orders import Order
@@ -184,7 +184,7 @@ def complete(*, checkout: Checkout, card: Card, payment: Paid | None) -> None:
             shop, invoice=invoice, checkout=checkout, card=card, payment=payment
         )
     elif not invoice.total:
-        invoices.mark_paid(invoice)
+        invoices.mark_paid(shop, invoice)
 
 
 def subscribe(signup: Signup, card: Card, *, on: date) -> Subscription:
@@ -192,6 +192,7 @@ def subscribe(signup: Signup, card: Card, *, on: date) -> Subscription:
         public_id=signup.reserved_id,
         customer=card.customer,
         card=card,
+        takes_credit=bool(signup.customer_id) or not card.customer.subscriptions.exists(),
         anchor_on=on,
         renews_on=Schedule(on, signup.interval).nth(1),
         paid_until=on,
@@ -200,6 +201,7 @@ def subscribe(signup: Signup, card: Card, *, on: date) -> Subscription:
     Item.objects.bulk_create(
         Item(subscription=subscription, **item.fields()) for item in signup.items.all()
     )
+    recurring.take_note(Shop.load(), subscription)
     signup.subscription = subscription
     signup.save(update_fields=["subscription"])
     audit.record(

@@ -1,7 +1,11 @@
 """Fixtures that drive the shop."""
 
+from datetime import timedelta
+
 import pytest
 
+from billing.models import Reconciliation
+from billing.ops import clock
 from config.demo.catalog import create_catalog
 from tests.factories import UserFactory
 from tests.shop import OPENING_DAY, ShopDriver
@@ -13,6 +17,9 @@ def shop(transactional_db, stripe_sandbox):
     create_catalog()
     driver = ShopDriver(stripe_sandbox)
     driver.jump_to(OPENING_DAY)
+    driver.configure(opened_at=clock.now() - timedelta(minutes=1))
+    # Fees and payouts stay out of the books until a test calls `reconcile`.
+    Reconciliation.objects.create(pk=1, due_at=clock.now() + timedelta(days=10_000))
     return driver
 
 

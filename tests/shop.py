@@ -16,7 +16,9 @@ from billing import checkouts
 from billing.models import Invoice
 from billing.ops import clock
 from billing.ops.audit import Actor
+from billing.ops.crew import Job
 from billing.ops.models import Leased, Shop
+from billing.reconciliation import differences, passes
 from config import advance
 from config.jobs import JOBS
 from fulfillment.models import Shipment
@@ -145,6 +147,18 @@ class ShopDriver:
         worker.result(30)
         self.run_until_idle()
         return result
+
+    def catch_up(self, **delta):
+        """Let time pass, by default until the next sweep, and then do all that is waiting."""
+        self.jump(**delta or {"minutes": 3})
+        self.run_until_idle()
+
+    def reconcile(self):
+        """One pass, with no sweep before it. Returns the kinds of the open differences."""
+        passes.ask_for_pass()
+        job = Job("reconcile", "general", (passes.RECONCILE,), threads=1)
+        job.run()
+        return [difference.kind for difference in differences.unresolved().order_by("id")]
 
     def let_leases_end(self):
         for model in apps.get_models():

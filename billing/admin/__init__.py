@@ -1,5 +1,23 @@
 """Pages for money. Invoices and checkouts are registered by the layers that add to them."""
 
-from billing.admin import attempts, events, ledger, restores, stoppages
+from billing.admin import (
+    account_names,
+    attempts,
+    differences,
+    events,
+    ledger,
+    payouts,
+    restores,
+    stoppages,
+)
 
-__all__ = ["attempts", "events", "ledger", "restores", "stoppages"]
+__all__ = [
+    "account_names",
+    "attempts",
+    "differences",
+    "events",
+    "ledger",
+    "payouts",
+    "restores",
+    "stoppages",
+]

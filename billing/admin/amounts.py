@@ -14,6 +14,7 @@ from billing import money
 from billing.ops.admin.columns import Column
 from billing.ops.admin.forms import PartInline
 from billing.ops.middleware import shop_of
+from billing.ops.models import Shop
 
 
 def amount(title: str, field: str, currency: str = "", *, currency_at: str = "currency") -> Column:
@@ -42,6 +43,16 @@ class AmountField(forms.Field):
             return money.parse(value, self.currency)
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
+
+
+class AmountForm(forms.Form):
+    """Asks for an amount in the shop's currency."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        currency = Shop.load().currency
+        self.fields["amount"] = AmountField(currency=currency, label=f"Amount ({currency})")
+        self.order_fields(self.field_order or ["amount"])
 
 
 class PricedInline(PartInline):

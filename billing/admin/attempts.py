@@ -18,7 +18,9 @@ STATE = state_badge({"paid": "good", "unknown": "waiting", "declined": "bad"})
 def _outcome(attempt: Attempt) -> str:
     if attempt.surplus:
         received = money.show(attempt.amount_received, attempt.invoice.currency)
-        return lines([badge("Not owed", "bad"), f"Refund {received} in Stripe's dashboard."])
+        if attempt.refunded >= attempt.amount_received:
+            return f"{received} was not owed, and has been refunded."
+        return lines([badge("Not owed", "bad"), f"Refund {received} on the invoice's page."])
     if attempt.state == Attempt.State.DECLINED:
         words = declines.for_staff(attempt.decline_code)
         return lines([f"{words[0].upper()}{words[1:]}.", aside(attempt.decline_code)])

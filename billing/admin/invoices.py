@@ -7,10 +7,11 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from billing import collection, money
-from billing.admin import attempts, ledger
+from billing.admin import attempts, ledger, payouts
 from billing.admin.amounts import amount
 from billing.bills import Bill
 from billing.models import Attempt, Card, Invoice
+from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops.admin.actions import TRY_AGAIN, Action, Result, done, refused, unchanged
 from billing.ops.admin.columns import Column, aside, badge, lines, link, link_to_id, state_badge
 from billing.ops.admin.filters import by_day
@@ -93,7 +94,7 @@ RETRY_NOW = Action(
         and not (invoice.void_reason or invoice.requested_try)
         and invoice.card
         and invoice.card.usable
-        and not invoice.attempts.filter(surplus=True).exists()
+        and not invoice.attempts.filter(UNRETURNED_SURPLUS).exists()
     ),
     form=RetryForm,
     # The page lists the attempts after this count is taken, so it never shows fewer.
@@ -166,4 +167,5 @@ class InvoiceAdmin(WorkPage):
             empty="The card has not been tried.",
             invoice=row.pk,
         )
+        yield payouts.transactions_table(invoice=row.pk)
         yield ledger.entries(invoice=row.pk)

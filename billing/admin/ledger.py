@@ -11,6 +11,7 @@ from billing.ops.admin.columns import Column, lines, link, link_to_id, unbroken
 from billing.ops.admin.filters import by_day
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, Table, facts, related, table
+from billing.reconciliation import unmatched
 
 DEBIT, CREDIT = 1, -1
 
@@ -40,10 +41,21 @@ def entries(**where: Any) -> Table:
     return related("Ledger entries", rows, [ENTRY, BOOKED, *POSTINGS], **where)
 
 
+class ListedFilter(admin.SimpleListFilter):
+    title = "Stripe's list"
+    parameter_name = "listed"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("no", "Not in it yet")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(lines__in=unmatched.awaited()) if self.value() else queryset
+
+
 @admin.register(LedgerEntry)
 class LedgerEntryAdmin(RecordPage):
     list_display = [ENTRY, BOOKED, INVOICE, *POSTINGS]
-    list_filter = ["kind", "lines__account", by_day("booked_on", "date")]
+    list_filter = ["kind", "lines__account", ListedFilter, by_day("booked_on", "date")]
     search_fields = ["source__exact", "invoice__public_id__exact", "invoice__customer__email"]
     search_help_text = "INV- number, customer's email or source id"
     numbers = {"INV": "invoice"}
@@ -59,7 +71,7 @@ class LedgerEntryAdmin(RecordPage):
         source = Column("caused by", lambda entry: link_to_id(entry.source))
         yield facts("Entry", row, [BOOKED, INVOICE, source, Column("written", "created_at")])
         columns = [
-            Column("account", "account"),
+            Column("account", lambda line: f"{line} {line.jurisdiction}".strip()),
             Column("debit", lambda line: _side(line, DEBIT), numeric=True),
             Column("credit", lambda line: _side(line, CREDIT), numeric=True),
         ]

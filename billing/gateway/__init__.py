@@ -3,6 +3,7 @@
 No function here raises for anything that the provider does: a call that fails returns `Unknown`.
 """
 
+from billing.gateway.balance import list_payouts, list_transactions, read_movement
 from billing.gateway.checkouts import (
     checkout_params,
     create_checkout,
@@ -15,11 +16,13 @@ from billing.gateway.intents import (
     create_intent,
     intent_params,
     read_intent,
+    read_intent_snapshot,
 )
 from billing.gateway.leftovers import list_intents, list_open_checkouts
 from billing.gateway.limiter import customer_waiting
-from billing.gateway.payloads import card_from, event_from, outcome_from
+from billing.gateway.payloads import card_from, event_from, failure_of, outcome_from, refund_from
 from billing.gateway.records import list_events, list_payments, read_charge, read_payment
+from billing.gateway.returns import create_refund, list_refunds, read_dispute, refund_params
 from billing.gateway.signatures import BadWebhookError, verified_event
 from billing.gateway.values import (
     Canceled,
@@ -29,14 +32,19 @@ from billing.gateway.values import (
     CheckoutOpen,
     CheckoutOutcome,
     Declined,
+    DisputeRecord,
     Event,
     IntentRecord,
+    Movement,
     NeedsAuthentication,
     Outcome,
     Page,
     Paid,
     PaymentRecord,
+    PayoutRecord,
+    RefundRecord,
     Snapshot,
+    Transaction,
     Unconfirmed,
     Unknown,
 )
@@ -50,14 +58,19 @@ __all__ = [
     "CheckoutOpen",
     "CheckoutOutcome",
     "Declined",
+    "DisputeRecord",
     "Event",
     "IntentRecord",
+    "Movement",
     "NeedsAuthentication",
     "Outcome",
     "Page",
     "Paid",
     "PaymentRecord",
+    "PayoutRecord",
+    "RefundRecord",
     "Snapshot",
+    "Transaction",
     "Unconfirmed",
     "Unknown",
     "cancel_intent",
@@ -66,18 +79,28 @@ __all__ = [
     "confirm_intent",
     "create_checkout",
     "create_intent",
+    "create_refund",
     "customer_waiting",
     "event_from",
     "expire_checkout",
+    "failure_of",
     "intent_params",
     "list_events",
     "list_intents",
     "list_open_checkouts",
     "list_payments",
+    "list_payouts",
+    "list_refunds",
+    "list_transactions",
     "outcome_from",
     "read_charge",
     "read_checkout",
+    "read_dispute",
     "read_intent",
+    "read_intent_snapshot",
+    "read_movement",
     "read_payment",
+    "refund_from",
+    "refund_params",
     "verified_event",
 ]

@@ -55,7 +55,9 @@ def _send(endpoint: str, request: Request) -> Snapshot | Unknown:
     began = time.monotonic()
     result: Snapshot | Unknown
     try:
-        result = without_secrets(request(client).to_dict(for_json=True))
+        reply = request(client)
+        raw = isinstance(reply, stripe.StripeResponse)
+        result = without_secrets(reply.data if raw else reply.to_dict(for_json=True))
     except stripe.StripeError as error:
         result = _from_error(error)
     milliseconds = round((time.monotonic() - began) * 1000)

@@ -59,7 +59,11 @@ def cancel_intent(intent_id: str) -> Outcome:
 
 
 def read_intent(intent_id: str) -> Outcome:
-    return outcome_from(call("intent.read", lambda api: api.v1.payment_intents.retrieve(intent_id)))
+    return outcome_from(read_intent_snapshot(intent_id))
+
+
+def read_intent_snapshot(intent_id: str) -> Snapshot | Unknown:
+    return call("intent.read", lambda api: api.v1.payment_intents.retrieve(intent_id))
 
 
 def _read_if_moved_on(intent_id: str, outcome: Outcome) -> Outcome:

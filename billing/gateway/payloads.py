@@ -11,7 +11,9 @@ from billing.gateway.values import (
     NeedsAuthentication,
     Outcome,
     Paid,
+    RefundRecord,
     Snapshot,
+    Transaction,
     Unconfirmed,
     Unknown,
 )
@@ -94,6 +96,58 @@ def card_from(method: Snapshot) -> CardDetails:
         last4=card.get("last4") or "",
         exp_month=card.get("exp_month"),
         exp_year=card.get("exp_year"),
+    )
+
+
+def refund_from(refund: Snapshot) -> RefundRecord:
+    return RefundRecord(
+        id=refund["id"],
+        intent_id=id_of(refund.get("payment_intent")),
+        amount=refund["amount"],
+        currency=refund["currency"].upper(),
+        status=refund["status"],
+        failure=refund.get("failure_reason") or "",
+        moved_money=bool(refund.get("balance_transaction")),
+        created_at=datetime.fromtimestamp(refund["created"], UTC),
+        metadata=refund.get("metadata") or {},
+    )
+
+
+def failure_of(refund_id: str) -> str:
+    """The movement by which a failed refund's money comes back."""
+    return f"{refund_id}:failed"
+
+
+def transaction_from(moved: Snapshot) -> Transaction:
+    source = moved["source"] if isinstance(moved.get("source"), dict) else {}
+    category, kind = moved["reporting_category"], source.get("object", "")
+    source_id, currency = id_of(moved.get("source")), moved["currency"].upper()
+    movements = {
+        ("charge", "charge"): source_id,
+        ("refund", "refund"): source_id,
+        ("refund", "partial_capture_reversal"): source_id,
+        ("refund", "refund_failure"): failure_of(source_id),
+    }
+    charged, charged_currency = moved["amount"], currency
+    if kind in ("charge", "refund") and source["currency"].upper() != currency:
+        charged = source["amount"] if moved["amount"] > 0 else -source["amount"]
+        charged_currency = source["currency"].upper()
+    return Transaction(
+        id=moved["id"],
+        category=category[:64],
+        amount=moved["amount"],
+        fee=moved["fee"],
+        currency=currency,
+        created_at=datetime.fromtimestamp(moved["created"], UTC),
+        movement=movements.get((kind, category)) or moved["id"],
+        source=source_id,
+        source_kind=kind,
+        status=source.get("status") or "",
+        charged=charged,
+        charged_currency=charged_currency,
+        intent_id=id_of(source.get("payment_intent")),
+        metadata=source.get("metadata") or {},
+        refund=refund_from(source) if kind == "refund" else None,
     )
 
 

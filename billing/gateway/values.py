@@ -1,7 +1,7 @@
 """What the gateway returns."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Generic, Literal, TypeVar
 
 # One of Stripe's objects as plain data, with no client secret in it.
@@ -131,6 +131,79 @@ class OpenPage:
     id: str
     created: int
     metadata: dict[str, str]
+
+
+@dataclass(frozen=True)
+class RefundRecord:
+    id: str
+    intent_id: str
+    amount: int
+    currency: str
+    status: str
+    failure: str
+    # False for one that failed before it took anything from the balance.
+    moved_money: bool
+    created_at: datetime
+    metadata: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Transaction:
+    """The balance changes by the amount less the fee."""
+
+    id: str
+    category: str
+    amount: int
+    fee: int
+    currency: str
+    created_at: datetime
+    # Names what happened, in a way that we can know before we see its transaction.
+    movement: str
+    # The rest is about the charge, refund, dispute or payout that caused it.
+    source: str
+    source_kind: str
+    status: str
+    # With the amount's sign. These differ from the amount when Stripe has converted it.
+    charged: int
+    charged_currency: str
+    intent_id: str
+    metadata: dict[str, str]
+    refund: RefundRecord | None
+
+
+@dataclass(frozen=True)
+class Movement:
+    status: str
+    happened: bool
+    # A charge has none until its fee is known.
+    transaction: Transaction | None
+
+
+@dataclass(frozen=True)
+class PayoutRecord:
+    stripe_id: str
+    amount: int
+    currency: str
+    status: str
+    failure: str
+    automatic: bool
+    listable: bool
+    created_at: datetime
+    arrives_on: date
+    bank_reference: str
+
+
+@dataclass(frozen=True)
+class DisputeRecord:
+    id: str
+    intent_id: str
+    amount: int
+    currency: str
+    reason: str
+    status: str
+    created_at: datetime
+    evidence_due_at: datetime | None
+    transactions: tuple[Transaction, ...]
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,27 @@
+from billing.models.books import AccountName, MonthClose
 from billing.models.customer import Addressed, Card, Customer
 from billing.models.invoice import Invoice, InvoiceLine, InvoiceTax
 from billing.models.ledger import Account, LedgerEntry, LedgerLine
 from billing.models.payment import Attempt, Checkout
 from billing.models.provider import EventReceipt, RateBucket, SweepCursor
+from billing.models.reconciliation import BalanceLine, Difference, Payout, Reconciliation
+from billing.models.refund import Credit, Dispute, Refund
 from billing.models.stoppage import Breaker, CallCount, ForgottenPayment, Restore, Stoppage
 
 __all__ = [
     "Account",
+    "AccountName",
     "Addressed",
     "Attempt",
+    "BalanceLine",
     "Breaker",
     "CallCount",
     "Card",
     "Checkout",
+    "Credit",
     "Customer",
+    "Difference",
+    "Dispute",
     "EventReceipt",
     "ForgottenPayment",
     "Invoice",
@@ -21,7 +29,11 @@ __all__ = [
     "InvoiceTax",
     "LedgerEntry",
     "LedgerLine",
+    "MonthClose",
+    "Payout",
     "RateBucket",
+    "Reconciliation",
+    "Refund",
     "Restore",
     "Stoppage",
     "SweepCursor",

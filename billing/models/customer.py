@@ -43,6 +43,7 @@ class Customer(models.Model):
     )
     email = models.EmailField(unique=True)
     name = models.CharField(max_length=120)
+    credit = models.PositiveBigIntegerField("store credit", default=0, editable=False)
     user = models.OneToOneField(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="customer"
     )

@@ -19,6 +19,7 @@ FROZEN = [
     "discount",
     "tax",
     "tax_included",
+    "credit",
     "total",
 ]
 
@@ -63,7 +64,8 @@ class Invoice(Addressed, Retried):
     discount = models.PositiveBigIntegerField()
     tax = models.PositiveBigIntegerField()
     tax_included = models.PositiveBigIntegerField(help_text="The part of the tax inside prices.")
-    total = models.PositiveBigIntegerField()
+    credit = models.PositiveBigIntegerField("store credit", default=0)
+    total = models.PositiveBigIntegerField(help_text="What the card pays.")
 
     issued_at = models.DateTimeField(default=clock.now)
     paid_at = models.DateTimeField(null=True, blank=True)
@@ -71,6 +73,7 @@ class Invoice(Addressed, Retried):
     # On an open invoice: void it as soon as no attempt can succeed.
     void_reason = models.CharField(max_length=16, choices=VoidReason, blank=True)
 
+    on_hold = models.BooleanField(default=False, help_text="Not tried, and its grace stands still.")
     next_try_on = models.DateField(null=True, blank=True)
     requested_try = models.CharField(max_length=16, choices=TryKind, blank=True)
     # Retries count from this day. It moves when they could not run on time.
@@ -93,6 +96,7 @@ class Invoice(Addressed, Retried):
                     - F("discount")
                     + F("tax")
                     - F("tax_included")
+                    - F("credit")
                 ),
                 name="invoice_adds_up",
             )
@@ -113,6 +117,11 @@ class Invoice(Addressed, Retried):
         return f"INV-{self.pk:06d}"
 
     @property
+    def gross(self) -> int:
+        """What it comes to, however it is paid."""
+        return self.total + self.credit
+
+    @property
     def is_open(self) -> bool:
         return self.state == self.State.OPEN
 
@@ -122,6 +131,7 @@ class InvoiceLine(models.Model):
         ITEM = "item"
         SHIPPING = "shipping"
         DISCOUNT = "discount"
+        CREDIT = "credit", "Store credit"
 
     invoice = models.ForeignKey(Invoice, models.PROTECT, related_name="lines")
     kind = models.CharField(max_length=16, choices=Kind)

@@ -11,15 +11,32 @@ END IF;
 RETURN NULL;
 """
 
+# Closing a month takes this advisory lock alone, so no entry can slip in behind it.
+BOOKS_LOCK = 7301
+IN_AN_OPEN_MONTH = f"""
+PERFORM pg_advisory_xact_lock_shared({BOOKS_LOCK});
+NEW.booked_on := greatest(NEW.booked_on, (SELECT max(ends_on) + 1 FROM billing_monthclose));
+RETURN NEW;
+"""
+
 
 class Account(models.TextChoices):
-    STRIPE_BALANCE = "stripe_balance"
-    DEFERRED_REVENUE = "deferred_revenue"
-    TAX_PAYABLE = "tax_payable"
+    STRIPE_BALANCE = "stripe_balance", "Stripe balance"
+    BANK = "bank"
+    DEFERRED_REVENUE = "deferred_revenue", "Deferred revenue"
+    TAX_PAYABLE = "tax_payable", "Tax payable"
+    CUSTOMER_CREDIT = "customer_credit", "Customer credit"
+    UNAPPLIED = "unapplied", "Unapplied payments"
     SALES = "sales"
     SHIPPING = "shipping"
     DISCOUNTS = "discounts"
-    UNAPPLIED = "unapplied", "Unapplied payments"
+    REFUNDS = "refunds"
+    OTHER_INCOME = "other_income", "Other income"
+    FEES = "fees", "Stripe fees"
+    DISPUTES = "disputes"
+    WRITTEN_OFF = "written_off", "Differences written off"
+    EXCHANGE = "exchange", "Currency exchange"
+    OPENING = "opening", "Opening balance"
 
 
 class LedgerEntry(models.Model):
@@ -27,22 +44,43 @@ class LedgerEntry(models.Model):
         PAYMENT = "payment"
         SURPLUS = "surplus", "Payment that was not owed"
         SHIPMENT = "shipment"
+        CANCELED = "canceled", "Canceled shipment"
+        REFUND = "refund"
+        REFUND_FAILED = "refund_failed", "Failed refund"
+        CREDIT = "credit", "Store credit given"
+        DISPUTE = "dispute"
+        FEE = "fee", "Stripe fee"
+        PAYOUT = "payout"
+        PAYOUT_FAILED = "payout_failed", "Failed payout"
+        OTHER = "other", "Not made by Nextbag"
+        OPENING = "opening", "Opening balance"
+        EXCHANGE = "exchange", "Currency exchange"
+        ADJUSTMENT = "adjustment", "Difference resolved"
 
     kind = models.CharField(max_length=24, choices=Kind)
-    # The public id of the attempt or shipment that caused it.
+    # The id, ours or Stripe's, of what caused it.
     source = models.CharField(max_length=255)
     invoice = models.ForeignKey(
         Invoice, models.PROTECT, null=True, blank=True, related_name="ledger_entries"
     )
+    # What Stripe's balance transaction for it will be known by, if Nextbag heard of it first.
+    movement = models.CharField(max_length=270, blank=True)
     currency = models.CharField(max_length=3)
     booked_on = models.DateField(db_index=True)
     created_at = models.DateTimeField(default=clock.now)
 
     class Meta:
         verbose_name_plural = "ledger entries"
+        indexes = [models.Index(fields=["movement"], name="entry_movement")]
         constraints = [models.UniqueConstraint(fields=["source", "kind"], name="booked_once")]
         triggers = [
-            pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete)
+            pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete),
+            pgtrigger.Trigger(
+                name="in_an_open_month",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Insert,
+                func=IN_AN_OPEN_MONTH,
+            ),
         ]
 
     def __str__(self) -> str:
@@ -52,6 +90,7 @@ class LedgerEntry(models.Model):
 class LedgerLine(models.Model):
     entry = models.ForeignKey(LedgerEntry, models.PROTECT, related_name="lines")
     account = models.CharField(max_length=24, choices=Account)
+    jurisdiction = models.CharField(max_length=120, blank=True, help_text="Of tax payable.")
     amount = models.BigIntegerField(help_text="A debit is positive and a credit negative.")
 
     class Meta:

@@ -10,6 +10,9 @@ from billing.ops import clock
 from billing.ops.ids import new_id
 from billing.ops.models import Retried
 
+# Money that was not owed, and has not all been given back.
+UNRETURNED_SURPLUS = Q(surplus=True, refunded__lt=models.F("amount_received"))
+
 
 class Checkout(Retried):
     """One visit to the provider's hosted page, written down before it is asked for."""
@@ -95,10 +98,11 @@ class Attempt(Retried):
     params = models.JSONField(default=dict)
 
     stripe_intent_id = models.CharField(max_length=255, blank=True)
-    stripe_charge_id = models.CharField(max_length=255, blank=True)
+    stripe_charge_id = models.CharField(max_length=255, blank=True, db_index=True)
     stripe_created_at = models.DateTimeField(null=True, blank=True)
     amount_received = models.PositiveBigIntegerField(default=0)
     surplus = models.BooleanField(default=False, help_text="Money that was not owed.")
+    refunded = models.PositiveBigIntegerField(default=0)
     decline_code = models.CharField(max_length=64, blank=True)
 
     created_at = models.DateTimeField(default=clock.now)
@@ -132,3 +136,7 @@ class Attempt(Retried):
 
     def __str__(self) -> str:
         return self.public_id
+
+    @property
+    def holds_surplus(self) -> bool:
+        return self.surplus and self.refunded < self.amount_received

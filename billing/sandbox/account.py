@@ -22,6 +22,8 @@ class Account:
         self.webhooks = Webhooks(store)
         self.clock_offset: float = store.setting("clock_offset", 0.0)
         self.fee_delay = 0.0
+        # The currency to which all else is converted, and the rate in percent.
+        self.settlement: tuple[str, int] | None = None
         # The API request that is taking effect, for its events to name. Set under the store's lock.
         self.request: Json | None = None
 
@@ -39,6 +41,16 @@ class Account:
     def schedule(self, action: str, object_id: str, *, at: float = 0) -> None:
         """Have `timers` act at a sandbox time; by default, once this request has its answer."""
         self.store.run("INSERT INTO timers VALUES (?, ?, ?)", at, action, object_id)
+
+    def schedule_once(self, action: str, *, at: float) -> None:
+        if not self.store.run("SELECT 1 FROM timers WHERE due = ? AND id = '' LIMIT 1", at):
+            self.schedule(action, "", at=at)
+
+    def settled(self, amount: int, currency: str) -> tuple[int, str]:
+        """An amount as it reaches the balance."""
+        if self.settlement is None or self.settlement[0] == currency:
+            return amount, currency
+        return amount * self.settlement[1] // 100, self.settlement[0]
 
     def publish(self, event_type: str, item: Json, previous: Json | None = None) -> Json:
         """Save a changed object, together with the event that tells of the change."""

@@ -57,6 +57,8 @@ class Card:
     authenticates: Literal["never", "unless_set_up", "always"] = "never"
     # A timer's action, run on each successful charge.
     afterwards: str | None = None
+    # The same, a day after each refund.
+    after_refund: str | None = None
 
     @property
     def decline_on_saving(self) -> Decline | None:
@@ -96,6 +98,18 @@ CARDS = (
         "createDisputeInquiry",
         "Succeeds, then the bank inquires",
         afterwards="open_inquiry",
+    ),
+    Card(
+        "4000000000007726",
+        "pendingRefund",
+        "Succeeds; refunds take a day",
+        after_refund="refund_succeeds",
+    ),
+    Card(
+        "4000000000005126",
+        "refundFail",
+        "Succeeds; refunds fail later",
+        after_refund="refund_fails",
     ),
 )
 BY_NUMBER = {card.number: card for card in CARDS}

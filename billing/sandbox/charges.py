@@ -75,16 +75,19 @@ def post_fee(account: Account, charge_id: str) -> None:
     """Capture is asynchronous: a charge gets its balance transaction after it has succeeded."""
     charge = account.store.get("charge", charge_id)
     amount = charge["amount"]
-    entry = move_money(account, charge, amount, category="charge", fee=amounts.fee(amount))
+    fee = amounts.fee(account.settled(amount, charge["currency"])[0])
+    entry = move_money(account, charge, amount, category="charge", fee=fee)
     charge["balance_transaction"] = entry["id"]
     account.publish("charge.updated", charge, {"balance_transaction": None})
 
 
 def move_money(account: Account, source: Json, amount: int, *, category: str, fee: int = 0) -> Json:
+    """The fee is in the currency that the account settles in."""
+    amount, currency = account.settled(amount, source["currency"])
     fee_detail = {
         "amount": fee,
         "application": None,
-        "currency": source["currency"],
+        "currency": currency,
         "description": "Stripe processing fees" if category == "charge" else "Dispute fee",
         "type": "stripe_fee",
     }
@@ -94,7 +97,7 @@ def move_money(account: Account, source: Json, amount: int, *, category: str, fe
         amount=amount,
         available_on=account.now(),
         balance_type="payments",
-        currency=source["currency"],
+        currency=currency,
         description=source.get("description"),
         exchange_rate=None,
         fee=fee,
@@ -108,7 +111,12 @@ def move_money(account: Account, source: Json, amount: int, *, category: str, fe
     if category == "charge":
         entry.update(status="pending", available_on=(account.now() // DAY + 2) * DAY)
         account.schedule("make_available", entry["id"], at=entry["available_on"])
-    return account.store.save(entry)
+    account.store.save(entry)
+    account.store.run("UPDATE objects SET payout = '' WHERE id = ?", entry["id"])
+    if category != "payout":
+        midnight = -(-entry["available_on"] // DAY) * DAY
+        account.schedule_once("pay_out", at=midnight)
+    return entry
 
 
 def make_available(account: Account, entry_id: str) -> None:

@@ -7,7 +7,17 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from billing.sandbox import cardholder, cards, customers, disputes, intents, refunds, timers
+from billing.sandbox import (
+    cardholder,
+    cards,
+    charges,
+    customers,
+    disputes,
+    intents,
+    payouts,
+    refunds,
+    timers,
+)
 from billing.sandbox.account import Account
 from billing.sandbox.api import Api
 from billing.sandbox.errors import ApiError, error_for_status
@@ -24,6 +34,10 @@ SELECT coalesce(sum(approved - 1), 0) FROM (
     WHERE kind = 'charge' AND status = 'succeeded' AND subscription IS NOT NULL
     GROUP BY json_extract(body, '$.metadata.shop'), subscription, period
 ) WHERE period IS NOT NULL
+"""
+BALANCE = """
+SELECT currency, sum(json_extract(body, '$.net')) FROM objects
+WHERE kind = 'balance_transaction' GROUP BY currency
 """
 
 
@@ -66,7 +80,7 @@ class Commands:
             self.api.retire()
             account.store.clear()
             account.clock_offset = account.fee_delay = 0.0
-            account.webhooks.target = None
+            account.settlement = account.webhooks.target = None
             account.webhooks.faults = WebhookFaults()
             self.api = Api(account)
 
@@ -84,6 +98,9 @@ class Commands:
 
     def set_fee_delay(self, seconds: float) -> None:
         self.account.fee_delay = seconds
+
+    def set_settlement(self, currency: str, percent: int) -> None:
+        self.account.settlement = (currency, percent)
 
     def set_webhook(self, url: str | None, secret: str) -> None:
         with self._acting() as account:
@@ -191,6 +208,19 @@ class Commands:
         with self._acting() as account:
             return refunds.create(account, params)
 
+    def fail_refund(self, refund_id: str) -> Json:
+        with self._acting() as account:
+            return refunds.fail(account, refund_id)
+
+    def fail_payout(self, payout_id: str) -> Json:
+        with self._acting() as account:
+            return payouts.fail(account, payout_id)
+
+    def plant_transaction(self, amount: int, category: str, currency: str) -> Json:
+        nothing = {"id": None, "object": "", "currency": currency}
+        with self._acting() as account:
+            return charges.move_money(account, nothing, amount, category=category)
+
     def open_dispute(self, charge_id: str, inquiry: bool) -> Json:
         with self._acting() as account:
             return disputes.open_dispute(account, charge_id, inquiry=inquiry)
@@ -204,6 +234,13 @@ class Commands:
 
     def events(self, event_type: str | None) -> list[Json]:
         return self._all("event", type=event_type)
+
+    def payouts(self) -> list[Json]:
+        return self._all("payout")
+
+    def balance(self) -> dict[str, int]:
+        with self._acting() as account:
+            return dict(account.store.run(BALANCE))
 
     def duplicate_holds(self) -> int:
         return int(self.account.store.run(DUPLICATE_HOLDS)[0][0])

@@ -67,6 +67,10 @@ class Sandbox:
         """How long, in sandbox time, later charges go without their balance transaction."""
         self.command("set_fee_delay", seconds=seconds)
 
+    def set_settlement(self, currency: str, percent: int) -> None:
+        """Convert later charges and refunds to this currency, at so many units for a hundred."""
+        self.command("set_settlement", currency=currency, percent=percent)
+
     def set_webhook(self, url: str | None, secret: str = "") -> None:
         self.command("set_webhook", url=url, secret=secret)
 
@@ -192,6 +196,18 @@ class Sandbox:
     def refund(self, charge_id: str, amount: int | None = None) -> Json:
         return self._object("refund", charge_id=charge_id, amount=amount)
 
+    def fail_refund(self, refund_id: str) -> Json:
+        return self._object("fail_refund", refund_id=refund_id)
+
+    def fail_payout(self, payout_id: str) -> Json:
+        return self._object("fail_payout", payout_id=payout_id)
+
+    def plant_transaction(self, amount: int, category: str, currency: str = "usd") -> Json:
+        """A change of the balance that no payment caused, such as a "fee" or a "topup"."""
+        return self._object(
+            "plant_transaction", amount=amount, category=category, currency=currency
+        )
+
     def open_dispute(self, charge_id: str, *, inquiry: bool = False) -> Json:
         return self._object("open_dispute", charge_id=charge_id, inquiry=inquiry)
 
@@ -204,6 +220,14 @@ class Sandbox:
     def charges(self, subscription: str | None = None, customer: str | None = None) -> list[Json]:
         """Successful charges, oldest first. `subscription` is the one in their metadata."""
         return list(self.command("charges", subscription=subscription, customer=customer))
+
+    def payouts(self) -> list[Json]:
+        """Oldest first."""
+        return list(self.command("payouts"))
+
+    def balance(self) -> dict[str, int]:
+        """Available and pending together, by currency."""
+        return dict(self.command("balance"))
 
     def duplicate_holds(self) -> int:
         """Approved authorizations beyond the first for one shop, subscription and period."""

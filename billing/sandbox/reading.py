@@ -29,6 +29,7 @@ LINKS: dict[str, dict[str, str]] = {
     "refund": {
         "balance_transaction": "balance_transaction",
         "charge": "charge",
+        "failure_balance_transaction": "balance_transaction",
         "payment_intent": "payment_intent",
     },
     "dispute": {"charge": "charge", "payment_intent": "payment_intent"},
@@ -72,7 +73,7 @@ def page(account: Account, kind: str, params: Json, url: str) -> Json:
             if len(patterns) > 20:
                 raise ApiError("You may list up to 20 event types.", param="types")
             conditions.append((f"({' OR '.join('type GLOB ?' for _ in patterns)})", patterns))
-        elif name in FILTERS:
+        elif name in (*FILTERS, "payout"):
             conditions.append((f"{name} = ?", [value]))
         elif name not in ("limit", "expand", "created"):
             raise not_modelled(f"filtering by {name}", name)

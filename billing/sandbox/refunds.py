@@ -1,7 +1,7 @@
-"""Refunds, which here succeed at once and never change."""
+"""Refunds, which succeed at once unless the card says otherwise, and can fail later."""
 
-from billing.sandbox import amounts, charges
-from billing.sandbox.account import Account
+from billing.sandbox import amounts, charges, customers
+from billing.sandbox.account import DAY, Account
 from billing.sandbox.errors import ApiError, ExecutionError
 from billing.sandbox.params import merge_metadata
 from billing.sandbox.store import Json
@@ -19,6 +19,9 @@ def create(account: Account, params: Json) -> Json:
             f" unrefunded amount on charge ({amounts.display(left, charge['currency'])})",
             param="amount",
         )
+    later = customers.behaviour(
+        account.store.get("payment_method", charge["payment_method"])
+    ).after_refund
     refund = account.new(
         "refund",
         "re",
@@ -30,8 +33,10 @@ def create(account: Account, params: Json) -> Json:
         metadata=merge_metadata({}, params.get("metadata")),
         payment_method=charge["payment_method"],
         reason=params.get("reason"),
-        status="succeeded",
+        status="pending" if later == "refund_succeeds" else "succeeded",
     )
+    if later:
+        account.schedule(later, refund["id"], at=account.now() + DAY)
     entry = charges.move_money(account, refund, -amount, category="refund")
     refund["balance_transaction"] = entry["id"]
     account.publish("refund.created", refund)
@@ -40,6 +45,30 @@ def create(account: Account, params: Json) -> Json:
     charge.update(amount_refunded=charge["amount_refunded"] + amount, refunded=amount == left)
     account.publish("charge.refunded", charge, previous)
     return refund
+
+
+def succeed(account: Account, refund_id: str) -> None:
+    refund = account.store.get("refund", refund_id)
+    if refund["status"] == "pending":
+        account.publish("refund.updated", refund | {"status": "succeeded"}, {"status": "pending"})
+
+
+def fail(account: Account, refund_id: str) -> Json:
+    """The bank sends the money back."""
+    refund = account.store.get("refund", refund_id)
+    if refund["status"] == "failed":
+        return refund
+    previous = {"status": refund["status"]}
+    entry = charges.move_money(account, refund, refund["amount"], category="refund_failure")
+    refund.update(
+        status="failed",
+        failure_reason="expired_or_canceled_card",
+        failure_balance_transaction=entry["id"],
+    )
+    charge = account.store.get("charge", refund["charge"])
+    left = charge["amount_refunded"] - refund["amount"]
+    account.store.save(charge | {"amount_refunded": left, "refunded": False})
+    return account.publish("refund.failed", refund, previous)
 
 
 def _refundable_charge(account: Account, params: Json) -> Json:

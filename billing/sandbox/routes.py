@@ -65,6 +65,7 @@ CHARGES = Resource("charges", "charge", "/v1/charges")
 BALANCE = Resource("balance_transactions", "balance_transaction", "/v1/balance_transactions")
 REFUNDS = Resource("refunds", "refund", "/v1/refunds")
 DISPUTES = Resource("disputes", "dispute", "/v1/disputes")
+PAYOUTS = Resource("payouts", "payout", "/v1/payouts")
 EVENTS = Resource("events", "event", "/v1/events")
 
 ROUTES = (
@@ -94,6 +95,8 @@ ROUTES = (
     REFUNDS.list(sdk.RefundListParams),
     DISPUTES.retrieve(sdk.DisputeRetrieveParams),
     DISPUTES.list(sdk.DisputeListParams),
+    PAYOUTS.retrieve(sdk.PayoutRetrieveParams),
+    PAYOUTS.list(sdk.PayoutListParams),
     EVENTS.retrieve(sdk.EventRetrieveParams),
     EVENTS.list(sdk.EventListParams),
 )

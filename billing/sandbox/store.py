@@ -24,7 +24,7 @@ PRAGMA secure_delete = OFF;
 CREATE TABLE IF NOT EXISTS objects (
     seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, created INTEGER NOT NULL,
     customer TEXT, payment_intent TEXT, charge TEXT, source TEXT, subscription TEXT,
-    type TEXT, status TEXT, currency TEXT, body TEXT NOT NULL
+    type TEXT, status TEXT, currency TEXT, payout TEXT, body TEXT NOT NULL
 );
 CREATE INDEX IF NOT EXISTS by_kind ON objects (kind, created);
 CREATE TABLE IF NOT EXISTS keys (
@@ -42,7 +42,7 @@ CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)
 """ + "".join(
     f"CREATE INDEX IF NOT EXISTS by_{column} ON objects ({column}, kind, created)"
     f" WHERE {column} IS NOT NULL;"
-    for column in ("customer", "payment_intent", "charge", "source", "subscription")
+    for column in ("customer", "payment_intent", "charge", "source", "subscription", "payout")
 )
 
 # Fields that are copied into columns, so that lists can filter on them.

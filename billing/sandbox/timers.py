@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from billing.sandbox import charges, checkout, disputes
+from billing.sandbox import charges, checkout, disputes, payouts, refunds
 from billing.sandbox.account import Account
 
 ACTIONS: dict[str, Callable[[Account, str], object]] = {
@@ -10,6 +10,10 @@ ACTIONS: dict[str, Callable[[Account, str], object]] = {
     "make_available": charges.make_available,
     "open_dispute": disputes.open_dispute,
     "open_inquiry": disputes.open_inquiry,
+    "pay_out": payouts.pay_out,
+    "payout_arrives": payouts.arrive,
+    "refund_succeeds": refunds.succeed,
+    "refund_fails": refunds.fail,
     "expire_checkout": checkout.expire_if_open,
 }
 

@@ -11,19 +11,26 @@ from django.templatetags.static import static
 from django.urls import reverse
 
 from billing.models import (
+    AccountName,
     Attempt,
+    BalanceLine,
     Checkout,
     Customer,
+    Difference,
+    Dispute,
     EventReceipt,
     ForgottenPayment,
     Invoice,
     LedgerEntry,
+    Payout,
+    Refund,
     Restore,
     Stoppage,
 )
 from billing.ops.admin.columns import list_url
 from billing.ops.middleware import shop_of
 from billing.ops.models import Alert, AuditEntry, OutboxMessage, SentMail, Shop, User
+from config.admin.finance import views as reports
 from fulfillment.models import Holiday, RoastDay, RoastWeekday, Shipment
 from subscriptions.models import (
     Cadence,
@@ -56,8 +63,13 @@ MENU: dict[str, list[tuple[str, str, type[Model]]]] = {
     "Money": [
         ("Invoices", "receipt_long", Invoice),
         ("Attempts", "credit_card", Attempt),
+        ("Refunds", "currency_exchange", Refund),
+        ("Disputes", "gavel", Dispute),
+        ("Payouts", "savings", Payout),
+        ("Differences", "difference", Difference),
         ("Ledger", "account_balance", LedgerEntry),
     ],
+    "Finance": [],
     "Catalog": [
         ("Products", "coffee", Product),
         ("Roasts", "contrast", Roast),
@@ -69,6 +81,7 @@ MENU: dict[str, list[tuple[str, str, type[Model]]]] = {
         ("Emails", "drafts", Opening),
         ("Shipping zones", "local_shipping", ShippingZone),
         ("Tax rates", "percent", TaxRate),
+        ("Account names", "label", AccountName),
         ("Weekly roast days", "date_range", RoastWeekday),
         ("Staff", "badge", User),
         ("Groups", "groups", Group),
@@ -82,10 +95,11 @@ MENU: dict[str, list[tuple[str, str, type[Model]]]] = {
         ("Forgotten payments", "find_in_page", ForgottenPayment),
         ("Checkouts", "shopping_cart_checkout", Checkout),
         ("Stripe events", "webhook", EventReceipt),
+        ("Stripe transactions", "swap_vert", BalanceLine),
         ("Outbox", "outbox", OutboxMessage),
     ],
 }
-FOLDED = {"Catalog", "Set-up", "Logs"}
+FOLDED = {"Finance", "Catalog", "Set-up", "Logs"}
 
 
 def may_view(request: HttpRequest, model: type[Model]) -> bool:
@@ -96,17 +110,29 @@ def may_view(request: HttpRequest, model: type[Model]) -> bool:
 
 
 def navigation(request: HttpRequest) -> list[dict[str, Any]]:
+    jobs = {
+        job: [
+            (title, icon, list_url(model))
+            for title, icon, model in pages
+            if may_view(request, model)
+        ]
+        for job, pages in MENU.items()
+    }
+    if request.user.has_perm(reports.VIEW):
+        jobs["Finance"] += [
+            *(
+                (r.title, r.icon, reverse("finance-report", args=[r.slug]))
+                for r in reports.REPORTS.values()
+            ),
+            ("Month close", "lock_clock", reverse("next-to-close")),
+        ]
     groups = [
         {
             "title": job,
             "collapsible": job in FOLDED,
-            "items": [
-                {"title": title, "icon": icon, "link": list_url(model)}
-                for title, icon, model in pages
-                if may_view(request, model)
-            ],
+            "items": [{"title": title, "icon": icon, "link": link} for title, icon, link in pages],
         }
-        for job, pages in MENU.items()
+        for job, pages in jobs.items()
     ]
     first = [{"title": "Today", "icon": "home", "link": reverse("admin:index")}]
     if request.user.has_perm("ops.view_operations"):

@@ -2,7 +2,7 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from django.conf import settings
 from django.db import connection
@@ -10,20 +10,24 @@ from django.utils import timezone
 
 from billing import checkouts
 from billing.address import Address
+from billing.models import Invoice, Reconciliation
 from billing.ops import clock
-from billing.ops.audit import SYSTEM, Actor
+from billing.ops.audit import SYSTEM
 from billing.ops.models import Shop
+from billing.reconciliation import passes
 from billing.sandbox.control import Sandbox
 from config.advance import run_what_waits, set_clock
+from config.demo import sample_history
 from config.demo.catalog import create_catalog
 from fulfillment import shipments
 from fulfillment.models import Shipment
-from subscriptions import lifecycle, signups
+from subscriptions import signups
 from subscriptions.models import Grind, Subscription, Variant
 from subscriptions.orders import Order, OrderItem
 
-HISTORY_DAYS = 20
-FAILING_CARDS = ["4000000000009995", "4000000000000341", "4000000000000069"]
+HISTORY_DAYS = 100
+DAYS_A_SUBSCRIBER = 3
+FAILING_CARDS = ["4000000000009995", "4000000000000341", "4000000000000069", "4000000000000002"]
 FIRST_NAMES = ["Ada", "Ben", "Chloé", "Dev", "Elif", "Finn", "Grace", "Hiro", "Inés", "Jo", "Kofi"]
 LAST_NAMES = ["Sample", "Example", "Specimen", "Placeholder"]
 PLACES = [
@@ -52,26 +56,43 @@ def open_shop(subscribers: int) -> None:
 def _live_through_history(sandbox: Sandbox, subscribers: int) -> None:
     shop = Shop.load()
     today = shop.date_of(timezone.now())
-    days = [today - timedelta(days=n) for n in range(HISTORY_DAYS, 0, -1)]
+    length = min(HISTORY_DAYS, DAYS_A_SUBSCRIBER * subscribers)
+    days = [today - timedelta(days=n) for n in range(length, 0, -1)]
+    Shop.objects.update(opened_at=shop.start_of(days[0]))
+    # The shop grows: more people join in later weeks.
+    joins_on = [days[int((length - 1) * (n / subscribers) ** 0.5)] for n in range(subscribers)]
     for step, day in enumerate(days):
+        joining = [number for number, on in enumerate(joins_on) if on == day]
+        mishap = sample_history.MISHAPS.get(length - step)
+        if not (joining or mishap or _is_busy(shop, day)):
+            continue
         set_clock(shop.renewals_begin_at(day) + timedelta(hours=2))
+        Reconciliation.objects.update(due_at=timezone.now())  # once, at the end, is quicker
         with ThreadPoolExecutor(4) as pool:
-            numbers = range(step, subscribers, len(days))
-            list(pool.map(lambda n: _sign_up(sandbox, n), numbers))
+            list(pool.map(lambda n: _sign_up(sandbox, n), joining))
+        if mishap:
+            mishap(sandbox)
         run_what_waits()
         _ship(clock.now())
-    # Someone has always just left.
-    for leaver in Subscription.objects.filter(state="active").order_by("id")[7::20]:
-        if leaver.card and not _fails(int(leaver.signup.key)):
-            customer = Actor("customer", leaver.customer.public_id)
-            lifecycle.cancel(subscription_id=leaver.pk, actor=customer, note="Too much coffee")
+        sample_history.top_up_accounts(sandbox)
+    sample_history.leave_decisions(sandbox)
     set_clock(timezone.now())
+    passes.ask_for_pass()
     run_what_waits()
+
+
+def _is_busy(shop: Shop, day: date) -> bool:
+    """Days on which nothing is charged or ships are passed over, to start sooner."""
+    return (
+        Subscription.objects.filter(state="active", renews_on__lte=day).exists()
+        or Invoice.objects.filter(state="open").exists()
+        or shipments.to_ship().filter(roast_day__on=day - timedelta(days=1)).exists()
+    )
 
 
 def _fails(number: int) -> bool:
     """One in each ten, spread over the days."""
-    return number % 10 == number // 10 * 3 % 10
+    return number % 10 == (number // 10 * 3 + 4) % 10
 
 
 def subscribe(sandbox: Sandbox, order: Order, *, key: str, renews_as: str = "") -> Subscription:

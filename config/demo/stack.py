@@ -98,8 +98,11 @@ class Stack:
                 _kill_family(child.process.pid)
             child.stop()
 
-    def revive(self, name: str) -> None:
+    def restart(self, name: str) -> None:
         self._starters[name]()
+
+    def revive(self, name: str) -> None:
+        self.restart(name)
         self._await("worker", self.folder.worker_ready.exists)
 
     def stop(self) -> None:

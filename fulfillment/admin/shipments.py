@@ -24,6 +24,8 @@ State = Shipment.State
 
 
 def state(shipment: Shipment) -> str:
+    if shipment.state == State.CANCELED:
+        return badge("Canceled", "quiet")
     if shipment.state == State.HELD:
         return badge("Kept back", "bad") if shipment.problem else badge("Held", "quiet")
     return badge(

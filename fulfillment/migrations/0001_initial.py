@@ -138,6 +138,7 @@ class Migration(migrations.Migration):
                             ("held", "Held"),
                             ("released", "Released"),
                             ("shipped", "Shipped"),
+                            ("canceled", "Canceled"),
                         ],
                         default="held",
                         max_length=16,
@@ -185,6 +186,16 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="shipments",
                         to="billing.invoice",
+                    ),
+                ),
+                (
+                    "refund",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="canceled_shipments",
+                        to="billing.refund",
                     ),
                 ),
                 (
@@ -256,8 +267,8 @@ class Migration(migrations.Migration):
                 name="in_order",
                 sql=pgtrigger.compiler.UpsertTriggerSql(
                     declare="DECLARE _is_valid_transition BOOLEAN;",
-                    func='SELECT CONCAT(OLD."state", \':\', NEW."state") = ANY(\'{held:released,released:shipped}\'::text[]) INTO _is_valid_transition; IF (_is_valid_transition IS FALSE AND OLD."state" IS DISTINCT FROM NEW."state") THEN RAISE EXCEPTION \'pgtrigger: Invalid transition of field "state" from "%" to "%" on table %\', OLD."state", NEW."state", TG_TABLE_NAME; ELSE RETURN NEW; END IF;',
-                    hash="8fc74f6d202c5c1a5b09ec59afd8fb0d23cbe471",
+                    func='SELECT CONCAT(OLD."state", \':\', NEW."state") = ANY(\'{held:released,released:shipped,released:held,held:canceled,released:canceled}\'::text[]) INTO _is_valid_transition; IF (_is_valid_transition IS FALSE AND OLD."state" IS DISTINCT FROM NEW."state") THEN RAISE EXCEPTION \'pgtrigger: Invalid transition of field "state" from "%" to "%" on table %\', OLD."state", NEW."state", TG_TABLE_NAME; ELSE RETURN NEW; END IF;',
+                    hash="f335bf3ca42653364d51bb340a750f6331d1d3bb",
                     operation="UPDATE",
                     pgid="pgtrigger_in_order_8aff1",
                     table="fulfillment_shipment",

@@ -1,6 +1,7 @@
 from subscriptions.admin import (
     catalog,
     customers,
+    disputes,
     emails,
     incidents,
     rates,
@@ -13,6 +14,7 @@ from subscriptions.admin import (
 __all__ = [
     "catalog",
     "customers",
+    "disputes",
     "emails",
     "incidents",
     "rates",

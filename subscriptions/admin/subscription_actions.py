@@ -80,8 +80,8 @@ def _skip(subscription: Subscription, actor: Actor, reason: str, renews_on: date
 
 
 def _lift_hold(subscription: Subscription, actor: Actor, reason: str) -> Result:
-    if not subscription.hold:
-        return unchanged("It is not on hold.")
+    if subscription.hold != Subscription.Hold.ERROR:
+        return unchanged("It is not on hold after an error.")
     renewals.lift_hold(subscription_id=subscription.pk, actor=actor, reason=reason)
     return done("The hold is lifted.")
 
@@ -92,7 +92,7 @@ BUTTONS = [
         label="Lift hold",
         explanation="A renewal that is due runs at once. Put right what caused the hold first.",
         run=_lift_hold,
-        offered=lambda row: row.hold and row.state != State.EXPIRED,
+        offered=lambda row: row.hold == Subscription.Hold.ERROR and row.state != State.EXPIRED,
         form=ReasonForm,
     ),
     Action(

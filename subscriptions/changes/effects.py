@@ -15,9 +15,10 @@ from billing import money
 from billing.bills import Bill
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.models import Shop
-from subscriptions import orders, outlook
+from subscriptions import orders, outlook, recurring
 from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, StaleError
 from subscriptions.locks import locked_subscription
+from subscriptions.models import Subscription
 from subscriptions.outlook import NextBox, Outlook
 from subscriptions.schedule import in_full
 
@@ -52,6 +53,10 @@ def apply(
     if expected not in ("", effect.digest) and not change.only_stops_charges(effect.before):
         raise StaleError
     change.follow_through(occasion)
+    if effect.after.subscription.state != Subscription.State.EXPIRED:
+        recurring.take_note(occasion.shop, effect.after.subscription)
+    if actor.kind == "customer" and not occasion.subscription.takes_credit:
+        Subscription.objects.filter(pk=subscription_id).update(takes_credit=True)
     return effect
 
 

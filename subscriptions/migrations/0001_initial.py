@@ -398,11 +398,15 @@ class Migration(migrations.Migration):
                     models.DateField(help_text="The day on which the last paid period ends."),
                 ),
                 ("period", models.PositiveIntegerField(default=0)),
+                ("takes_credit", models.BooleanField(default=True, editable=False)),
                 (
                     "hold",
                     models.CharField(
                         blank=True,
-                        choices=[("error", "Set aside after an error")],
+                        choices=[
+                            ("error", "Set aside after an error"),
+                            ("dispute", "A payment is disputed"),
+                        ],
                         help_text="Stops renewals.",
                         max_length=16,
                     ),
@@ -574,6 +578,45 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="RevenueChange",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("on", models.DateField(db_index=True, verbose_name="date")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("new", "New"),
+                            ("expansion", "Expansion"),
+                            ("resumed", "Resumed"),
+                            ("contraction", "Contraction"),
+                            ("paused", "Paused"),
+                            ("chosen", "Chose to leave"),
+                            ("unpaid", "Payment failed"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("amount", models.BigIntegerField()),
+                (
+                    "subscription",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="subscriptions.subscription",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
         ),
         migrations.CreateModel(
             name="Cycle",
@@ -1081,6 +1124,20 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="signup",
             constraint=models.UniqueConstraint(fields=("scope", "key"), name="one_signup_a_key"),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="revenuechange",
+            trigger=pgtrigger.compiler.Trigger(
+                name="append_only",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot update or delete rows from % table', TG_TABLE_NAME;",
+                    hash="d940598801750d5873af8fa0582eaa930bea4eb3",
+                    operation="UPDATE OR DELETE",
+                    pgid="pgtrigger_append_only_57e3b",
+                    table="subscriptions_revenuechange",
+                    when="BEFORE",
+                ),
+            ),
         ),
         migrations.AddConstraint(
             model_name="cycle",

@@ -2,6 +2,7 @@ from subscriptions.models.catalog import Cadence, Grind, Product, Roast, TaxClas
 from subscriptions.models.incident import Incident
 from subscriptions.models.notices import Opening, ReminderRound
 from subscriptions.models.rates import ShippingMethod, ShippingZone, TaxRate
+from subscriptions.models.revenue import RevenueChange
 from subscriptions.models.signup import Signup, SignupItem
 from subscriptions.models.subscription import Cycle, Item, Selection, Subscription
 from subscriptions.models.token import Token
@@ -15,6 +16,7 @@ __all__ = [
     "Opening",
     "Product",
     "ReminderRound",
+    "RevenueChange",
     "Roast",
     "Selection",
     "ShippingMethod",

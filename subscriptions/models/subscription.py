@@ -92,6 +92,7 @@ class Subscription(Agreement, Leased):
 
     class Hold(models.TextChoices):
         ERROR = "error", "Set aside after an error"
+        DISPUTE = "dispute", "A payment is disputed"
 
     public_id = models.CharField(
         "id", max_length=40, unique=True, default=partial(new_id, "subscription"), editable=False
@@ -117,6 +118,9 @@ class Subscription(Agreement, Leased):
     open_invoice = models.OneToOneField(
         Invoice, models.PROTECT, null=True, blank=True, related_name="+"
     )
+
+    # False if a guest began it under an existing customer's email, until that customer changes it.
+    takes_credit = models.BooleanField(default=True, editable=False)
 
     hold = models.CharField(max_length=16, choices=Hold, blank=True, help_text="Stops renewals.")
     hold_note = models.TextField(blank=True)

@@ -5,21 +5,40 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from djstripe.models import Charge
 
 from billing import sweep
-from billing.models import Attempt, Checkout, EventReceipt, ForgottenPayment, Invoice, SweepCursor
+from billing.models import (
+    Attempt,
+    Checkout,
+    Dispute,
+    EventReceipt,
+    ForgottenPayment,
+    Invoice,
+    Reconciliation,
+    Refund,
+    SweepCursor,
+)
+from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops import clock
 from billing.ops.models import OutboxMessage
+from billing.reconciliation import differences, payouts
 from fulfillment.models import RoastDay, Shipment
 from subscriptions.models import Subscription
 
 UNKNOWN_FOR_LONG = timedelta(minutes=15)
+# With their doubling waits, about half an hour.
+FAILING_AFTER_TRIES = 10
 
 SUMMARIES = {
     "surplus_payments": "Payments that were not owed. Refund them.",
     "unplaced_payments": "Payments from before a restore that could not be adopted. Refund them.",
+    "refunds_to_decide": "Refunds that failed, have no answer, or were made in Stripe's dashboard.",
+    "disputes_to_decide": "Disputes that hold a subscription. Each has a deadline.",
+    "differences": "Differences between the books and Stripe.",
+    "failed_payouts": "Payouts that the bank sent back.",
+    "reconciliation_failing": "Reconciliation with Stripe keeps failing.",
     "old_unknown_attempts": "Attempts whose outcome the provider has not given for 15 minutes.",
     "subscriptions_set_aside": "Subscriptions whose renewal raised an error.",
     "invoices_set_aside": "Invoices that could not be sent to the provider.",
@@ -47,7 +66,14 @@ class Concern:
 def concerns() -> Iterable[Concern]:
     """Every kind, whether or not it has rows now."""
     held = Shipment.objects.filter(state=Shipment.State.HELD)
-    yield Concern("surplus_payments", Attempt.objects.filter(surplus=True))
+    yield Concern("surplus_payments", Attempt.objects.filter(UNRETURNED_SURPLUS))
+    stuck = Q(state=Refund.State.UNKNOWN, set_aside_at__isnull=False)
+    yield Concern("refunds_to_decide", Refund.objects.filter(Q(needs_ruling=True) | stuck))
+    yield Concern("disputes_to_decide", Dispute.objects.filter(decided_at=None))
+    yield Concern("differences", differences.unresolved())
+    yield Concern("failed_payouts", payouts.failed())
+    failing = Q(tries__gte=FAILING_AFTER_TRIES)
+    yield Concern("reconciliation_failing", Reconciliation.objects.filter(failing))
     refunded = Charge.objects.filter(id=OuterRef("stripe_charge_id"), stripe_data__refunded=True)
     yield Concern(
         "unplaced_payments",

@@ -22,13 +22,18 @@ from django.db.models.lookups import Exact
 from billing.models import (
     Account,
     Attempt,
+    Credit,
+    Customer,
     Invoice,
     InvoiceLine,
     InvoiceTax,
     LedgerEntry,
     LedgerLine,
+    Refund,
 )
+from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops.models import AuditEntry
+from fulfillment import shipments
 from fulfillment.models import Shipment
 from subscriptions.models import Cycle, Subscription
 
@@ -59,6 +64,7 @@ def _invoices() -> Iterator[Rule]:
         ("item", F("subtotal")),
         ("shipping", F("shipping")),
         ("discount", -F("discount")),
+        ("credit", -F("credit")),
     ):
         lines = _sum(InvoiceLine.objects.filter(kind=kind), F("quantity") * F("unit_price"))
         yield f"an invoice's {kind} lines add up", _differ(invoices, lines, column)
@@ -75,7 +81,7 @@ def _invoices() -> Iterator[Rule]:
         "an invoice that received money is paid",
         invoices.exclude(state="paid").alias(received=received).exclude(received=0),
     )
-    yield "no payment is surplus", Attempt.objects.filter(surplus=True)
+    yield "no payment is surplus", Attempt.objects.filter(UNRETURNED_SURPLUS)
     yield (
         "a void invoice has no attempt that could succeed",
         invoices.filter(state="void", attempts__resolved=False),
@@ -91,18 +97,46 @@ def _ledger() -> Iterator[Rule]:
         ),
     )
 
-    def booked(account: Account) -> Coalesce:
-        return _sum(LedgerLine.objects.filter(account=account), "amount", by="entry__invoice")
+    def booked(account: Account, *kinds: str) -> Coalesce:
+        lines = LedgerLine.objects.filter(account=account)
+        lines = lines.filter(entry__kind__in=kinds) if kinds else lines
+        return _sum(lines, "amount", by="entry__invoice")
 
     received = _sum(Attempt.objects.filter(state="paid"), "amount_received")
-    unshipped = _sum(Shipment.objects.filter(shipped_at=None), NET)
+    unshipped = _sum(shipments.to_ship(), NET)
+    refunds = Refund.objects.filter(state__in=Refund.MADE)
     yield (
         "the books hold what an invoice received",
-        _differ(Invoice.objects.all(), booked(Account.STRIPE_BALANCE), received),
+        _differ(
+            Invoice.objects.all(), booked(Account.STRIPE_BALANCE, "payment", "surplus"), received
+        ),
+    )
+    yield (
+        "the books hold what went back to a card",
+        _differ(
+            Invoice.objects.all(),
+            booked(Account.STRIPE_BALANCE, "refund", "refund_failed") * -1,
+            _sum(refunds.exclude(attempt=None), "amount"),
+        ),
     )
     yield (
         "the books hold a paid invoice's tax",
-        _differ(Invoice.objects.filter(state="paid"), booked(Account.TAX_PAYABLE), -F("tax")),
+        _differ(
+            Invoice.objects.filter(state="paid"),
+            booked(Account.TAX_PAYABLE),
+            _sum(refunds, "tax") - F("tax"),
+        ),
+    )
+    yield (
+        "a payment's refunds are within it",
+        _differ(Attempt.objects.all(), _sum(refunds, "amount", by="attempt"), F("refunded"))
+        | Attempt.objects.filter(refunded__gt=F("amount_received")),
+    )
+    yield (
+        "a customer's credit is the sum of its changes",
+        _differ(
+            Customer.objects.all(), _sum(Credit.objects.all(), "amount", by="customer"), F("credit")
+        ),
     )
     yield (
         "deferred revenue equals what has not shipped",
@@ -116,7 +150,7 @@ def _shipments() -> Iterator[Rule]:
     yield "a paid invoice has a shipment", paid.filter(shipments=None)
     yield (
         "an invoice's shipments share its revenue",
-        _differ(paid, _sum(Shipment.objects.all(), NET), F("total") - F("tax")),
+        _differ(paid, _sum(Shipment.objects.all(), NET), F("total") + F("credit") - F("tax")),
     )
     by_hand = AuditEntry.objects.filter(subject=OuterRef("public_id"), action="released_by_hand")
     yield (

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from billing.models import Invoice
+from billing.models import Invoice, Refund
 from billing.ops import clock
 from billing.ops.models import OutboxMessage, Shop
 from fulfillment.models import Shipment
@@ -33,6 +33,14 @@ def shipped(shop: Shop, subscription: Subscription, shipment_id: int) -> Context
         return None
     context: Context = {"shipment": shipment, "items": list(map(BoxLine.of, shipment.lines.all()))}
     return context | {"subject": READY_TO_COLLECT} if shipment.pickup else context
+
+
+def refunded(shop: Shop, subscription: Subscription, refund_id: int) -> Context | None:
+    refund = Refund.objects.select_related("invoice").get(pk=refund_id)
+    if refund.state not in Refund.MADE:
+        return None
+    canceled = refund.canceled_shipments.exists()
+    return {"refund": refund, "invoice": refund.invoice, "box_canceled": canceled}
 
 
 def canceled(shop: Shop, subscription: Subscription, number: int) -> Context | None:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from billing import declines, pay_now
 from billing.models import Attempt, Invoice, InvoiceLine, InvoiceTax
+from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops import outbox
 from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
@@ -58,12 +59,13 @@ def grace_ending(shop: Shop, subscription: Subscription, on: str) -> Context | N
             pk=subscription.open_invoice_id or 0,
             state=Invoice.State.OPEN,
             void_reason="",
+            on_hold=False,
             grace_ends_on=on,
             grace_ends_on__gte=shop.today(),
             counted_at__gte=shop.start_of(shop.today() - timedelta(days=1)),
             set_aside_at=None,
         )
-        .exclude(attempts__surplus=True)
+        .exclude(attempts__in=Attempt.objects.filter(UNRETURNED_SURPLUS))
         .first()
     )
     if invoice is None:

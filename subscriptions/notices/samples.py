@@ -9,7 +9,7 @@ from billing import declines, money
 from billing.address import Address
 from billing.bills import Bill, Line
 from billing.errors import NotChargedError
-from billing.models import Card, Invoice
+from billing.models import Card, Invoice, Refund
 from billing.ops import clock
 from billing.ops.models import Shop
 from fulfillment.models import RoastDay, Shipment
@@ -85,6 +85,7 @@ def _facts(shop: Shop, notice: Notice) -> Context:
             tracking_number="SAMPLE0000",
             **ADDRESS,
         ),
+        "refund": Refund(pk=0, attempt_id=0, amount=5 * unit, currency=bill.currency),
         "card": Card(**CARD),
         "why": declines.for_customer("insufficient_funds"),
         "standing": NotChargedError.verdict,

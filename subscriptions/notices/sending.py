@@ -24,6 +24,7 @@ CHECKS: dict[Notice, Callable[..., Context | None]] = {
     kinds.GRACE_ENDING: paying.grace_ending,
     kinds.SOLD_OUT: news.sold_out,
     kinds.SHIPPED: news.shipped,
+    kinds.REFUNDED: news.refunded,
     kinds.CANCELED: news.canceled,
     kinds.ENDED: news.farewell,
     kinds.FRESH_LINK: news.fresh_link,

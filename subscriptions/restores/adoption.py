@@ -7,7 +7,7 @@ from decimal import Decimal
 import structlog
 from django.db import InterfaceError, OperationalError, transaction
 
-from billing import attempts, cards, invoices, ledger
+from billing import attempts, cards, credits, invoices, ledger
 from billing.bills import Bill, Line, Tax
 from billing.gateway import CardDetails, Paid
 from billing.locks import locked_customer
@@ -101,6 +101,8 @@ def _reopen(
     items = quotes.items_of(subscription)
     contents = replace(quotes.contents(items), selections=items)
     quote = quotes.for_contents(shop, subscription, contents)
+    if subscription.period and quote.bill.total != payment.amount:
+        quote = replace(quote, bill=credits.applied(quote.bill, quotes.credit_for(subscription)))
     as_expected = (quote.bill.total, quote.bill.currency) == (payment.amount, payment.currency)
     if not as_expected:
         quote = _at_the_amount_paid(quote, payment)

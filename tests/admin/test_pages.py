@@ -8,7 +8,18 @@ from django.test.utils import CaptureQueriesContext
 
 from billing import pay_now
 from billing.admin.events import without_secrets
-from billing.models import Attempt, Checkout, Customer, EventReceipt, Invoice, Stoppage, SweepCursor
+from billing.models import (
+    AccountName,
+    Attempt,
+    Checkout,
+    Customer,
+    Dispute,
+    EventReceipt,
+    Invoice,
+    Refund,
+    Stoppage,
+    SweepCursor,
+)
 from billing.ops import clock, leases
 from billing.ops.admin.columns import admin_url, list_url, page_url
 from billing.ops.admin.pages import RecordPage
@@ -37,6 +48,14 @@ def trade(shop):
     shop.jump(minutes=5)
     shop.run("provider")
     shipments.mark_shipped(shipment_id=shop.shipments(subscription).get().pk, actor=STAFF)
+    paid = {"invoice": shop.invoices(subscription).first(), "amount": 100, "currency": "USD"}
+    paid["attempt"] = paid["invoice"].attempts.get()
+    Refund.objects.create(**paid, tax=0, state="abandoned", failure=MARKUP)
+    times = dict.fromkeys(["opened_at", "read_at", "decided_at"], clock.now())
+    Dispute.objects.create(**paid, **times, stripe_id=subscription.public_id, reason=MARKUP)
+    shop.sandbox.plant_transaction(100, MARKUP)
+    shop.reconcile()
+    AccountName.by_account()
     Holiday.objects.create(on=shop.today().replace(year=2030))
     UserFactory().groups.add(Group.objects.create(name=subscription.public_id))
     VariantFactory()

@@ -2,14 +2,24 @@
 
 import argparse
 import json
+import subprocess
+import sys
 from dataclasses import asdict
 
 from rich.console import Console
 from rich.table import Table
 
-from tests.benchmarks import renewals
+from tests.benchmarks import reconciliation, renewals
+from tests.benchmarks.result import Result
 
-BENCHMARKS = {"renewals": renewals.run}
+BENCHMARKS = {"renewals": renewals.run, "reconciliation": reconciliation.run}
+
+
+def run_apart(name):
+    """A process can have only one shop."""
+    command = [sys.executable, "-m", "tests.benchmarks", name, "--json"]
+    printed = subprocess.run(command, stdout=subprocess.PIPE).stdout
+    return [Result(**result) for result in json.loads(printed)["results"]]
 
 
 def main():
@@ -17,8 +27,10 @@ def main():
     parser.add_argument("name", nargs="?", choices=BENCHMARKS, help="all of them by default")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     options = parser.parse_args()
-    names = [options.name] if options.name else BENCHMARKS
-    results = [result for name in names for result in BENCHMARKS[name]()]
+    if options.name:
+        results = BENCHMARKS[options.name]()
+    else:
+        results = [result for name in BENCHMARKS for result in run_apart(name)]
     if options.json:
         print(json.dumps({"results": [asdict(result) for result in results]}))
     else:

@@ -7,6 +7,7 @@ nothing to act on.
 from django.core.exceptions import ValidationError
 
 from billing.errors import PaymentError
+from billing.refunds import RefundError
 from subscriptions.changes import ChangeRefusedError
 from tests.simulation import customers, staff
 
@@ -32,10 +33,15 @@ ACTIONS = [
     (staff.refund, 2, 1),
     (staff.open_dispute, 2, 1),
     (staff.close_dispute, 3, 0),
+    (staff.refund_in_the_admin, 4, 2),
+    (staff.refund_fails, 1, 1),
+    (staff.payout_fails, 1, 0),
+    (staff.give_credit, 2, 1),
+    (staff.decide, 6, 1),
     (staff.retry_set_aside, 5, 1),
 ]
 # What a page would show to the person. Any other exception fails the run.
-REFUSALS = (PaymentError, ChangeRefusedError, ValidationError)
+REFUSALS = (PaymentError, ChangeRefusedError, ValidationError, RefundError)
 
 
 def act(world, *, during_a_call):

@@ -9,8 +9,9 @@ from collections import Counter
 from django.core import mail
 
 from billing import clearance
-from billing.models import Attempt, Checkout, EventReceipt, Invoice, Restore
+from billing.models import Attempt, Checkout, Difference, EventReceipt, Invoice, Restore
 from billing.ops.models import OutboxMessage
+from billing.reconciliation.proof import prove
 from fulfillment.models import Shipment
 from subscriptions import renewals
 from subscriptions.models import Subscription
@@ -31,8 +32,13 @@ class Checks:
         self._nothing_is_released_unpaid(charges)
         self._every_decline_is_real(charges)
         assert max(_receipts().values(), default=1) == 1, "A payment got two receipts."
+        assert not list(Difference.objects.all()), "Reconciliation raised a false difference."
+        sent = Counter(
+            r["metadata"].get("refund") for r in world.records("refund") if r["metadata"]
+        )
+        assert max(sent.values(), default=1) == 1, "A refund was made twice."
         assert not Restore.objects.exists(), "A restore was found, but there was none."
-        assert not list(Subscription.objects.exclude(hold="").values_list("hold_note"))
+        assert not list(Subscription.objects.filter(hold="error").values_list("hold_note"))
 
     def verify(self):
         violations = verify().violations
@@ -60,7 +66,11 @@ class Checks:
         assert clearance.is_clear(shop), "Billing is still stopped."
         invoices = {invoice.reference: invoice.number for invoice in Invoice.objects.all()}
         paid = [invoices[_reference(c)] for c in self.world.records("charge") if c["paid"]]
+        paid += [invoice.number for invoice in Invoice.objects.filter(state="paid", total=0)]
         assert _receipts() == Counter(paid), "Each payment has one receipt."
+        self.world.shop.reconcile()
+        in_books = {row.currency.lower(): row.in_books for row in prove()}
+        assert in_books == self.world.sandbox.balance(), "The books hold Stripe's balance."
 
     def _nothing_is_released_unpaid(self, charges):
         world = self.world
@@ -69,6 +79,8 @@ class Checks:
         for shipment in released.select_related("invoice"):
             self._released.add(shipment.pk)
             world.counts["released"] += 1
+            if not shipment.invoice.total:
+                continue
             charge = paid.get(shipment.invoice.reference)
             assert charge and charge["amount"] == shipment.invoice.total, f"{shipment} is unpaid."
             # Within this step, the money may have gone back after the provider was read.

@@ -52,6 +52,7 @@ def _world(seed, size, folder):
         shop.sandbox.set_rate_limits(None, None)
         create_catalog()
         shop.jump_to(OPENING_DAY)
+        shop.configure(opened_at=clock.now() - timedelta(minutes=1))
         yield World(seed=seed, size=size, shop=shop, time=time, store=account.store)
 
 
@@ -136,6 +137,7 @@ class Run:
         staff.retry_set_aside(world)
         self.webhooks.deliver(everything=True)
         self.workers.finish()
+        staff.decide(world)
         # By noon tomorrow every hosted page has expired, and the night's mail is due.
         shop = world.shop.settings
         noon = shop.start_of(shop.today() + timedelta(days=1)) + timedelta(hours=12)

@@ -2,13 +2,13 @@
 
 from django.apps import apps
 
-from billing import collection, switches
-from billing.models import Attempt
+from billing import collection, credits, switches
+from billing.models import Attempt, Dispute, Invoice, Refund
 from billing.ops import leases
 from billing.ops.models import Retried
-from fulfillment import release, shipments
+from fulfillment import refunding, shipments
 from fulfillment.models import Shipment
-from subscriptions import lifecycle
+from subscriptions import dispute_holds, lifecycle
 from tests.shop import STAFF
 
 
@@ -82,13 +82,61 @@ def close_dispute(world):
         world.sandbox.close_dispute(dispute["id"], status)
         if status == "won":
             del world.disputed[dispute["charge"]]
-        for shipment in Shipment.objects.filter(problem="disputed").order_by("pk"):
-            release.check_again(shipment_id=shipment.pk, actor=STAFF)
+
+
+def refund_in_the_admin(world):
+    paid = Invoice.objects.filter(state="paid").order_by("-pk")[: 2 * world.size]
+    if invoice := world.pick(list(paid)):
+        made = refunding.refund(
+            invoice_id=invoice.pk,
+            amount=world.pick([300, invoice.total]),
+            why="quality",
+            as_credit=world.chance(0.3),
+            cancel_parcels=world.chance(0.5),
+            refunds_seen=invoice.refunds.count(),
+            actor=STAFF,
+            reason="Sample reason",
+        )
+        world.note("refund asked for", made)
+
+
+def refund_fails(world):
+    if refund := world.pick(r for r in world.records("refund") if r["status"] == "succeeded"):
+        world.sandbox.fail_refund(refund["id"])
+        world.refunded.pop(refund["charge"], None)
+
+
+def payout_fails(world):
+    if payouts := [p for p in world.records("payout")[-1:] if p["status"] == "in_transit"]:
+        world.sandbox.fail_payout(payouts[0]["id"])
+
+
+def give_credit(world):
+    if subscription := world.subscription():
+        customer = subscription.customer
+        credits.give(
+            customer_id=customer.pk,
+            amount=world.pick([500, 2280, 5000]),
+            credits_seen=customer.credits.count(),
+            actor=STAFF,
+            reason="Sample reason",
+        )
+
+
+def decide(world):
+    terms = {"actor": STAFF, "reason": "Sample reason"}
+    for refund in Refund.objects.filter(needs_ruling=True).order_by("pk"):
+        refunding.rule(refund_id=refund.pk, cancel_parcels=world.chance(0.5), **terms)
+        world.refunded.pop(refund.attempt.stripe_charge_id, None)
+    for dispute in Dispute.objects.filter(decided_at=None).order_by("pk"):
+        cancel = world.chance(0.5)
+        dispute_holds.decide(dispute_id=dispute.pk, end=False, cancel_parcels=cancel, **terms)
 
 
 def _charge_for_a_waiting_box(world):
     payments = Attempt.objects.filter(state="paid", invoice__shipments__state="held")
     untouched = payments.exclude(stripe_charge_id__in=[*world.refunded, *world.disputed])
+    untouched = untouched.filter(invoice__refunds=None, invoice__total__gte=500)
     return world.pick(untouched.values_list("stripe_charge_id", flat=True))
 
 

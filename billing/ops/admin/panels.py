@@ -38,6 +38,7 @@ class Table:
     # Set when the rows are another page's, and are shown only to those who may open that page.
     permission: str = ""
     more_url: str = ""
+    printed: bool = True
 
 
 @dataclass(frozen=True)
@@ -146,4 +147,4 @@ def history(public_id: str) -> Table:
     """Whoever may see a row may see what was done to it."""
     entries = AuditEntry.objects.order_by("-id")
     found = related("Audit trail", entries, [WHEN, WHO, WHAT, WHY], subject=public_id)
-    return replace(found, permission="")
+    return replace(found, permission="", printed=False)

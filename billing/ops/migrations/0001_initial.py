@@ -271,6 +271,7 @@ class Migration(migrations.Migration):
                         default=billing.ops.models.shop.this_site, editable=False, max_length=255
                     ),
                 ),
+                ("opened_at", models.DateTimeField(default=billing.ops.clock.now, editable=False)),
                 (
                     "installation",
                     models.CharField(

@@ -116,6 +116,8 @@ class Shop(models.Model):
     banner = models.CharField(max_length=300, blank=True, editable=False)
     # Where this database is the real shop. Anywhere else it is a copy.
     site_url = models.CharField(max_length=255, default=this_site, editable=False)
+    # What others did in the Stripe account before this makes up the books' opening balance.
+    opened_at = models.DateTimeField(default=clock.now, editable=False)
     # Marks this shop's payments at the provider.
     installation = models.CharField(max_length=16, default=partial(token, 10), editable=False)
     # Starts every idempotency key. It changes after a restore.

@@ -90,7 +90,7 @@ def draw(points: list[Point], run: Run) -> Chart:
     # A crawl would squeeze what has happened into a corner.
     ahead = min(to_finish, 3 * (latest.at - start))
     span = latest.at + ahead - start
-    top = _round_up(max(getattr(point, name) for point in points for name in SERIES))
+    top = round_up(max(getattr(point, name) for point in points for name in SERIES))
 
     def place(at: datetime, count: float) -> str:
         return f"{100 * ((at - start) / span):.2f},{100 - 100 * count / top:.2f}"
@@ -107,7 +107,7 @@ def draw(points: list[Point], run: Run) -> Chart:
     )
 
 
-def _round_up(count: int) -> int:
+def round_up(count: int) -> int:
     """To a figure whose quarters are round."""
     quarters = (unit * int(10**power) for power in range(10) for unit in (1, 2, 3, 5, 8))
     return next(4 * quarter for quarter in quarters if 4 * quarter >= count)

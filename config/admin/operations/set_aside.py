@@ -9,7 +9,7 @@ from django.contrib import admin
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
-from billing.models import Attempt, Checkout, EventReceipt, Invoice, Restore
+from billing.models import Attempt, Checkout, EventReceipt, Invoice, Refund, Restore
 from billing.ops import audit
 from billing.ops.admin import actions
 from billing.ops.admin.columns import link
@@ -28,6 +28,7 @@ UNFINISHED: dict[type[Model], Q] = {
     EventReceipt: Q(processed_at=None),
     Invoice: Q(state=Invoice.State.OPEN),
     OutboxMessage: Q(state=OutboxMessage.State.WAITING),
+    Refund: Q(state=Refund.State.UNKNOWN),
     Restore: ~Q(stage=Restore.Stage.DONE),
 }
 

@@ -6,7 +6,8 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from billing import pay_now
-from billing.models import Customer
+from billing.models import Customer, Refund
+from billing.models.payment import UNRETURNED_SURPLUS
 from subscriptions.portal.access import for_customer
 
 ROWS_A_PAGE = 12
@@ -32,7 +33,8 @@ def receipt(request: HttpRequest, customer: Customer, invoice_id: str) -> HttpRe
         "customer": customer,
         "invoice": invoice,
         "standing": standing,
-        "unapplied": invoice.attempts.filter(surplus=True).exists(),
+        "refunds": invoice.refunds.filter(state__in=Refund.MADE).order_by("id"),
+        "unapplied": invoice.attempts.filter(UNRETURNED_SURPLUS).exists(),
     }
     return render(request, "portal/account/receipt.html", context)
 

@@ -1,0 +1,44 @@
+"""Store credit. It pays for a customer's next renewal before their card does."""
+
+from dataclasses import replace
+
+from django.core.exceptions import ValidationError
+
+from billing import ledger, money
+from billing.bills import Bill, Line
+from billing.locks import locked_customer
+from billing.models import Credit, Customer, Invoice
+from billing.ops import audit
+from billing.ops.audit import Actor
+from billing.ops.models import Shop
+
+
+def give(*, customer_id: int, amount: int, credits_seen: int, actor: Actor, reason: str) -> bool:
+    """False if the customer's credit has changed since the caller looked, as by a double click."""
+    if not 0 < amount <= money.MAXIMUM_CHARGE:
+        raise ValidationError({"amount": "Give an amount above zero that a card could be charged."})
+    with locked_customer(pk=customer_id) as customer:
+        if customer.credits.count() != credits_seen:
+            return False
+        ledger.post_credit_given(Shop.load(), move(customer, Credit.Kind.GIVEN, amount))
+        audit.record(actor, "credit_given", customer, reason=reason, amount=amount)
+        return True
+
+
+def move(customer: Customer, kind: str, amount: int, invoice: Invoice | None = None) -> Credit:
+    """The caller holds the customer's lock."""
+    customer.refresh_from_db(fields=["credit"])
+    customer.credit += amount
+    customer.save(update_fields=["credit"])
+    return Credit.objects.create(customer=customer, kind=kind, amount=amount, invoice=invoice)
+
+
+def applied(bill: Bill, balance: int) -> Bill:
+    """The bill less as much credit as leaves nothing to pay, or enough for a card to be charged."""
+    credit = min(balance, bill.total)
+    if credit < bill.total:
+        credit = min(credit, bill.total - money.minimum_charge(bill.currency))
+    if credit <= 0:
+        return bill
+    line = Line(kind="credit", description="Store credit", unit_price=-credit)
+    return replace(bill, lines=(*bill.lines, line))

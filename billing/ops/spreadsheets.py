@@ -1,0 +1,33 @@
+"""CSV for people to open in a spreadsheet."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from io import StringIO
+from itertools import chain
+
+from django.http import StreamingHttpResponse
+
+Rows = Iterable[Iterable[object]]
+
+
+def as_text(value: object) -> object:
+    """A spreadsheet would run text that begins like a formula. Numbers stay as they are."""
+    formula = isinstance(value, str) and value.lstrip().startswith(tuple("=+-@＝＋－＠"))
+    return f"'{value}" if formula else value
+
+
+def lines(header: Iterable[str], rows: Rows) -> Iterator[str]:
+    yield "\ufeff"  # Without this mark, Excel does not read UTF-8.
+    for row in chain([header], rows):
+        line = StringIO()
+        # Quoted throughout, so that a spreadsheet which splits on semicolons can't split a name.
+        csv.writer(line, quoting=csv.QUOTE_ALL).writerow(map(as_text, row))
+        yield line.getvalue()
+
+
+def download(name: str, text: Iterable[str]) -> StreamingHttpResponse:
+    return StreamingHttpResponse(
+        text,
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{name}.csv"'},
+    )

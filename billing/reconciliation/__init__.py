@@ -1,0 +1,1 @@
+"""Compares the books with the provider's balance, in both directions."""

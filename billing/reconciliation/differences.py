@@ -1,0 +1,80 @@
+"""Resolving a difference: by staff, with a note, or by itself once it is no longer true."""
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, QuerySet
+
+from billing import ledger
+from billing.ledger import Kind, Posting
+from billing.models import Account, Attempt, BalanceLine, Difference, LedgerEntry
+from billing.ops import audit, clock
+from billing.ops.audit import SYSTEM, Actor
+from billing.ops.models import Shop
+
+Resolution = Difference.Resolution
+
+ACCOUNTS = {
+    Resolution.OTHER_INCOME: Account.OTHER_INCOME,
+    Resolution.UNAPPLIED: Account.UNAPPLIED,
+    Resolution.WRITTEN_OFF: Account.WRITTEN_OFF,
+}
+
+
+def side(what: str, name: str, amount: int, currency: str, status: str) -> dict[str, object]:
+    return {"what": what, "id": name, "amount": amount, "currency": currency, "status": status}
+
+
+def unresolved() -> QuerySet[Difference]:
+    return Difference.objects.filter(resolved_at=None)
+
+
+@transaction.atomic
+def resolve(*, difference_id: int, how: str, actor: Actor, note: str) -> bool:
+    """False if it had been resolved. One that leaves money unbooked has to name an account."""
+    difference = unresolved().select_for_update().filter(pk=difference_id).first()
+    if difference is None:
+        return False
+    if bool(difference.unbooked) != (how in ACCOUNTS):
+        raise ValueError(f"{difference} can't be resolved as {how}.")
+    if _recorded_since().filter(pk=difference_id).exists():
+        _close(difference, Resolution.CLEARED, SYSTEM, "The payment has since been recorded.")
+        return False
+    postings = (
+        Posting(
+            Kind.ADJUSTMENT,
+            f"{difference.public_id}:{currency}",
+            currency,
+            ledger.into_balance(amount, ACCOUNTS[Resolution(how)]),
+            difference.invoice_id,
+            at=Shop.load().start_of(difference.on),
+        )
+        for currency, amount in difference.unbooked.items()
+    )
+    ledger.post(Shop.load(), *postings)
+    _close(difference, how, actor, note)
+    return True
+
+
+@transaction.atomic
+def close_those_mended() -> None:
+    returned = Attempt.objects.filter(
+        stripe_charge_id=OuterRef("subject"), surplus=True, refunded__gte=F("amount_received")
+    )
+    for difference in unresolved().filter(Exists(returned), unbooked={}).select_for_update():
+        _close(difference, Resolution.CLEARED, SYSTEM, "The payment was refunded in full.")
+    for difference in _recorded_since().select_for_update(of=["self"]):
+        _close(difference, Resolution.CLEARED, SYSTEM, "The payment has since been recorded.")
+
+
+def _recorded_since() -> QuerySet[Difference]:
+    entries = LedgerEntry.objects.filter(movement=OuterRef("subject"))
+    lacked = [Difference.Kind.ONLY_AT_STRIPE, Difference.Kind.DUPLICATE]
+    return unresolved().filter(Exists(entries), kind__in=lacked).exclude(unbooked={})
+
+
+def _close(difference: Difference, how: str, actor: Actor, note: str) -> None:
+    difference.resolved_at, difference.resolution = clock.now(), how
+    difference.save(update_fields=["resolved_at", "resolution"])
+    BalanceLine.objects.filter(differences=difference).update(
+        standing=BalanceLine.Standing.RESOLVED
+    )
+    audit.record(actor, "resolved", difference, reason=note, how=how)

@@ -1,0 +1,175 @@
+"""Refunds, from the staff's request or the provider's news to the books."""
+
+from fractions import Fraction
+
+from django.core.exceptions import ValidationError
+from django.db.models import Sum
+
+from billing import credits, gateway, ledger, money, signals
+from billing.gateway import RefundRecord
+from billing.locks import locked_attempt, locked_invoice
+from billing.models import Attempt, Credit, Invoice, Refund
+from billing.ops import audit, clock, leases
+from billing.ops.audit import SYSTEM, Actor
+from billing.ops.models import Shop
+
+State = Refund.State
+STATES = {"succeeded": State.SUCCEEDED, "failed": State.FAILED, "canceled": State.FAILED}
+
+
+class RefundError(Exception):
+    """Nothing was refunded. The message is for staff."""
+
+
+def payment_of(invoice: Invoice) -> Attempt | None:
+    return invoice.attempts.filter(state=Attempt.State.PAID, surplus=False).first()
+
+
+def refundable(invoice: Invoice, payment: Attempt | None) -> int:
+    """What can still go back to a payment's card or, with no payment, as store credit."""
+    standing = invoice.refunds.filter(state__in=Refund.STANDING)
+    limits = []
+    if payment:
+        taken = standing.filter(attempt=payment).aggregate(sum=Sum("amount", default=0))["sum"]
+        limits.append(payment.amount_received - taken)
+    if not (payment and payment.surplus):
+        taken = standing.filter(surplus=False).aggregate(sum=Sum("amount", default=0))["sum"]
+        limits.append(invoice.gross - taken if invoice.state == Invoice.State.PAID else 0)
+    return int(max(min(limits), 0))
+
+
+def request(
+    invoice: Invoice,
+    payment: Attempt | None,
+    *,
+    amount: int,
+    why: str,
+    refunds_seen: int,
+    actor: Actor,
+    reason: str,
+) -> Refund:
+    """Commit a refund for a worker to send. The caller holds the customer's lock."""
+    shop = Shop.load()
+    if invoice.refunds.count() != refunds_seen:
+        raise RefundError("There has been another refund since you looked. Check it first.")
+    if why not in Refund.Reason.values:
+        raise ValidationError({"why": "Choose a reason."})
+    if invoice.disputes.filter(status__in=["needs_response", "under_review", "lost"]).exists():
+        raise RefundError("The bank has taken this payment back in a dispute.")
+    left = refundable(invoice, payment)
+    if not 0 < amount <= left:
+        most = money.show(left, invoice.currency)
+        raise ValidationError({"amount": f"Give an amount above zero, and at most {most}."})
+    refund = _draft(invoice, payment, amount, invoice.currency, reason=why)
+    if payment:
+        refund.key = f"{shop.key_prefix}:{refund.public_id}"
+        refund.params = gateway.refund_params(
+            intent_id=payment.stripe_intent_id,
+            amount=amount,
+            metadata={"shop": shop.installation, "refund": refund.public_id},
+        )
+    refund.save()
+    audit.record(actor, "refund_requested", refund, reason=reason, amount=amount)
+    if payment is None:
+        credits.move(invoice.customer, Credit.Kind.REFUNDED, amount, invoice)
+        _take(shop, refund, State.SUCCEEDED)
+    return refund
+
+
+def _draft(
+    invoice: Invoice, payment: Attempt | None, amount: int, currency: str, **fields: object
+) -> Refund:
+    surplus = bool(payment and payment.surplus)
+    return Refund(
+        invoice=invoice,
+        attempt=payment,
+        surplus=surplus,
+        amount=amount,
+        tax=0 if surplus else _tax_in(invoice, amount),
+        currency=currency,
+        **fields,
+    )
+
+
+def _tax_in(invoice: Invoice, amount: int) -> int:
+    """In proportion, rounded so that refunding everything returns exactly the tax."""
+    earlier = invoice.refunds.filter(state__in=Refund.STANDING, surplus=False).aggregate(
+        total=Sum("amount", default=0), taxes=Sum("tax", default=0)
+    )
+    share = min(Fraction(earlier["total"] + amount, invoice.gross), Fraction(1))
+    tax = money.rounded(invoice.tax * share, invoice.currency) - int(earlier["taxes"])
+    return max(min(tax, amount), 0)
+
+
+def record(news: RefundRecord) -> Refund | None:
+    """Take in the provider's account of a refund, any number of times and in any order.
+
+    None if it is not of a payment that is recorded here.
+    """
+    paid = Attempt.objects.filter(state=Attempt.State.PAID, stripe_intent_id=news.intent_id)
+    payment_id = paid.values_list("pk", flat=True).first() if news.intent_id else None
+    if payment_id is None:
+        return None
+    with locked_attempt(payment_id) as payment:
+        named = payment.refunds.filter(public_id=news.metadata.get("refund", ""), stripe_id="")
+        refund = payment.refunds.filter(stripe_id=news.id).first() or named.first()
+        if refund is None:
+            refund = _draft(
+                payment.invoice,
+                payment,
+                news.amount,
+                news.currency,
+                reason=Refund.Reason.OTHER,
+                origin=Refund.Origin.DASHBOARD,
+                needs_ruling=not payment.surplus,
+                created_at=news.created_at,
+            )
+        refund.stripe_id = news.id
+        refund.made_at = refund.made_at or news.created_at
+        _take(Shop.load(), refund, STATES.get(news.status, State.PENDING), news)
+        return refund
+
+
+def _take(shop: Shop, refund: Refund, state: State, news: RefundRecord | None = None) -> None:
+    was, failure = refund.state, news.failure if news else ""
+    if was in (state, State.FAILED) or (was, state) == (State.SUCCEEDED, State.PENDING):
+        return
+    refund.state, refund.failure, refund.set_aside_at = state, failure[:300], None
+    refund.made_at = refund.made_at or clock.now()
+    refund.needs_ruling |= state == State.FAILED or was == State.ABANDONED
+    refund.save()
+    if was not in Refund.MADE and (state in Refund.MADE or (news and news.moved_money)):
+        ledger.post_refund(shop, refund)
+    if state == State.FAILED:
+        ledger.post_refund_failure(shop, refund)
+        audit.record(SYSTEM, "refund_failed", refund, reason=refund.failure)
+    if payment := refund.attempt:
+        made = payment.refunds.filter(state__in=Refund.MADE).aggregate(sum=Sum("amount", default=0))
+        Attempt.objects.filter(pk=payment.pk).update(refunded=made["sum"])
+        if refund.surplus and refund.invoice.is_open and made["sum"] >= payment.amount_received:
+            leases.start_afresh(refund.invoice)
+    signals.refund_changed.send(Refund, refund=refund)
+
+
+def abandon(*, refund_id: int, actor: Actor, why: str) -> bool:
+    """Free the amount of a refund that the provider does not have. False if it has it."""
+    with locked_invoice(Refund.objects.get(pk=refund_id).invoice_id):
+        unknown = Refund.objects.filter(pk=refund_id, state=State.UNKNOWN)
+        if actor != SYSTEM:
+            # Any other may be on its way to the provider now.
+            unknown = unknown.exclude(set_aside_at=None)
+        if not unknown.update(
+            state=State.ABANDONED,
+            failure=why[:300],
+            needs_ruling=actor == SYSTEM,
+            set_aside_at=None,
+        ):
+            return False
+        audit.record(actor, "refund_abandoned", Refund.objects.get(pk=refund_id), reason=why)
+        return True
+
+
+def ruled_amount(invoice: Invoice) -> int:
+    """What has gone back to the card with the staff's word that the parcel still goes."""
+    ruled = invoice.refunds.filter(state__in=Refund.MADE, needs_ruling=False, surplus=False)
+    return int(ruled.exclude(attempt=None).aggregate(sum=Sum("amount", default=0))["sum"])

@@ -1,0 +1,1 @@
+"""Finance's reports, and the month's close."""

@@ -1,0 +1,63 @@
+"""A report's values, which are shown on its page and written to its CSV."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+from django.db.models import Model
+
+from billing import money
+from billing.ops.admin import columns
+from billing.ops.admin.panels import Cell
+
+
+@dataclass(frozen=True)
+class Amount:
+    value: int
+    currency: str
+
+
+@dataclass(frozen=True)
+class Percent:
+    part: int
+    whole: int
+
+    @property
+    def value(self) -> Decimal:
+        return round(Decimal(100 * self.part) / self.whole, 1)
+
+
+@dataclass(frozen=True)
+class Linked:
+    value: object
+    url: str
+
+
+def for_page(value: object) -> Cell:
+    match value:
+        case Linked(inner, url):
+            cell = for_page(inner)
+            return Cell(columns.anchor(url, cell.text), cell.numeric)
+        case Amount(amount, currency):
+            return Cell(columns.unbroken(money.show(amount, currency)), numeric=True)
+        case Percent():
+            return Cell(f"{value.value}%", numeric=True)
+        case int() if not isinstance(value, bool):
+            return Cell(f"{value:,}", numeric=True)
+    return Cell(columns.show(value), numeric=False)
+
+
+def for_file(value: object, zone: ZoneInfo) -> object:
+    match value:
+        case Linked(inner, _):
+            return for_file(inner, zone)
+        case Amount(amount, currency):
+            return money.exactly(amount, currency)
+        case Percent():
+            return value.value
+        case datetime():
+            return value.astimezone(zone).isoformat(" ", "seconds")
+        case Model():
+            return str(value)
+    return value

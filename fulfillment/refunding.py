@@ -1,0 +1,78 @@
+"""Refunding a payment, and ruling on whether its parcel still goes."""
+
+from billing import refunds
+from billing.locks import locked_invoice
+from billing.models import Account, Attempt, Refund
+from billing.ops import audit
+from billing.ops.audit import Actor
+from fulfillment import shipments
+from fulfillment.models import Shipment
+
+Problem = Shipment.Problem
+
+
+def refund(
+    *,
+    invoice_id: int,
+    amount: int,
+    why: str,
+    cancel_parcels: bool,
+    refunds_seen: int,
+    actor: Actor,
+    reason: str,
+    as_credit: bool = False,
+    surplus_id: int | None = None,
+) -> Refund:
+    """Raises a RefundError, or a ValidationError by field.
+
+    `surplus_id` names an attempt whose money was not owed, in place of the invoice's own payment.
+    """
+    with locked_invoice(invoice_id) as invoice:
+        payment: Attempt | None = None
+        if surplus_id:
+            payment = invoice.attempts.get(pk=surplus_id, surplus=True)
+        elif not as_credit and not (payment := refunds.payment_of(invoice)):
+            raise refunds.RefundError("No card paid for this, so it can only go back as credit.")
+        made = refunds.request(
+            invoice,
+            payment,
+            amount=amount,
+            why=why,
+            refunds_seen=refunds_seen,
+            actor=actor,
+            reason=reason,
+        )
+        if cancel_parcels and not surplus_id:
+            _cancel_parcels(made, actor)
+        return made
+
+
+def rule(*, refund_id: int, cancel_parcels: bool, actor: Actor, reason: str) -> bool:
+    """For a refund made in Stripe's dashboard, or one that failed. False if it had been done."""
+    with locked_invoice(Refund.objects.get(pk=refund_id).invoice_id):
+        if not Refund.objects.filter(pk=refund_id, needs_ruling=True).update(needs_ruling=False):
+            return False
+        ruled = Refund.objects.get(pk=refund_id)
+        if cancel_parcels and ruled.state in Refund.MADE:
+            _cancel_parcels(ruled, actor)
+        audit.record(actor, "refund_ruled", ruled, reason=reason)
+        follow(ruled)
+        return True
+
+
+def follow(changed: Refund) -> None:
+    """Keep an invoice's parcels back for as long as a refund of it waits for a ruling."""
+    waiting = changed.invoice.refunds.filter(needs_ruling=True, state__in=Refund.MADE)
+    parcels = shipments.to_ship().filter(invoice=changed.invoice_id)
+    if not parcels.exists():
+        waiting.update(needs_ruling=False)
+    elif waiting.exists():
+        shipments.keep_back(parcels, Problem.REFUNDED)
+    else:
+        parcels.filter(problem=Problem.REFUNDED, state=Shipment.State.HELD).update(problem="")
+
+
+def _cancel_parcels(cause: Refund, actor: Actor) -> None:
+    for parcel in shipments.to_ship().filter(invoice=cause.invoice_id):
+        shipments.cancel(parcel, against=Account.REFUNDS, actor=actor, reason=f"Refunded: {cause}")
+        Shipment.objects.filter(pk=parcel.pk).update(refund=cause)

@@ -1,0 +1,78 @@
+"""A dispute holds its subscription's renewals and parcels until staff decide."""
+
+from django.db.models import QuerySet
+
+from billing.models import Account, Dispute, Invoice
+from billing.ops import audit, clock
+from billing.ops.audit import SYSTEM, Actor
+from billing.ops.models import Shop
+from fulfillment import shipments
+from fulfillment.models import Shipment
+from subscriptions import cycles, lifecycle
+from subscriptions.locks import locked_subscription
+from subscriptions.models import Subscription
+
+Hold = Subscription.Hold
+DISPUTED = Shipment.Problem.DISPUTED
+
+
+def undecided(subscription: Subscription) -> QuerySet[Dispute]:
+    return Dispute.objects.filter(invoice__cycle__subscription=subscription, decided_at=None)
+
+
+def follow(dispute: Dispute, *, new: bool) -> None:
+    """The customer is locked."""
+    subscription = Subscription.objects.get(cycles__invoice=dispute.invoice_id)
+    if new:
+        shipments.keep_back(_parcels(subscription), DISPUTED)
+        _hold_invoice(subscription, held=True)
+        if not subscription.hold and subscription.state != Subscription.State.EXPIRED:
+            subscription.hold = Hold.DISPUTE
+            subscription.save(update_fields=["hold"])
+            audit.record(SYSTEM, "held", subscription, reason=f"{dispute.invoice} is disputed.")
+    elif not undecided(subscription).exists():
+        _check_again(subscription)
+
+
+def decide(*, dispute_id: int, end: bool, cancel_parcels: bool, actor: Actor, reason: str) -> bool:
+    """End the subscription or let it go on. False if it had been decided.
+
+    The disputed payment's own parcel, unless it is canceled, waits until the dispute is won.
+    """
+    named = Subscription.objects.get(cycles__invoice__disputes=dispute_id)
+    with locked_subscription(named.pk) as subscription:
+        if not undecided(subscription).filter(pk=dispute_id).update(decided_at=clock.now()):
+            return False
+        dispute = Dispute.objects.get(pk=dispute_id)
+        audit.record(actor, "dispute_decided", dispute, reason=reason, ended=end)
+        for parcel in _parcels(subscription).filter(invoice=dispute.invoice_id):
+            if cancel_parcels:
+                shipments.cancel(parcel, against=Account.DISPUTES, actor=actor, reason=reason)
+        if not undecided(subscription).exists():
+            _lift(subscription, actor, reason)
+        if end:
+            lifecycle.end_now(subscription_id=subscription.pk, actor=actor, note=reason)
+        return True
+
+
+def _lift(subscription: Subscription, actor: Actor, reason: str) -> None:
+    _check_again(subscription)
+    _hold_invoice(subscription, held=False)
+    if subscription.hold == Hold.DISPUTE:
+        subscription.hold = ""
+        if subscription.renews_on and subscription.renews_on < (shop := Shop.load()).today():
+            cycles.keep_gap(shop, subscription)
+        subscription.save(update_fields=["hold", "renews_on"])
+        audit.record(actor, "hold_lifted", subscription, reason=reason)
+
+
+def _parcels(subscription: Subscription) -> QuerySet[Shipment]:
+    return shipments.to_ship().filter(reference=subscription.public_id)
+
+
+def _check_again(subscription: Subscription) -> None:
+    _parcels(subscription).filter(problem=DISPUTED, state=Shipment.State.HELD).update(problem="")
+
+
+def _hold_invoice(subscription: Subscription, *, held: bool) -> None:
+    Invoice.objects.filter(pk=subscription.open_invoice_id or 0).update(on_hold=held)

@@ -1,0 +1,31 @@
+import pgtrigger
+from django.db import models
+
+from subscriptions.models.subscription import Subscription
+
+
+class RevenueChange(models.Model):
+    """A subscription's rows add up to what it is worth a month."""
+
+    class Kind(models.TextChoices):
+        NEW = "new"
+        EXPANSION = "expansion"
+        RESUMED = "resumed"
+        CONTRACTION = "contraction"
+        PAUSED = "paused"
+        CHOSEN = "chosen", "Chose to leave"
+        UNPAID = "unpaid", "Payment failed"
+
+    subscription = models.ForeignKey(Subscription, models.PROTECT, related_name="+")
+    on = models.DateField("date", db_index=True)
+    kind = models.CharField(max_length=16, choices=Kind)
+    amount = models.BigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+        triggers = [
+            pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete)
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} on {self.on}"
