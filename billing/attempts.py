@@ -22,6 +22,8 @@ def metadata(attempt: Attempt) -> dict[str, str]:
         # For issuing the invoice again, should a restore lose it.
         "number": str(invoice.pk),
         "tax": str(invoice.tax),
+        "credit": str(invoice.credit),
+        "credit_left": str(invoice.customer.credit),
     }
 
 

@@ -13,6 +13,7 @@ from django.utils import timezone
 from billing import charging, gateway
 from billing.models import Attempt, Breaker, CallCount, Checkout, Invoice, Stoppage
 from billing.ops import clock, leases
+from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
 
 # It opens when half of an endpoint's latest calls failed. Those are the calls of the last ten
@@ -32,8 +33,16 @@ COUNTS_KEPT = timedelta(days=2)
 log = structlog.get_logger(__name__)
 
 
+_the_breaker = Compiled(lambda: Breaker.objects.all())
+
+
+@Compiled
+def _failures_lately() -> QuerySet[CallCount]:
+    return CallCount.objects.filter(failures__gt=0, at__gt=Now() - timedelta(minutes=1))
+
+
 def due() -> QuerySet[Breaker]:
-    breaker, _ = Breaker.objects.get_or_create(pk=1)
+    breaker = _the_breaker.first() or Breaker.objects.get_or_create(pk=1)[0]
     has_work = breaker.opened_at or _failing_endpoint(breaker.closed_at)
     return Breaker.objects.all() if has_work else Breaker.objects.none()
 
@@ -49,11 +58,13 @@ def tend(breaker_id: int) -> None:
 
 
 def _failing_endpoint(closed_at: datetime | None) -> str:
+    lately = {count.endpoint for count in _failures_lately.all()}
+    if not lately:
+        return ""
     counts = CallCount.objects.filter(BILLING_CALLS, at__gt=Now() - LONGEST_WINDOW)
     if closed_at:
         counts = counts.filter(at__gt=closed_at)
-    lately = counts.filter(failures__gt=0, at__gt=Now() - timedelta(minutes=1))
-    suspects = counts.filter(endpoint__in=lately.values("endpoint")).order_by("-at")
+    suspects = counts.filter(endpoint__in=lately).order_by("-at")
     calls: Counter[str] = Counter()
     failures: Counter[str] = Counter()
     for count in suspects:

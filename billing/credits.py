@@ -38,7 +38,18 @@ def applied(bill: Bill, balance: int) -> Bill:
     credit = min(balance, bill.total)
     if credit < bill.total:
         credit = min(credit, bill.total - money.minimum_charge(bill.currency))
-    if credit <= 0:
-        return bill
+    return less(bill, max(credit, 0))
+
+
+def less(bill: Bill, credit: int) -> Bill:
     line = Line(kind="credit", description="Store credit", unit_price=-credit)
-    return replace(bill, lines=(*bill.lines, line))
+    return replace(bill, lines=(*bill.lines, line)) if credit else bill
+
+
+def set_after_restore(shop: Shop, customer: Customer, balance: int) -> None:
+    """Credit was given or spent after the backup. The caller holds the customer's lock."""
+    customer.refresh_from_db(fields=["credit"])
+    if balance != customer.credit:
+        ledger.post_credit_given(
+            shop, move(customer, Credit.Kind.RESTORED, balance - customer.credit)
+        )

@@ -1,5 +1,6 @@
 """Keeps a dispute in step with the provider, and books the money that it moves."""
 
+from django.db.models import Sum
 from django.utils import timezone
 
 from billing import gateway, ledger, signals
@@ -37,12 +38,14 @@ def refresh(stripe_id: str) -> Dispute | Unknown | None:
         dispute, new = Dispute.objects.get_or_create(
             stripe_id=stripe_id, defaults=facts | {"attempt": payment, "invoice": payment.invoice}
         )
-        was = dispute.status
+        was = "" if new else dispute.status
         Dispute.objects.filter(pk=dispute.pk, read_at__lt=read_at).update(**facts)
         dispute.refresh_from_db()
         for moved in news.transactions:
             ledger.post_dispute(Shop.load(), dispute, moved)
-        if new or dispute.status != was:
+        if dispute.status != was:
+            lost = payment.disputes.filter(status="lost").aggregate(sum=Sum("amount", default=0))
+            Attempt.objects.filter(pk=payment.pk).update(charged_back=lost["sum"])
             audit.record(SYSTEM, "dispute_changed", dispute, status=dispute.status)
-            signals.dispute_changed.send(Dispute, dispute=dispute, new=new)
+            signals.dispute_changed.send(Dispute, dispute=dispute, was=was)
         return dispute

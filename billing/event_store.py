@@ -17,7 +17,7 @@ def receive(events: Iterable[Event], source: EventReceipt.Source) -> None:
             stripe_id=event.id,
             type=event.type,
             source=source,
-            urgent=event.type.startswith("checkout."),
+            urgent=event.type.startswith(("checkout.", "charge.dispute.created")),
         )
         for event in ordered
     ]

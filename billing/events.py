@@ -5,7 +5,7 @@ from structlog.contextvars import bind_contextvars
 
 from billing import cards, checkouts, disputes, gateway, mirror, refunds
 from billing.gateway import Canceled, Declined, Paid, Snapshot, Unknown
-from billing.models import Attempt, Checkout, EventReceipt, ForgottenPayment
+from billing.models import Attempt, Checkout, Difference, EventReceipt, ForgottenPayment
 from billing.ops import clock, leases
 from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
@@ -78,7 +78,8 @@ def _if_ours(subject: Snapshot) -> Unknown | None:
     if isinstance(charge, Unknown):
         return charge
     unplaced = ForgottenPayment.objects.filter(stripe_charge_id=charge["id"], state="unplaced")
-    if Shop.load().made(charge.get("metadata") or {}) and not unplaced.exists():
+    with_staff = unplaced.exists() or Difference.objects.filter(subject=charge["id"]).exists()
+    if Shop.load().made(charge.get("metadata") or {}) and not with_staff:
         return Unknown("processing", "its payment is not recorded yet")
     return None
 

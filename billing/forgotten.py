@@ -19,6 +19,7 @@ from billing import gateway, switches
 from billing.gateway import Event, Page, Paid, Unknown
 from billing.models import Attempt, Checkout, Restore, Stoppage
 from billing.ops.audit import SYSTEM
+from billing.ops.compiled import Compiled
 from billing.ops.glance import once_a_glance
 from billing.ops.models import Shop
 
@@ -43,9 +44,12 @@ def unfinished() -> QuerySet[Restore]:
     return Restore.objects.exclude(stage=Restore.Stage.DONE)
 
 
+_unfinished = Compiled(unfinished)
+
+
 @once_a_glance
 def under_way() -> bool:
-    return unfinished().exists()
+    return bool(_unfinished.first())
 
 
 def look_in_events(events: Iterable[Event], known_until: datetime) -> None:

@@ -88,26 +88,26 @@ def post_payment(shop: Shop, invoice: Invoice, attempt: Attempt | None) -> None:
     taxes: Counter[str] = Counter()
     for tax in invoice.taxes.all() if invoice.tax else ():
         taxes[tax.jurisdiction] -= tax.amount
-    source, charge_id = (attempt or invoice).public_id, attempt.stripe_charge_id if attempt else ""
-    posting = Posting(
-        Kind.PAYMENT, source, invoice.currency, amounts, invoice.pk, movement=charge_id, taxes=taxes
-    )
-    post(shop, posting)
+    source = (attempt or invoice).public_id
+    when = (attempt.stripe_created_at, attempt.stripe_charge_id) if attempt else (None, "")
+    post(shop, Posting(Kind.PAYMENT, source, invoice.currency, amounts, invoice.pk, *when, taxes))
 
 
 def post_surplus(shop: Shop, attempt: Attempt, currency: str) -> None:
     amounts = into_balance(attempt.amount_received, Account.UNAPPLIED)
-    source, charge_id = attempt.public_id, attempt.stripe_charge_id
+    when = attempt.stripe_created_at, attempt.stripe_charge_id
     post(
-        shop,
-        Posting(Kind.SURPLUS, source, currency, amounts, attempt.invoice_id, movement=charge_id),
+        shop, Posting(Kind.SURPLUS, attempt.public_id, currency, amounts, attempt.invoice_id, *when)
     )
 
 
 def post_unplaced(shop: Shop, payment: ForgottenPayment) -> None:
     amounts = into_balance(payment.amount, Account.UNAPPLIED)
-    source, charge_id = payment.stripe_intent_id, payment.stripe_charge_id
-    post(shop, Posting(Kind.SURPLUS, source, payment.currency, amounts, movement=charge_id))
+    when = payment.paid_at, payment.stripe_charge_id
+    post(
+        shop,
+        Posting(Kind.SURPLUS, payment.stripe_intent_id, payment.currency, amounts, None, *when),
+    )
 
 
 def post_shipment(shop: Shop, *, source: str, invoice: Invoice, revenue: Revenue) -> None:

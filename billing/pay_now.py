@@ -67,6 +67,10 @@ def check_payable(invoice: Invoice, earlier: Attempt | None) -> None:
         raise StillCheckingError
     if invoice.void_reason:
         raise NotChargedError("This box is no longer due.")
+    if invoice.on_hold and earlier:
+        raise StillCheckingError
+    if invoice.on_hold:
+        raise NotChargedError("This subscription is on hold, so we can't take its payment yet.")
 
 
 def _may_be_paid(invoice: Invoice) -> bool:

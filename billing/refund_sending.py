@@ -34,9 +34,9 @@ def carry_on(refund_id: int) -> None:
         return
     for news in listed:
         refunds.record(news)
-    unknown().filter(pk=refund_id, first_sent_at=None).update(first_sent_at=clock.now())
-    if not (refund := unknown().filter(pk=refund_id).first()):
+    if not refunds.clear_to_send(refund_id):
         return
+    refund.refresh_from_db()
     sent_at = refund.first_sent_at or clock.now()
 
     def in_time() -> bool:

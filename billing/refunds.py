@@ -5,10 +5,10 @@ from fractions import Fraction
 from django.core.exceptions import ValidationError
 from django.db.models import Sum
 
-from billing import credits, gateway, ledger, money, signals
+from billing import credits, gateway, ledger, money, signals, sweep
 from billing.gateway import RefundRecord
 from billing.locks import locked_attempt, locked_invoice
-from billing.models import Attempt, Credit, Invoice, Refund
+from billing.models import Attempt, Credit, Dispute, Invoice, Refund
 from billing.ops import audit, clock, leases
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.models import Shop
@@ -50,11 +50,16 @@ def request(
 ) -> Refund:
     """Commit a refund for a worker to send. The caller holds the customer's lock."""
     shop = Shop.load()
+    if sweep.in_doubt():
+        raise RefundError(
+            "Nextbag is checking Stripe for refunds that it has missed. Try again soon."
+        )
     if invoice.refunds.count() != refunds_seen:
         raise RefundError("There has been another refund since you looked. Check it first.")
     if why not in Refund.Reason.values:
         raise ValidationError({"why": "Choose a reason."})
-    if invoice.disputes.filter(status__in=["needs_response", "under_review", "lost"]).exists():
+    disputes = payment.disputes if payment else invoice.disputes.filter(attempt__surplus=False)
+    if disputes.filter(status__in=Dispute.WITHDRAWN).exists():
         raise RefundError("The bank has taken this payment back in a dispute.")
     left = refundable(invoice, payment)
     if not 0 < amount <= left:
@@ -124,6 +129,8 @@ def record(news: RefundRecord) -> Refund | None:
                 needs_ruling=not payment.surplus,
                 created_at=news.created_at,
             )
+        elif refund.state == State.ABANDONED:
+            refund.origin = Refund.Origin.LATE
         refund.stripe_id = news.id
         refund.made_at = refund.made_at or news.created_at
         _take(Shop.load(), refund, STATES.get(news.status, State.PENDING), news)
@@ -131,14 +138,23 @@ def record(news: RefundRecord) -> Refund | None:
 
 
 def _take(shop: Shop, refund: Refund, state: State, news: RefundRecord | None = None) -> None:
-    was, failure = refund.state, news.failure if news else ""
-    if was in (state, State.FAILED) or (was, state) == (State.SUCCEEDED, State.PENDING):
+    was = refund.state
+    if was == State.FAILED or (was, state) == (State.SUCCEEDED, State.PENDING):
         return
-    refund.state, refund.failure, refund.set_aside_at = state, failure[:300], None
+    # One that waits for funds has taken nothing from the balance yet.
+    books = not refund.booked and (state == State.SUCCEEDED or bool(news and news.moved_money))
+    if was == state and not books:
+        return
+    refund.state, refund.failure, refund.set_aside_at = (
+        state,
+        news.failure[:300] if news else "",
+        None,
+    )
     refund.made_at = refund.made_at or clock.now()
     refund.needs_ruling |= state == State.FAILED or was == State.ABANDONED
+    refund.booked |= books
     refund.save()
-    if was not in Refund.MADE and (state in Refund.MADE or (news and news.moved_money)):
+    if books:
         ledger.post_refund(shop, refund)
     if state == State.FAILED:
         ledger.post_refund_failure(shop, refund)
@@ -149,6 +165,24 @@ def _take(shop: Shop, refund: Refund, state: State, news: RefundRecord | None = 
         if refund.surplus and refund.invoice.is_open and made["sum"] >= payment.amount_received:
             leases.start_afresh(refund.invoice)
     signals.refund_changed.send(Refund, refund=refund)
+
+
+def clear_to_send(refund_id: int) -> bool:
+    """Whether it may go. One that staff asked for without knowing of another goes back to them."""
+    with locked_invoice(Refund.objects.get(pk=refund_id).invoice_id) as invoice:
+        unsent = invoice.refunds.filter(pk=refund_id, state=State.UNKNOWN, first_sent_at=None)
+        unseen = invoice.refunds.filter(pk__gt=refund_id, state__in=Refund.MADE)
+        if unsent.exists() and unseen.exclude(origin=Refund.Origin.STAFF).exists():
+            why = "Stripe had another refund of this payment, so this one was not sent."
+            abandon(refund_id=refund_id, actor=SYSTEM, why=why)
+        unsent.update(first_sent_at=clock.now())
+        return invoice.refunds.filter(pk=refund_id, state=State.UNKNOWN).exists()
+
+
+def exceeds_payment(invoice: Invoice) -> bool:
+    """Stripe's dashboard knows nothing of what went back as store credit."""
+    standing = invoice.refunds.filter(state__in=Refund.STANDING, surplus=False)
+    return bool(standing.aggregate(sum=Sum("amount", default=0))["sum"] > invoice.gross)
 
 
 def abandon(*, refund_id: int, actor: Actor, why: str) -> bool:

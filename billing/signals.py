@@ -14,5 +14,5 @@ invoice_voided = Signal()
 checkout_completed = Signal()
 # refund, whenever its state changes at the provider, or it is given as credit
 refund_changed = Signal()
-# dispute, new
+# dispute, was (its status before, or empty)
 dispute_changed = Signal()

@@ -11,6 +11,7 @@ from billing import event_store, forgotten, gateway
 from billing.gateway import Unknown
 from billing.models import EventReceipt, SweepCursor
 from billing.ops import clock, leases
+from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
 from billing.ops.glance import once_a_glance
 
@@ -38,6 +39,12 @@ def _here() -> QuerySet[SweepCursor]:
     return SweepCursor.objects.filter(database=THIS_DATABASE, vouched=True)
 
 
+_caught_up = Compiled(lambda since: _here().filter(caught_up_at__gt=since))
+_unchecked = Compiled(
+    lambda: SweepCursor.objects.exclude(caught_up_at=None).exclude(pk__in=_here())
+)
+
+
 def has_read_everything() -> bool:
     """Whether a pass has finished since this database was started or restored."""
     return _here().exists()
@@ -46,16 +53,14 @@ def has_read_everything() -> bool:
 @once_a_glance
 def is_fresh() -> bool:
     """Whether we have lately heard all that the provider has to tell. No billing starts if not."""
-    lately = _here().filter(caught_up_at__gt=clock.now() - FRESH_FOR)
-    return lately.exists() and not forgotten.under_way()
+    return bool(_caught_up.first(clock.now() - FRESH_FOR)) and not forgotten.under_way()
 
 
 @once_a_glance
 def in_doubt() -> bool:
     """Whether this database may be missing payments: it is being mended after a restore, or
     has not been compared with the provider since it was started."""
-    unchecked = SweepCursor.objects.exclude(caught_up_at=None).exclude(pk__in=_here())
-    return unchecked.exists() or forgotten.under_way()
+    return bool(_unchecked.first()) or forgotten.under_way()
 
 
 def has_seen_this_database() -> bool:
@@ -71,6 +76,8 @@ def database_since() -> datetime | None:
 
 
 def due() -> QuerySet[SweepCursor]:
+    if _caught_up.first(clock.now() - EVERY):
+        return SweepCursor.objects.none()
     SweepCursor.objects.get_or_create(pk=1)
     return SweepCursor.objects.exclude(pk__in=_here().filter(caught_up_at__gte=clock.now() - EVERY))
 

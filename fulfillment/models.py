@@ -75,6 +75,7 @@ class Shipment(Addressed):
         MAY_HAVE_SHIPPED = "may_have_shipped", "It may have shipped after the backup was made"
         CONTENTS_UNKNOWN = "contents_unknown", "Its contents changed after the backup was made"
 
+    TO_SHIP = (State.HELD, State.RELEASED)
     PROBLEMS_OF_A_RESTORE = (Problem.MAY_HAVE_SHIPPED, Problem.CONTENTS_UNKNOWN)
 
     public_id = models.CharField(

@@ -65,7 +65,8 @@ def follow(changed: Refund) -> None:
     waiting = changed.invoice.refunds.filter(needs_ruling=True, state__in=Refund.MADE)
     parcels = shipments.to_ship().filter(invoice=changed.invoice_id)
     if not parcels.exists():
-        waiting.update(needs_ruling=False)
+        if not refunds.exceeds_payment(changed.invoice):
+            waiting.filter(origin=Refund.Origin.DASHBOARD).update(needs_ruling=False)
     elif waiting.exists():
         shipments.keep_back(parcels, Problem.REFUNDED)
     else:

@@ -6,9 +6,10 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from billing import payment_checks, refunds, sweep
 from billing.gateway import PaymentRecord, Unknown
-from billing.models import Invoice
+from billing.models import Dispute, Invoice
 from billing.ops import audit, clock, leases
 from billing.ops.audit import SYSTEM, Actor
+from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
 from fulfillment.models import RoastDay, Shipment
@@ -53,9 +54,17 @@ def release_batch(roast_day_id: int) -> None:
     leases.start_afresh(day)
 
 
+@Compiled
+def _undecided_disputes(reference: str) -> QuerySet[Dispute]:
+    return Dispute.objects.filter(decided_at=None, invoice__shipments__reference=reference).only(
+        "pk"
+    )
+
+
 def _decide(shipment: Shipment, record: PaymentRecord | None) -> None:
     shipment.payment_read_at = clock.now() if shipment.invoice.total else None
-    shipment.problem = _problem(shipment.invoice, record)
+    disputed = _undecided_disputes.first(shipment.reference)
+    shipment.problem = Shipment.Problem.DISPUTED if disputed else _problem(shipment.invoice, record)
     shipment.save(update_fields=["payment_read_at", "problem"])
     if shipment.problem:
         audit.record(SYSTEM, "kept_back", shipment, reason=shipment.get_problem_display())

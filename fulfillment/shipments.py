@@ -148,7 +148,7 @@ def repack(*, reference: str, item: str, change: Callable[[BoxLine], BoxLine]) -
 
 
 def to_ship() -> QuerySet[Shipment]:
-    return Shipment.objects.filter(state__in=[Shipment.State.HELD, Shipment.State.RELEASED])
+    return Shipment.objects.filter(state__in=Shipment.TO_SHIP)
 
 
 def keep_back(parcels: QuerySet[Shipment], problem: Shipment.Problem) -> None:

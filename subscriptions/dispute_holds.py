@@ -2,6 +2,7 @@
 
 from django.db.models import QuerySet
 
+from billing import invoices
 from billing.models import Account, Dispute, Invoice
 from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
@@ -20,10 +21,11 @@ def undecided(subscription: Subscription) -> QuerySet[Dispute]:
     return Dispute.objects.filter(invoice__cycle__subscription=subscription, decided_at=None)
 
 
-def follow(dispute: Dispute, *, new: bool) -> None:
-    """The customer is locked."""
+def follow(dispute: Dispute, *, was: str) -> None:
+    """`was` is its status before, if it had one. The customer is locked."""
     subscription = Subscription.objects.get(cycles__invoice=dispute.invoice_id)
-    if new:
+    if not was or _needs_another_look(dispute, was):
+        Dispute.objects.filter(pk=dispute.pk).update(decided_at=None)
         shipments.keep_back(_parcels(subscription), DISPUTED)
         _hold_invoice(subscription, held=True)
         if not subscription.hold and subscription.state != Subscription.State.EXPIRED:
@@ -32,6 +34,16 @@ def follow(dispute: Dispute, *, new: bool) -> None:
             audit.record(SYSTEM, "held", subscription, reason=f"{dispute.invoice} is disputed.")
     elif not undecided(subscription).exists():
         _check_again(subscription)
+
+
+def _needs_another_look(dispute: Dispute, was: str) -> bool:
+    parcels = dispute.invoice.shipments
+    if dispute.status == "won":
+        # The shop has the money, and the customer no coffee.
+        return parcels.filter(state=Shipment.State.CANCELED, refund=None).exists()
+    if was.startswith("warning_") and dispute.status in Dispute.WITHDRAWN:
+        return True
+    return dispute.status == "lost" and parcels.filter(state__in=Shipment.TO_SHIP).exists()
 
 
 def decide(*, dispute_id: int, end: bool, cancel_parcels: bool, actor: Actor, reason: str) -> bool:
@@ -76,3 +88,6 @@ def _check_again(subscription: Subscription) -> None:
 
 def _hold_invoice(subscription: Subscription, *, held: bool) -> None:
     Invoice.objects.filter(pk=subscription.open_invoice_id or 0).update(on_hold=held)
+    invoice = subscription.open_invoice
+    if held and invoice and (attempt := invoices.unresolved_attempt(invoice)):
+        invoices.give_up(attempt)

@@ -63,7 +63,7 @@ class UnpaidBox:
 
     @property
     def payable(self) -> bool:
-        return self.standing != Standing.CHECKING
+        return self.standing != Standing.CHECKING and not self.invoice.on_hold
 
 
 @dataclass(frozen=True)

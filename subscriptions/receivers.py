@@ -119,8 +119,8 @@ def refund_changed(refund: Refund, **_: object) -> None:
 
 
 @receiver(signals.dispute_changed)
-def dispute_changed(dispute: Dispute, new: bool, **_: object) -> None:
-    dispute_holds.follow(dispute, new=new)
+def dispute_changed(dispute: Dispute, was: str, **_: object) -> None:
+    dispute_holds.follow(dispute, was=was)
 
 
 @receiver(shipment_shipped)

@@ -18,8 +18,8 @@ STATE = state_badge({"paid": "good", "unknown": "waiting", "declined": "bad"})
 def _outcome(attempt: Attempt) -> str:
     if attempt.surplus:
         received = money.show(attempt.amount_received, attempt.invoice.currency)
-        if attempt.refunded >= attempt.amount_received:
-            return f"{received} was not owed, and has been refunded."
+        if not attempt.holds_surplus:
+            return f"{received} was not owed, and has gone back."
         return lines([badge("Not owed", "bad"), f"Refund {received} on the invoice's page."])
     if attempt.state == Attempt.State.DECLINED:
         words = declines.for_staff(attempt.decline_code)

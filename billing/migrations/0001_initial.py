@@ -444,7 +444,11 @@ class Migration(migrations.Migration):
                 (
                     "origin",
                     models.CharField(
-                        choices=[("staff", "Nextbag"), ("dashboard", "Stripe's dashboard")],
+                        choices=[
+                            ("staff", "Nextbag"),
+                            ("dashboard", "Stripe's dashboard"),
+                            ("late", "Nextbag, and found after it was given up"),
+                        ],
                         default="staff",
                         max_length=16,
                     ),
@@ -464,6 +468,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("needs_ruling", models.BooleanField(default=False)),
+                ("booked", models.BooleanField(default=False, editable=False)),
                 ("failure", models.CharField(blank=True, max_length=300)),
                 (
                     "key",
@@ -671,6 +676,12 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="Money that was not owed."),
                 ),
                 ("refunded", models.PositiveBigIntegerField(default=0)),
+                (
+                    "charged_back",
+                    models.PositiveBigIntegerField(
+                        default=0, help_text="In disputes that were lost."
+                    ),
+                ),
                 ("decline_code", models.CharField(blank=True, max_length=64)),
                 ("created_at", models.DateTimeField(default=billing.ops.clock.now)),
                 ("settled_at", models.DateTimeField(blank=True, null=True)),
@@ -1113,6 +1124,7 @@ class Migration(migrations.Migration):
                             ("refunded", "A refund, as credit"),
                             ("used", "Used"),
                             ("returned", "Returned from a void invoice"),
+                            ("restored", "Put right after a restore"),
                         ],
                         max_length=16,
                     ),

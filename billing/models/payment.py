@@ -2,7 +2,7 @@ from functools import partial
 
 import pgtrigger
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 
 from billing.models.customer import Card, Customer
 from billing.models.invoice import Invoice, TryKind
@@ -11,7 +11,7 @@ from billing.ops.ids import new_id
 from billing.ops.models import Retried
 
 # Money that was not owed, and has not all been given back.
-UNRETURNED_SURPLUS = Q(surplus=True, refunded__lt=models.F("amount_received"))
+UNRETURNED_SURPLUS = Q(surplus=True, refunded__lt=F("amount_received") - F("charged_back"))
 
 
 class Checkout(Retried):
@@ -103,6 +103,9 @@ class Attempt(Retried):
     amount_received = models.PositiveBigIntegerField(default=0)
     surplus = models.BooleanField(default=False, help_text="Money that was not owed.")
     refunded = models.PositiveBigIntegerField(default=0)
+    charged_back = models.PositiveBigIntegerField(
+        default=0, help_text="In disputes that were lost."
+    )
     decline_code = models.CharField(max_length=64, blank=True)
 
     created_at = models.DateTimeField(default=clock.now)
@@ -139,4 +142,4 @@ class Attempt(Retried):
 
     @property
     def holds_surplus(self) -> bool:
-        return self.surplus and self.refunded < self.amount_received
+        return self.surplus and self.refunded + self.charged_back < self.amount_received

@@ -16,7 +16,7 @@ class EventReceipt(Retried):
     stripe_id = models.CharField(max_length=255, unique=True)
     type = models.CharField(max_length=250)
     source = models.CharField(max_length=8, choices=Source)
-    # Someone may be waiting at a checkout.
+    # Someone may be waiting at a checkout, or renewals for news of a dispute.
     urgent = models.BooleanField(default=False)
     received_at = models.DateTimeField(default=clock.now)
     processed_at = models.DateTimeField(null=True, blank=True)

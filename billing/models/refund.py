@@ -42,6 +42,7 @@ class Refund(Retried):
     class Origin(models.TextChoices):
         STAFF = "staff", "Nextbag"
         DASHBOARD = "dashboard", "Stripe's dashboard"
+        LATE = "late", "Nextbag, and found after it was given up"
 
     class Reason(models.TextChoices):
         REQUESTED = "requested", "The customer asked"
@@ -72,6 +73,7 @@ class Refund(Retried):
     state = models.CharField(max_length=16, choices=State, default=State.UNKNOWN)
     # Staff must say whether the parcel still goes, or deal with the refund's failure.
     needs_ruling = models.BooleanField(default=False)
+    booked = models.BooleanField(default=False, editable=False)
     failure = models.CharField(max_length=300, blank=True)
 
     key = models.CharField("idempotency key", max_length=200, blank=True)
@@ -124,6 +126,7 @@ class Credit(models.Model):
         REFUNDED = "refunded", "A refund, as credit"
         USED = "used"
         RETURNED = "returned", "Returned from a void invoice"
+        RESTORED = "restored", "Put right after a restore"
 
     public_id = models.CharField(
         "id", max_length=40, unique=True, default=partial(new_id, "credit"), editable=False
@@ -144,6 +147,9 @@ class Credit(models.Model):
 
 
 class Dispute(models.Model):
+    # In these states the bank has the money.
+    WITHDRAWN = ("needs_response", "under_review", "lost")
+
     public_id = models.CharField(
         "id", max_length=40, unique=True, default=partial(new_id, "dispute"), editable=False
     )

@@ -1,11 +1,12 @@
 """Resolving a difference: by staff, with a note, or by itself once it is no longer true."""
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from billing import ledger
 from billing.ledger import Kind, Posting
 from billing.models import Account, Attempt, BalanceLine, Difference, LedgerEntry
+from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.models import Shop
@@ -56,11 +57,10 @@ def resolve(*, difference_id: int, how: str, actor: Actor, note: str) -> bool:
 
 @transaction.atomic
 def close_those_mended() -> None:
-    returned = Attempt.objects.filter(
-        stripe_charge_id=OuterRef("subject"), surplus=True, refunded__gte=F("amount_received")
-    )
+    surplus = Attempt.objects.filter(stripe_charge_id=OuterRef("subject"), surplus=True)
+    returned = surplus.exclude(UNRETURNED_SURPLUS)
     for difference in unresolved().filter(Exists(returned), unbooked={}).select_for_update():
-        _close(difference, Resolution.CLEARED, SYSTEM, "The payment was refunded in full.")
+        _close(difference, Resolution.CLEARED, SYSTEM, "The payment has all gone back.")
     for difference in _recorded_since().select_for_update(of=["self"]):
         _close(difference, Resolution.CLEARED, SYSTEM, "The payment has since been recorded.")
 

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from datetime import datetime, time, timedelta
 from functools import partial
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from billing import gateway, sweep
 from billing.gateway import Unknown
 from billing.models import Reconciliation
 from billing.ops import clock, leases
+from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
 from billing.reconciliation import differences, intake, payouts, unmatched
@@ -21,8 +22,11 @@ NIGHTLY_AT = time(4)
 OVERLAP = timedelta(days=1)
 
 
+_cursor = Compiled(lambda: Reconciliation.objects.all())
+
+
 def cursor() -> Reconciliation:
-    return Reconciliation.objects.get_or_create(pk=1)[0]
+    return _cursor.first() or Reconciliation.objects.get_or_create(pk=1)[0]
 
 
 def ask_for_pass() -> datetime:
@@ -36,10 +40,9 @@ def ask_for_pass() -> datetime:
 
 
 def due() -> QuerySet[Reconciliation]:
-    if sweep.in_doubt():
-        return Reconciliation.objects.none()
-    cursor()
-    return Reconciliation.objects.filter(~Q(stage="") | Q(due_at__lte=clock.now()))
+    place = cursor()
+    has_work = (place.stage or place.due_at <= clock.now()) and not sweep.in_doubt()
+    return Reconciliation.objects.all() if has_work else Reconciliation.objects.none()
 
 
 def take_turn(cursor_id: int) -> None:

@@ -212,7 +212,10 @@ class Sandbox:
         return self._object("open_dispute", charge_id=charge_id, inquiry=inquiry)
 
     def close_dispute(self, dispute_id: str, status: str) -> Json:
-        """Close a dispute as "won" or "lost", or an inquiry as "warning_closed"."""
+        """Close a dispute as "won" or "lost", or an inquiry as "warning_closed".
+
+        An inquiry that is given "needs_response" becomes a dispute.
+        """
         return self._object("close_dispute", dispute_id=dispute_id, status=status)
 
     # Asking what happened

@@ -8,7 +8,7 @@ from billing.sandbox.store import Json
 FEE = 1500
 CLOSINGS = {
     "needs_response": ("won", "lost"),
-    "warning_needs_response": ("warning_closed",),
+    "warning_needs_response": ("warning_closed", "needs_response"),
     # Banks occasionally change their minds.
     "lost": ("won",),
 }
@@ -54,11 +54,13 @@ def open_dispute(account: Account, charge_id: str, *, inquiry: bool = False) -> 
     )
     if inquiry:
         return account.publish("charge.dispute.created", dispute)
-    dispute["balance_transactions"].append(
-        charges.move_money(account, dispute, -dispute["amount"], category="dispute", fee=FEE)
-    )
+    dispute["balance_transactions"].append(_withdraw(account, dispute))
     account.publish("charge.dispute.created", dispute)
     return account.publish("charge.dispute.funds_withdrawn", dispute)
+
+
+def _withdraw(account: Account, dispute: Json) -> Json:
+    return charges.move_money(account, dispute, -dispute["amount"], category="dispute", fee=FEE)
 
 
 def close_dispute(account: Account, dispute_id: str, status: str) -> Json:
@@ -66,7 +68,11 @@ def close_dispute(account: Account, dispute_id: str, status: str) -> Json:
     previous = {"status": dispute["status"]}
     if status not in CLOSINGS.get(dispute["status"], ()):
         raise ApiError(f"A dispute that is {dispute['status']} cannot close as {status}.")
-    dispute.update(status=status, is_charge_refundable=status != "lost")
+    dispute.update(status=status, is_charge_refundable=status in ("won", "warning_closed"))
+    if status == "needs_response":
+        dispute["balance_transactions"].append(_withdraw(account, dispute))
+        account.publish("charge.dispute.funds_withdrawn", dispute)
+        return account.publish("charge.dispute.updated", dispute, previous)
     if status == "won":
         dispute["balance_transactions"].append(
             charges.move_money(account, dispute, dispute["amount"], category="dispute_reversal")

@@ -5,11 +5,14 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 
+from billing.models import Reconciliation
 from billing.ops.admin.columns import list_url
 from subscriptions.monitoring.attention import Concern, concerns
 
 
 def concern_url(concern: Concern) -> str:
+    if concern.rows.model is Reconciliation:
+        return reverse("finance-report", args=["reconciliation"])
     if not admin.site.is_registered(concern.rows.model):
         return reverse("operations")
     return list_url(concern.rows.model, concern=concern.name)

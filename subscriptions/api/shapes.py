@@ -68,4 +68,5 @@ class BillSerializer(serializers.Serializer[Any]):
     discount = serializers.IntegerField()
     tax = serializers.IntegerField()
     tax_included = serializers.IntegerField(help_text="The part of `tax` that is inside prices.")
-    total = serializers.IntegerField()
+    credit = serializers.IntegerField(help_text="Store credit that is used.")
+    total = serializers.IntegerField(help_text="What the card pays.")

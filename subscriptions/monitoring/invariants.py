@@ -116,7 +116,7 @@ def _ledger() -> Iterator[Rule]:
         _differ(
             Invoice.objects.all(),
             booked(Account.STRIPE_BALANCE, "refund", "refund_failed") * -1,
-            _sum(refunds.exclude(attempt=None), "amount"),
+            _sum(refunds.filter(booked=True).exclude(attempt=None), "amount"),
         ),
     )
     yield (
@@ -124,7 +124,7 @@ def _ledger() -> Iterator[Rule]:
         _differ(
             Invoice.objects.filter(state="paid"),
             booked(Account.TAX_PAYABLE),
-            _sum(refunds, "tax") - F("tax"),
+            _sum(refunds.filter(booked=True), "tax") - F("tax"),
         ),
     )
     yield (

@@ -101,11 +101,14 @@ def _reopen(
     items = quotes.items_of(subscription)
     contents = replace(quotes.contents(items), selections=items)
     quote = quotes.for_contents(shop, subscription, contents)
-    if subscription.period and quote.bill.total != payment.amount:
-        quote = replace(quote, bill=credits.applied(quote.bill, quotes.credit_for(subscription)))
-    as_expected = (quote.bill.total, quote.bill.currency) == (payment.amount, payment.currency)
+    credit = int(payment.metadata.get("credit", 0))
+    if "credit_left" in payment.metadata:
+        left = int(payment.metadata["credit_left"])
+        credits.set_after_restore(shop, subscription.customer, credit + left)
+    paid = payment.amount + credit
+    as_expected = (quote.bill.total, quote.bill.currency) == (paid, payment.currency)
     if not as_expected:
-        quote = _at_the_amount_paid(quote, payment)
+        quote = _at_the_amount_paid(quote, payment, paid)
     subscription.items.filter(once=True).delete()
     subscription.card = card
     paid_on = shop.date_of(payment.paid_at)
@@ -122,7 +125,7 @@ def _reopen(
         shop,
         subscription,
         starts_on=starts_on,
-        bill=quote.bill,
+        bill=credits.less(quote.bill, credit),
         boxes=quote.boxes_json(),
         number=int(number) if number and not Invoice.objects.filter(pk=number).exists() else None,
     )
@@ -134,7 +137,7 @@ def _reopen(
     return invoice
 
 
-def _at_the_amount_paid(quote: Quote, payment: ForgottenPayment) -> Quote:
+def _at_the_amount_paid(quote: Quote, payment: ForgottenPayment, paid: int) -> Quote:
     """The box or its prices changed after the backup. Only the total and its tax are known."""
     tax = int(payment.metadata.get("tax", 0))
     unknown_rate = Tax(
@@ -142,10 +145,10 @@ def _at_the_amount_paid(quote: Quote, payment: ForgottenPayment) -> Quote:
         jurisdiction="",
         percent=Decimal(0),
         included=True,
-        taxable=payment.amount - tax,
+        taxable=paid - tax,
         amount=tax,
     )
-    line = Line(kind="item", description="Subscription box", unit_price=payment.amount)
+    line = Line(kind="item", description="Subscription box", unit_price=paid)
     bill = Bill(currency=payment.currency, lines=(line,), taxes=(unknown_rate,) if tax else ())
     return Quote(bill, replace(quote.box, revenue=pricing.revenue(bill)))
 

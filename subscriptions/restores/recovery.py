@@ -27,10 +27,12 @@ Stage = Restore.Stage
 # Few enough to finish within a lease when the provider is slow.
 CALLS_A_TURN = 20
 ADOPTIONS_A_TURN = 100
+# Nothing says how many were issued after the backup.
+CREDIT_NOTES_PASSED_OVER = 1000
 
 RESERVE_NUMBERS = """
 SELECT setval(sequence, greatest(nextval(sequence), %s) + %s)
-FROM pg_get_serial_sequence('billing_invoice', 'id') AS sequence
+FROM pg_get_serial_sequence(%s, 'id') AS sequence
 """
 
 
@@ -136,7 +138,8 @@ def _reserve_invoice_numbers(restore: Restore) -> None:
     numbers = list(restore.payments.values_list("metadata__number", flat=True))
     highest = max((int(number) for number in numbers if number), default=0)
     with connection.cursor() as cursor:
-        cursor.execute(RESERVE_NUMBERS, [highest, numbers.count(None)])
+        cursor.execute(RESERVE_NUMBERS, [highest, numbers.count(None), "billing_invoice"])
+        cursor.execute(RESERVE_NUMBERS, [0, CREDIT_NOTES_PASSED_OVER, "billing_refund"])
 
 
 def _adopt(shop: Shop, restore: Restore) -> Unknown | None:

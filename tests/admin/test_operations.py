@@ -11,6 +11,7 @@ from fulfillment.models import RoastDay, Shipment
 from subscriptions.models import Subscription
 from tests.admin.browsing import Forms, buttons, press, said, staff_client, text
 from tests.admin.restored import forgotten_payment
+from tests.finance.test_refunds import refund
 from tests.shop import NO_FUNDS, STAFF
 
 PAGE = "/admin/operations/"
@@ -86,8 +87,9 @@ def test_each_switch_has_its_own_permission(shop, owner_client):
 
 
 def test_every_kind_of_work_that_is_set_aside_is_shown_and_can_be_retried(shop, owner_client):
-    shop.subscription()
+    paid = shop.invoices(shop.subscription()).get()
     shop.past_due()
+    refund(paid, 500)
     lifecycle.open_alert(name="mail_stuck", severity="warning", summary="Mail is late.")
     forgotten_payment()
     Attempt.objects.update(resolved=False)

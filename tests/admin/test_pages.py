@@ -16,6 +16,8 @@ from billing.models import (
     Dispute,
     EventReceipt,
     Invoice,
+    Payout,
+    Reconciliation,
     Refund,
     Stoppage,
     SweepCursor,
@@ -271,13 +273,21 @@ def test_each_figure_on_the_home_page_leads_to_exactly_its_rows(shop, owner_clie
     RoastDay.objects.update(last_error="Broken")
     SweepCursor.objects.update(last_error="Broken")
     forgotten_payment(stage="done")
+    shop.sandbox.plant_transaction(100, "topup")
+    shop.reconcile()
+    Payout.objects.update(status="failed")
+    Reconciliation.objects.update(tries=10)
+    facts = {"invoice": first.invoice, "attempt": first.invoice.attempts.get(), "amount": 100}
+    Refund.objects.create(**facts, tax=0, currency="USD", state="failed", needs_ruling=True)
+    Dispute.objects.create(**facts, currency="USD", opened_at=clock.now(), read_at=clock.now())
 
     home = owner_client.get("/admin/")
 
     assert "Monday 15 March 2027, 09:00" in text(home)
     assert "Next roast day: Thursday 18 March" in text(home)
     for alert, concern in zip(home.context["alerts"], concerns(), strict=True):
-        assert set(listed(owner_client.get(alert.url))) == set(concern.rows), concern.name
+        if concern.rows.model is not Reconciliation:  # it has no list
+            assert set(listed(owner_client.get(alert.url))) == set(concern.rows), concern.name
     for group in ("states", "payments", "parcels"):
         for figure in home.context[group]:
             assert len(listed(owner_client.get(figure.url))) == figure.count, figure.label

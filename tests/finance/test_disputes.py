@@ -1,10 +1,12 @@
 import pytest
 
-from billing.models import Dispute
+from billing import disputes
+from billing.errors import NotChargedError
+from billing.models import Dispute, Refund
 from billing.ops.admin.columns import page_url
 from billing.refunds import RefundError
 from tests.admin.browsing import act, text
-from tests.finance.test_refunds import refund
+from tests.finance.test_refunds import refund, waiting
 from tests.shop import GOOD
 
 
@@ -41,6 +43,8 @@ def test_a_dispute_holds_renewals_and_parcels_until_staff_decide(shop, owner_cli
     for verdict in ("lost", "won"):
         shop.sandbox.close_dispute(opened.stripe_id, verdict)
         shop.catch_up()
+    act(owner_client, opened, "decide", renewals="go_on", parcel="keep", reason="Won at last")
+    shop.catch_up()
     assert (box.get().state, books()["stripe_balance"]) == ("released", 800)
     shop.catch_up(days=6)
     assert shop.charged(subscription) == [2300, 2300]
@@ -72,3 +76,71 @@ def test_a_dispute_stops_the_retries_of_another_invoice_and_keeps_its_grace(shop
     shop.catch_up()
 
     assert shop.charged(subscription) == [2300, 2300]
+
+
+def test_an_unsent_attempt_is_not_charged_during_a_dispute_hold(shop):
+    subscription = shop.subscription(due=True)
+    shop.sandbox.fail(on="create", status=503)
+    shop.run("renewals")
+    disputes.refresh(shop.sandbox.open_dispute(shop.sandbox.charges()[0]["id"])["id"])
+    assert shop.invoices(subscription).last().on_hold
+    shop.catch_up()
+    assert shop.charged(subscription) == [2300]
+
+
+def test_a_ruling_on_a_refund_does_not_lift_a_dispute_hold(shop, owner_client):
+    subscription = shop.subscription(due=True)
+    shop.run_until_idle()
+    shop.sandbox.refund(shop.sandbox.charges()[1]["id"], 100)
+    shop.catch_up()
+    dispute(shop)
+    act(owner_client, Refund.objects.get(), "rule", parcel="keep", reason="Goodwill")
+    shop.catch_up(days=4)
+    assert Dispute.objects.get().decided_at is None
+    assert shop.shipments(subscription).last().state == "held"
+
+
+def test_a_duplicate_that_the_bank_took_back_is_no_longer_to_be_refunded(shop):
+    shop.subscription(due=True)
+    shop.run_until_idle()
+    extra = shop.sandbox.plant_charge(2300, metadata=shop.sandbox.charges()[-1]["metadata"])
+    assert shop.reconcile() == ["duplicate"]
+    shop.sandbox.close_dispute(shop.sandbox.open_dispute(extra["id"])["id"], "lost")
+    shop.catch_up()
+    assert (waiting("surplus_payments"), shop.reconcile()) == (0, [])
+
+
+def test_pay_now_takes_nothing_during_a_dispute_hold(shop):
+    subscription = shop.past_due()
+    dispute(shop)
+
+    with pytest.raises(NotChargedError, match="on hold"):
+        shop.card_page(subscription)
+
+
+@pytest.mark.parametrize(
+    ("inquiry", "parcel", "verdict"),
+    [(True, "keep", "needs_response"), (False, "keep", "lost"), (False, "cancel", "won")],
+)
+def test_a_turn_that_undoes_a_decision_brings_the_dispute_back(
+    shop, owner_client, inquiry, parcel, verdict
+):
+    shop.subscription()
+    opened = shop.sandbox.open_dispute(shop.sandbox.charges()[0]["id"], inquiry=inquiry)
+    shop.catch_up()
+    act(owner_client, Dispute.objects.get(), "decide", renewals="go_on", parcel=parcel, reason="-")
+
+    shop.sandbox.close_dispute(opened["id"], verdict)
+    shop.catch_up()
+
+    assert waiting("disputes_to_decide") == 1
+
+
+def test_a_renewal_does_not_overtake_a_dispute_that_has_been_heard_of(shop, client):
+    subscription = shop.subscription(due=True)
+    shop.sandbox.open_dispute(shop.sandbox.charges()[0]["id"])
+    shop.deliver(client, shop.sandbox.events("charge.dispute.created")[0])
+
+    shop.run("renewals")
+
+    assert shop.charged(subscription) == [2300]

@@ -1,12 +1,14 @@
 import json
+from datetime import date
 from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db.models import F, Sum
 from django.test import Client
 
 from billing import charging
-from billing.models import Attempt, BalanceLine, Difference, Dispute, Payout, Refund
+from billing.models import Attempt, BalanceLine, Difference, Dispute, LedgerLine, Payout, Refund
 from billing.ops.admin.columns import page_url
 from billing.reconciliation import passes
 from billing.reconciliation.proof import prove
@@ -249,3 +251,25 @@ def test_the_command_reports_and_says_when_stripe_cannot_be_read(shop):
     shop.sandbox.fail("payouts.list", status=503, times=None)
     with pytest.raises(CommandError, match="place is saved"):
         call_command("reconcile")
+
+
+def test_a_payment_heard_of_late_is_booked_in_its_own_open_month(shop):
+    subscription = shop.subscription(due=True, cadence="2 weeks")
+    shop.sandbox.drop_reply("confirm")
+    shop.run("renewals")
+    assert shop.charged(subscription) == [2300, 2300]
+    shop.jump_to(date(2027, 2, 1))
+    assert shop.reconcile() == []
+    end = date(2027, 1, 31)
+    books = LedgerLine.objects.filter(account="stripe_balance", entry__booked_on__lte=end)
+    listed = BalanceLine.objects.filter(on__lte=end)
+    assert books.aggregate(s=Sum("amount")) == listed.aggregate(s=Sum(F("amount") - F("fee")))
+
+
+def test_refunding_an_unplaced_payment_as_advised_leaves_no_stuck_event(shop):
+    shop.subscription()
+    copy = plant_copy(shop, shop.sandbox.charges()[0], period="7")
+    assert shop.reconcile() == ["only_at_stripe"]
+    shop.sandbox.refund(copy["id"])
+    shop.catch_up()
+    assert waiting("events_set_aside") == 0

@@ -153,3 +153,20 @@ def test_staff_refund_from_the_invoice_and_the_customer_sees_a_credit_note(
     page = shop.sign_in(client, subscription).get(f"/account/invoices/{invoice.public_id}/")
     assert f"Credit note {Refund.objects.get()}" in text(page)
     assert refunded_at_stripe(shop) == 500
+
+
+def test_a_queued_refund_is_not_sent_beyond_what_was_paid(shop):
+    invoice = shop.invoices(shop.subscription()).get()
+    refund(invoice, 1300, as_credit=True)
+    shop.sandbox.refund(shop.sandbox.charges()[0]["id"], 1000)
+    refund(invoice, 1000)
+    shop.catch_up()
+    assert refunded_at_stripe(shop) + 1300 <= 2300
+
+
+def test_credit_and_a_dashboard_refund_beyond_the_payment_are_shown_to_staff(shop):
+    subscription = shop.subscription()
+    refund(shop.invoices(subscription).get(), 2300, as_credit=True, cancel=True)
+    shop.sandbox.refund(shop.sandbox.charges()[0]["id"])
+    shop.catch_up()
+    assert waiting("refunds_to_decide") == 1

@@ -133,7 +133,8 @@ def test_a_restore_late_mail_and_an_unplaced_payment_are_each_told_of(shop, watc
     shop.run("provider")
     switches.set_renewals(percent=0, actor=STAFF)
     switches.set_renewals(percent=100, actor=STAFF)
-    assert watch_for(130) == {"stuck_mail"}
+    # The sample payment is also a real one, whose parcel now waits.
+    assert watch_for(130) == {"stuck_mail", "refunds_to_decide", "shipments_kept_back"}
 
 
 def test_each_tenth_of_growth_opens_a_review_that_only_staff_close(watch_for):

@@ -10,6 +10,7 @@ from billing.models import Checkout, Customer, Invoice
 from billing.ops.models import SentMail
 from subscriptions import changes, notice_kinds
 from subscriptions.models import Product, Subscription
+from tests.finance.test_refunds import refund
 from tests.notices.reading import FIRST_RENEWAL, card_expires, html, link, morning, ship
 from tests.portal.visitor import visit
 from tests.shop import GOOD, NO_FUNDS, at_once
@@ -48,6 +49,7 @@ def test_a_scanner_that_fetches_every_link_of_every_notice_changes_nothing(shop,
     shop.run_until_idle()
     morning(shop, date(2027, 2, 12))
     ship(shop, unpaid)
+    refund(shop.invoices(unpaid).get(), 500)
     other = Product.objects.get(name="Ethiopia Guji")
     Product.objects.filter(variants__sku="HOUSE-340").update(status="sold_out", substitute=other)
     morning(shop, FIRST_RENEWAL)

@@ -69,7 +69,7 @@ TAMPERING = {
     "a ledger entry balances": "UPDATE billing_ledgerline SET amount=1 WHERE amount>0",
     "a paid invoice has a shipment": "DELETE FROM fulfillment_shipment",
     "deferred revenue equals what has not shipped": (
-        "UPDATE fulfillment_shipment SET shipped_at=now()"
+        "UPDATE fulfillment_shipment SET state='shipped'"
     ),
     "a released shipment passed the payment check, or the owner gave a reason": (
         "UPDATE fulfillment_shipment SET state='released', released_at=now()"
