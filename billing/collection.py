@@ -1,5 +1,7 @@
 """Deciding when an open invoice gets its next attempt, and when to stop trying."""
 
+from datetime import date, timedelta
+
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from billing import attempts, charging, clearance, declines, invoices
@@ -63,6 +65,17 @@ def retry_now(*, invoice_id: int, attempts_seen: int, actor: Actor, reason: str 
             return False
         ask_for_try(invoice, Attempt.Kind.STAFF if actor.kind == "staff" else Attempt.Kind.CUSTOMER)
         audit.record(actor, "retry_requested", invoice, reason=reason)
+        return True
+
+
+def extend_grace(*, invoice_id: int, ends_on: date, days: int, actor: Actor, reason: str) -> bool:
+    """False if its last day is no longer `ends_on`, or it is no longer being collected."""
+    with locked_invoice(invoice_id) as invoice:
+        if not invoice.is_open or invoice.void_reason or invoice.grace_ends_on != ends_on:
+            return False
+        invoice.grace_ends_on = ends_on + timedelta(days=days)
+        invoice.save(update_fields=["grace_ends_on"])
+        audit.record(actor, "grace_extended", invoice, reason=reason, until=invoice.grace_ends_on)
         return True
 
 

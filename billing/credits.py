@@ -1,25 +1,51 @@
 """Store credit. It pays for a customer's next renewal before their card does."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from django.core.exceptions import ValidationError
+from django.db.models import Sum
 
 from billing import ledger, money
 from billing.bills import Bill, Line
 from billing.locks import locked_customer
 from billing.models import Credit, Customer, Invoice
-from billing.ops import audit
+from billing.ops import audit, clock
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
 
+LIMIT_SPANS = timedelta(days=30)
 
-def give(*, customer_id: int, amount: int, credits_seen: int, actor: Actor, reason: str) -> bool:
+
+def give(
+    *,
+    customer_id: int,
+    amount: int,
+    credits_seen: int,
+    actor: Actor,
+    reason: str,
+    limit: int | None = None,
+) -> bool:
     """False if the customer's credit has changed since the caller looked, as by a double click."""
     if not 0 < amount <= money.MAXIMUM_CHARGE:
         raise ValidationError({"amount": "Give an amount above zero that a card could be charged."})
     with locked_customer(pk=customer_id) as customer:
         if customer.credits.count() != credits_seen:
             return False
+        lately = customer.credits.filter(
+            kind=Credit.Kind.GIVEN, created_at__gt=clock.now() - LIMIT_SPANS
+        )
+        if (
+            limit is not None
+            and lately.aggregate(sum=Sum("amount", default=0))["sum"] + amount > limit
+        ):
+            most = money.show(limit, Shop.load().currency)
+            raise ValidationError(
+                {
+                    "amount": f"You can give a customer up to {most} in 30 days. "
+                    "Ask finance or an owner."
+                }
+            )
         ledger.post_credit_given(Shop.load(), move(customer, Credit.Kind.GIVEN, amount))
         audit.record(actor, "credit_given", customer, reason=reason, amount=amount)
         return True

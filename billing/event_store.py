@@ -7,6 +7,7 @@ from django.db import transaction
 from billing import mirror
 from billing.gateway import Event
 from billing.models import EventReceipt
+from billing.scrubbing import owner_of
 
 
 def receive(events: Iterable[Event], source: EventReceipt.Source) -> None:
@@ -16,6 +17,7 @@ def receive(events: Iterable[Event], source: EventReceipt.Source) -> None:
         EventReceipt(
             stripe_id=event.id,
             type=event.type,
+            owner=owner_of(event.snapshot["data"]["object"]),
             source=source,
             urgent=event.type.startswith(("checkout.", "charge.dispute.created")),
         )

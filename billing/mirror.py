@@ -4,16 +4,19 @@ It is written with the plain ORM, because dj-stripe's own sync calls Stripe insi
 transaction and stores the API key.
 """
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import Model
+from django.db.models import Model, Q, QuerySet
 from djstripe import models as copies
 
 from billing.gateway import Event, Snapshot
 from billing.gateway.payloads import id_of
-from billing.ops.compiled import Compiled
+from billing.models import ErasedOwner, EventReceipt
+from billing.ops.compiled import Compiled, each
+from billing.scrubbing import owner_of, scrubbed
 
 MODELS: dict[str, Any] = {
     "customer": copies.Customer,
@@ -38,11 +41,16 @@ FINAL = {
 EARLY = {"pending", "requires_action", "needs_response", "warning_needs_response"}
 
 
+_erased = Compiled(lambda names: ErasedOwner.objects.filter(name__in=each(names, "text")))
+
+
 def store(snapshot: Snapshot, *, as_of: int) -> None:
     """Keep an object as it was at a Unix time, unless a later state of it is already kept."""
     model = MODELS.get(snapshot.get("object", ""))
     if model is None:
         return
+    if _erased.first([owner_of(snapshot)]):
+        snapshot = scrubbed(snapshot)
     version = _version(snapshot, as_of)
     columns = _columns(model, snapshot) | {"stripe_data": snapshot | {VERSION: version}}
     if not _is_kept(model, snapshot["id"]):
@@ -64,12 +72,18 @@ def load(kind: str, stripe_id: str) -> Snapshot | None:
 
 
 def store_events(events: list[Event]) -> None:
+    owners = [owner_of(event.snapshot["data"]["object"]) for event in events]
+    erased = {row.name for row in _erased.all(owners)}
+    snapshots = (
+        scrubbed(event.snapshot) if owner in erased else event.snapshot
+        for event, owner in zip(events, owners, strict=True)
+    )
     rows = [
         copies.Event(
-            **_columns(copies.Event, event.snapshot),
-            stripe_data={key: value for key, value in event.snapshot.items() if key != "data"},
+            **_columns(copies.Event, snapshot),
+            stripe_data={key: value for key, value in snapshot.items() if key != "data"},
         )
-        for event in events
+        for snapshot in snapshots
     ]
     copies.Event.objects.bulk_create(rows, ignore_conflicts=True)
 
@@ -80,6 +94,44 @@ _event = Compiled(lambda stripe_id: copies.Event.objects.filter(id=stripe_id))
 def load_event(stripe_id: str) -> Snapshot:
     event = _event.get(stripe_id)
     return dict(event.stripe_data, data=event.data)
+
+
+def delete_events(stripe_ids: list[str]) -> None:
+    copies.Event.objects.filter(id__in=stripe_ids).delete()
+
+
+def owners_of(stripe_id: str) -> set[str]:
+    """For an event or a SetupIntent, which none of our own rows names."""
+    owners = set(EventReceipt.objects.filter(stripe_id=stripe_id).values_list("owner", flat=True))
+    return (owners | {owner_of(load("setup_intent", stripe_id) or {})}) - {"", stripe_id}
+
+
+def _events_of(owners: set[str]) -> QuerySet[Any]:
+    receipts = EventReceipt.objects.filter(owner__in=owners).values_list("stripe_id", flat=True)
+    events: QuerySet[Any] = copies.Event.objects.filter(id__in=list(receipts))
+    return events
+
+
+def owned_by(owners: set[str]) -> Iterator[QuerySet[Any]]:
+    ids = owners | set(_events_of(owners).values_list("data__object__id", flat=True))
+    for model in MODELS.values():
+        links = {field.name for field in model._meta.concrete_fields if field.is_relation}
+        theirs = Q(id__in=ids)
+        for name in links & {"customer", "payment_intent"}:
+            theirs |= Q(**{f"{name}__in": ids})
+        yield model.objects.filter(theirs)
+
+
+def erase(owners: set[str]) -> None:
+    ErasedOwner.objects.bulk_create(
+        [ErasedOwner(name=name) for name in owners], ignore_conflicts=True
+    )
+    for rows in owned_by(owners):
+        for pk, kept in rows.values_list("pk", "stripe_data"):
+            snapshot = scrubbed(kept)
+            rows.filter(pk=pk).update(**_columns(rows.model, snapshot), stripe_data=snapshot)
+    for event in _events_of(owners):
+        copies.Event.objects.filter(pk=event.pk).update(data=scrubbed(event.data))
 
 
 def _version(snapshot: Snapshot, as_of: int) -> int:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from django.db import connection, transaction
-from django.db.models import F, Max, Q, Sum
+from django.db.models import Max, Q, Sum
 
-from billing.models import Attempt, Dispute, LedgerLine, MonthClose, Payout, Refund
+from billing.models import Attempt, Dispute, LedgerLine, MonthClose, Refund
 from billing.models.ledger import BOOKS_LOCK
 from billing.ops import audit
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
-from billing.reconciliation import differences, passes, unmatched
+from billing.reconciliation import differences, passes, payouts, unmatched
 
 
 class NotReadyError(Exception):
@@ -45,7 +45,7 @@ def checklist(shop: Shop, ends_on: date) -> Iterator[Check]:
     lines = LedgerLine.objects.filter(entry__booked_on__lte=ends_on).order_by()
     unbalanced = lines.values("entry__currency").annotate(sum=Sum("amount")).exclude(sum=0)
     undecided = Q(state=Refund.State.UNKNOWN) | Q(needs_ruling=True)
-    arrived = Payout.objects.filter(arrives_on__lte=ends_on, status__in=Payout.SETTLED)
+    arrived = payouts.unticked().filter(arrives_on__lte=ends_on)
     yield Check("over", "The month is over", shop.today() <= ends_on, required=True)
     yield Check(
         "reconciled",
@@ -79,7 +79,7 @@ def checklist(shop: Shop, ends_on: date) -> Iterator[Check]:
     yield Check(
         "payouts",
         "Every payout is ticked against the bank statement",
-        arrived.exclude(ticked_as=F("status")).count(),
+        arrived.count(),
     )
 
 

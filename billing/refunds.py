@@ -47,6 +47,7 @@ def request(
     refunds_seen: int,
     actor: Actor,
     reason: str,
+    limit: int | None,
 ) -> Refund:
     """Commit a refund for a worker to send. The caller holds the customer's lock."""
     shop = Shop.load()
@@ -65,6 +66,14 @@ def request(
     if not 0 < amount <= left:
         most = money.show(left, invoice.currency)
         raise ValidationError({"amount": f"Give an amount above zero, and at most {most}."})
+    so_far = invoice.refunds.filter(state__in=Refund.STANDING).aggregate(
+        sum=Sum("amount", default=0)
+    )
+    if limit is not None and so_far["sum"] + amount > limit:
+        most = money.show(limit, invoice.currency)
+        raise RefundError(f"You can refund up to {most} of an invoice. Ask finance or an owner.")
+    if payment is None and invoice.customer.erased_at:
+        raise RefundError("This customer is erased, and could never use store credit.")
     refund = _draft(invoice, payment, amount, invoice.currency, reason=why)
     if payment:
         refund.key = f"{shop.key_prefix}:{refund.public_id}"

@@ -8,7 +8,7 @@ from billing.ops.alerts import delivery
 from billing.ops.crew import Job
 from billing.ops.models import Shop
 from billing.reconciliation import passes
-from fulfillment import release
+from fulfillment import release, tasks
 from subscriptions import lifecycle, renewals
 from subscriptions.monitoring import watch
 from subscriptions.notices import reminders
@@ -51,6 +51,7 @@ JOBS = {
                 lifecycle.FINISH,
                 release.RELEASE,
                 reminders.REMIND,
+                tasks.WORK_ON,
                 passes.RECONCILE,
             ),
             threads=4,

@@ -10,6 +10,7 @@ from django.db.models import Q
 from billing.ledger import Revenue
 from billing.models import Addressed, Customer, Invoice, Refund
 from billing.ops import clock
+from billing.ops.folding import Squeezed
 from billing.ops.ids import new_id
 from billing.ops.models import Retried
 from fulfillment import tracking
@@ -55,16 +56,45 @@ class RoastDay(Retried):
 
     class Meta:
         ordering = ["-on"]
+        permissions = [
+            ("plan_roasts", "Can assign coffees, add wholesale, substitute and postpone")
+        ]
 
     def __str__(self) -> str:
         return f"{self.on:%A} {self.on.day} {self.on:%B %Y}"
+
+    @property
+    def public_id(self) -> str:
+        return f"roastday-{self.on}"
+
+
+class Assignment(models.Model):
+    """The coffee that fills one size and roast of a roaster's-choice plan, on one day."""
+
+    roast_day = models.ForeignKey(RoastDay, models.CASCADE, related_name="assignments")
+    sku = models.CharField(max_length=64)
+    roast = models.CharField(max_length=40, blank=True)
+    packed_sku = models.CharField(max_length=64)
+    packed_name = models.CharField(max_length=120)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["roast_day", "sku", "roast"], name="one_assignment")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.packed_name} for {self.sku}"
 
 
 class Shipment(Addressed):
     class State(models.TextChoices):
         HELD = "held"
         RELEASED = "released"
+        PACKED = "packed"
         SHIPPED = "shipped"
+        DELIVERED = "delivered"
+        RETURNED = "returned"
         CANCELED = "canceled"
 
     class Problem(models.TextChoices):
@@ -75,7 +105,10 @@ class Shipment(Addressed):
         MAY_HAVE_SHIPPED = "may_have_shipped", "It may have shipped after the backup was made"
         CONTENTS_UNKNOWN = "contents_unknown", "Its contents changed after the backup was made"
 
-    TO_SHIP = (State.HELD, State.RELEASED)
+    UNPACKED = (State.HELD, State.RELEASED)
+    # These alone may leave.
+    READY = (State.RELEASED, State.PACKED)
+    TO_SHIP = (State.HELD, *READY)
     PROBLEMS_OF_A_RESTORE = (Problem.MAY_HAVE_SHIPPED, Problem.CONTENTS_UNKNOWN)
 
     public_id = models.CharField(
@@ -103,7 +136,16 @@ class Shipment(Addressed):
     created_at = models.DateTimeField(default=clock.now)
     payment_read_at = models.DateTimeField(null=True, blank=True)
     released_at = models.DateTimeField(null=True, blank=True)
+    exported_at = models.DateTimeField(null=True, blank=True)
+    packed_at = models.DateTimeField(null=True, blank=True)
     shipped_at = models.DateTimeField(null=True, blank=True)
+    delivered_at = models.DateTimeField(null=True, blank=True)
+    # It was stopped or changed when the roastery may have had it in hand.
+    to_pull = models.BooleanField(default=False)
+    # A replacement shares its original's invoice, and none of its revenue.
+    replaces = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="replacements"
+    )
     # The refund that canceled it.
     refund = models.ForeignKey(
         Refund, models.PROTECT, null=True, blank=True, related_name="canceled_shipments"
@@ -115,20 +157,38 @@ class Shipment(Addressed):
         indexes = [
             models.Index(
                 fields=["roast_day", "id"], condition=Q(state="held"), name="shipment_held"
-            )
+            ),
+            models.Index(
+                fields=["roast_day", "id"],
+                condition=Q(state__in=["released", "packed"]),
+                name="shipment_ready",
+            ),
+            models.Index(fields=["id"], condition=Q(to_pull=True), name="shipment_to_pull"),
+            models.Index(
+                fields=["id"], condition=Q(pickup=True, state="shipped"), name="shipment_to_collect"
+            ),
+            models.Index(Squeezed("tracking_number"), name="shipment_tracking"),
         ]
         constraints = [models.UniqueConstraint(fields=["invoice", "position"], name="one_box")]
-        permissions = [("override_release", "Can release a shipment without a payment check")]
+        permissions = [
+            ("override_release", "Can release a shipment without a payment check"),
+            ("correct_address", "Can correct a parcel's address"),
+            ("reship", "Can send a parcel again, free"),
+        ]
         triggers = [
             pgtrigger.FSM(
                 name="in_order",
                 field="state",
                 transitions=[
-                    ("held", "released"),
-                    ("released", "shipped"),
-                    ("released", "held"),
-                    ("held", "canceled"),
-                    ("released", "canceled"),
+                    (source, target)
+                    for source, targets in {
+                        "held": "released canceled",
+                        "released": "held packed shipped canceled",
+                        "packed": "held shipped canceled",
+                        "shipped": "delivered returned",
+                        "delivered": "returned",
+                    }.items()
+                    for target in targets.split()
                 ],
             ),
             pgtrigger.Protect(name="kept", operation=pgtrigger.Delete),
@@ -166,10 +226,71 @@ class ShipmentLine(models.Model):
     grams = models.PositiveIntegerField()
     shipping_grams = models.PositiveIntegerField()
     roasters_choice = models.BooleanField("roaster's choice", default=False)
+    # What goes in the bag, if not that: the roaster's choice, or a substitute after a short roast.
+    packed_sku = models.CharField(max_length=64, blank=True)
+    packed_name = models.CharField(max_length=120, blank=True)
+    substituted = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["id"]
 
     def __str__(self) -> str:
-        details = filter(None, [self.name, self.size, self.roast, self.grind])
-        return f"{self.quantity} × {', '.join(details)}"
+        roast = self.roast and f"{self.roast} roast"
+        words = filter(None, [self.packed_as, self.size, roast, self.grind])
+        return f"{self.quantity} × {', '.join(words)}"
+
+    @property
+    def packed_as(self) -> str:
+        if not self.packed_name:
+            return self.name
+        return f"{self.packed_name} ({'for ' * (not self.roasters_choice)}{self.name})"
+
+
+class Task(Retried):
+    """One thing to be done to many parcels."""
+
+    class Kind(models.TextChoices):
+        EXPORT = "export", "Export of orders"
+        TRACKING = "tracking", "Import of tracking"
+        PACK = "pack", "Packing"
+        SUBSTITUTE = "substitute", "Substitution"
+        POSTPONE = "postpone", "Postponement"
+
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "task"), editable=False
+    )
+    kind = models.CharField(max_length=16, choices=Kind)
+    roast_day = models.ForeignKey(RoastDay, models.CASCADE, null=True, blank=True, related_name="+")
+    by = models.CharField(max_length=254)
+    terms = models.JSONField(default=dict)
+    # Parcels' ids, or a file's rows. They are dropped when it is finished.
+    items = models.JSONField(default=list)
+    total = models.PositiveIntegerField()
+    done = models.PositiveIntegerField(default=0)
+    counts = models.JSONField(default=dict)
+    errors = models.JSONField(default=list)
+    created_at = models.DateTimeField(default=clock.now)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = "bulk task"
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+class OrderRow(models.Model):
+    """One parcel's part of an export."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="rows", db_index=False)
+    shipment = models.ForeignKey(Shipment, models.PROTECT, related_name="+")
+    text = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["task", "shipment"], name="one_row_a_parcel")
+        ]
+
+    def __str__(self) -> str:
+        return self.text

@@ -22,6 +22,7 @@ def refund(
     reason: str,
     as_credit: bool = False,
     surplus_id: int | None = None,
+    limit: int | None = None,
 ) -> Refund:
     """Raises a RefundError, or a ValidationError by field.
 
@@ -41,6 +42,7 @@ def refund(
             refunds_seen=refunds_seen,
             actor=actor,
             reason=reason,
+            limit=limit,
         )
         if cancel_parcels and not surplus_id:
             _cancel_parcels(made, actor)

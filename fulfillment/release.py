@@ -22,29 +22,29 @@ BATCH_SIZE = 300
 JUST_NOW = timedelta(minutes=2)
 
 
-def _unchecked() -> QuerySet[Shipment]:
+def unchecked() -> QuerySet[Shipment]:
     return Shipment.objects.filter(state=Shipment.State.HELD, problem="")
 
 
 def due() -> QuerySet[RoastDay]:
     if Shop.load().releases_held:
         return RoastDay.objects.none()
-    waiting = _unchecked().filter(roast_day=OuterRef("pk"))
+    waiting = unchecked().filter(roast_day=OuterRef("pk"))
     return RoastDay.objects.filter(Exists(waiting), cutoff_at__lte=clock.now()).order_by("on")
 
 
 def release_batch(roast_day_id: int) -> None:
     """The day stays due, and is claimed again, until it has no unchecked shipment left."""
     day = RoastDay.objects.get(pk=roast_day_id)
-    batch = _unchecked().filter(roast_day=day).select_related("invoice").order_by("id")[:BATCH_SIZE]
-    records = payment_checks.read_payments([shipment.invoice for shipment in batch])
+    batch = unchecked().filter(roast_day=day).select_related("invoice").order_by("id")[:BATCH_SIZE]
+    records = payment_checks.read_payments([s.invoice for s in batch if not s.replaces_id])
     if isinstance(records, Unknown):
         leases.back_off(day, f"The provider could not be read ({records}).")
         return
-    for unchecked in batch:
+    for waiting in batch:
         if Shop.load().releases_held:
             break
-        with locked_shipment(unchecked.pk) as shipment:
+        with locked_shipment(waiting.pk) as shipment:
             if (
                 shipment.state == Shipment.State.HELD
                 and not shipment.problem
@@ -62,19 +62,20 @@ def _undecided_disputes(reference: str) -> QuerySet[Dispute]:
 
 
 def _decide(shipment: Shipment, record: PaymentRecord | None) -> None:
-    shipment.payment_read_at = clock.now() if shipment.invoice.total else None
-    disputed = _undecided_disputes.first(shipment.reference)
-    shipment.problem = Shipment.Problem.DISPUTED if disputed else _problem(shipment.invoice, record)
-    shipment.save(update_fields=["payment_read_at", "problem"])
+    is_read = shipment.invoice.total and not shipment.replaces_id
+    shipment.payment_read_at = clock.now() if is_read else None
+    if _undecided_disputes.first(shipment.reference):
+        shipment.problem = Shipment.Problem.DISPUTED
+    elif is_read:
+        shipment.problem = _problem(shipment.invoice, record)
     if shipment.problem:
+        shipment.save(update_fields=["payment_read_at", "problem"])
         audit.record(SYSTEM, "kept_back", shipment, reason=shipment.get_problem_display())
     else:
         _release(shipment)
 
 
 def _problem(invoice: Invoice, record: PaymentRecord | None) -> str:
-    if not invoice.total:
-        return ""
     if record is None or not record.succeeded:
         return Shipment.Problem.NOT_PAID
     if (record.amount, record.currency) != (invoice.total, invoice.currency):
@@ -120,7 +121,7 @@ def release_anyway(*, shipment_id: int, actor: Actor, reason: str) -> bool:
 def _release(shipment: Shipment) -> None:
     shipment.state = Shipment.State.RELEASED
     shipment.released_at = clock.now()
-    shipment.save(update_fields=["state", "released_at"])
+    shipment.save(update_fields=["state", "released_at", "payment_read_at"])
 
 
 RELEASE = Chore("release", due, release_batch)

@@ -7,11 +7,13 @@ from itertools import count
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
+from django.db.models import OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 
 from billing.ops import clock
 from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
-from fulfillment.models import Holiday, RoastDay, RoastWeekday, Shipment
+from fulfillment.models import Assignment, Holiday, RoastDay, RoastWeekday, Shipment, ShipmentLine
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,9 @@ class RoastCalendar:
         """The first roast day whose cut-off has not passed."""
         days = (at.astimezone(self.zone).date() + timedelta(days=n) for n in count())
         # This ends, because the weekly days go on and the holidays don't.
-        return next(slot for day in days if (slot := self._slot(day)) and slot.cutoff_at > at)
+        return next(slot for day in days if (slot := self.slot(day)) and slot.cutoff_at > at)
 
-    def _slot(self, day: date) -> Slot | None:
+    def slot(self, day: date) -> Slot | None:
         if day in self.holidays:
             return None
         if day in self.batches:
@@ -75,13 +77,31 @@ class RoastCalendar:
 
 
 def open_batch(shop: Shop) -> RoastDay:
-    return _batch_for(RoastCalendar.load(shop).first_open(clock.now()))
+    return batch_for(RoastCalendar.load(shop).first_open(clock.now()))
 
 
-def _batch_for(slot: Slot) -> RoastDay:
+def batch_for(slot: Slot) -> RoastDay:
     if batch := _batch.first(slot.on):
         return batch
     return RoastDay.objects.get_or_create(on=slot.on, defaults={"cutoff_at": slot.cutoff_at})[0]
+
+
+def batch_after(shop: Shop, day: RoastDay) -> RoastDay:
+    calendar, at = RoastCalendar.load(shop), clock.now()
+    while (slot := calendar.first_open(at)).on <= day.on:
+        at = slot.cutoff_at
+    return batch_for(slot)
+
+
+def name_choices(lines: QuerySet[ShipmentLine]) -> None:
+    """Give roaster's-choice lines the coffee that is assigned to them on their present day."""
+    assigned = Assignment.objects.filter(
+        roast_day__shipments=OuterRef("shipment"), sku=OuterRef("sku"), roast=OuterRef("roast")
+    )
+    columns = ("packed_sku", "packed_name")
+    lines.filter(substituted=False).update(
+        **{name: Coalesce(Subquery(assigned.values(name)), Value("")) for name in columns}
+    )
 
 
 @transaction.atomic
@@ -90,6 +110,11 @@ def move_off_holidays(shop: Shop) -> int:
     calendar = RoastCalendar.load(shop)
     moved = 0
     for closed in RoastDay.objects.filter(on__in=calendar.holidays):
-        batch = _batch_for(calendar.first_open(max(closed.cutoff_at, clock.now())))
+        batch = batch_for(calendar.first_open(max(closed.cutoff_at, clock.now())))
         moved += closed.shipments.filter(state=Shipment.State.HELD).update(roast_day=batch)
+        name_choices(
+            ShipmentLine.objects.filter(
+                shipment__roast_day=batch, shipment__state=Shipment.State.HELD
+            )
+        )
     return moved

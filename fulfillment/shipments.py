@@ -16,12 +16,8 @@ from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.compiled import Compiled, each
 from billing.ops.models import Shop
-from fulfillment import roast_days, signals
+from fulfillment import roast_days
 from fulfillment.models import RoastDay, Shipment, ShipmentLine
-
-
-class NotReleasedError(Exception):
-    pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,10 +65,15 @@ class Destination:
         return asdict(self.address) | {"method": self.method, "pickup": self.pickup}
 
 
+_shipment = Compiled(
+    lambda pk: Shipment.objects.select_related("invoice", "roast_day").filter(pk=pk)
+)
+
+
 @contextmanager
 def locked_shipment(shipment_id: int) -> Iterator[Shipment]:
     with locked_customer(shipments=shipment_id):
-        yield Shipment.objects.select_related("invoice", "roast_day").get(pk=shipment_id)
+        yield _shipment.get(shipment_id)
 
 
 def create(
@@ -83,19 +84,39 @@ def create(
         raise ValueError(f"{invoice} is not paid.")
     roast_day = roast_days.open_batch(shop)
     for position, box in enumerate(boxes, start=1):
-        shipment = Shipment.objects.create(
-            customer_id=invoice.customer_id,
+        add(
+            roast_day,
             invoice=invoice,
             position=position,
             reference=reference,
-            roast_day=roast_day,
-            **to.columns(),
+            lines=box.lines,
+            to=to,
             **asdict(box.revenue),
         )
-        ShipmentLine.objects.bulk_create(
-            ShipmentLine(shipment=shipment, **asdict(line)) for line in box.lines
-        )
     return roast_day
+
+
+def add(
+    roast_day: RoastDay,
+    *,
+    invoice: Invoice,
+    lines: Sequence[BoxLine],
+    to: Destination,
+    **fields: Any,
+) -> Shipment:
+    shipment = Shipment.objects.create(
+        customer_id=invoice.customer_id,
+        invoice=invoice,
+        roast_day=roast_day,
+        **to.columns(),
+        **asdict(Revenue()) | fields,
+    )
+    ShipmentLine.objects.bulk_create(
+        ShipmentLine(shipment=shipment, **asdict(line)) for line in lines
+    )
+    if any(line.roasters_choice for line in lines):
+        roast_days.name_choices(shipment.lines.all())
+    return shipment
 
 
 @Compiled
@@ -144,7 +165,9 @@ def redirect(*, reference: str, to: Destination) -> int:
 def repack(*, reference: str, item: str, change: Callable[[BoxLine], BoxLine]) -> None:
     """Change one item's line in the boxes before their cut-off. The caller holds the lock."""
     for line in ShipmentLine.objects.filter(shipment__in=before_cutoff(reference), item=item):
-        ShipmentLine.objects.filter(pk=line.pk).update(**asdict(change(BoxLine.of(line))))
+        row, new = ShipmentLine.objects.filter(pk=line.pk), change(BoxLine.of(line))
+        row.update(**asdict(new), substituted=line.substituted and new.sku == line.sku)
+        roast_days.name_choices(row)
 
 
 def to_ship() -> QuerySet[Shipment]:
@@ -153,16 +176,14 @@ def to_ship() -> QuerySet[Shipment]:
 
 def keep_back(parcels: QuerySet[Shipment], problem: Shipment.Problem) -> None:
     """Even those that were released. The caller holds the customer's lock."""
-    for parcel in parcels.filter(Q(problem="") | Q(state=Shipment.State.RELEASED)):
-        parcel.state, parcel.released_at, parcel.problem = Shipment.State.HELD, None, problem
-        parcel.save(update_fields=["state", "released_at", "problem"])
+    for parcel in parcels.filter(Q(problem="") | Q(state__in=Shipment.READY)):
+        _stop(parcel, Shipment.State.HELD, problem)
         audit.record(SYSTEM, "kept_back", parcel, reason=problem.label)
 
 
 def cancel(parcel: Shipment, *, against: Account, actor: Actor, reason: str) -> None:
     """The caller holds the customer's lock."""
-    parcel.state, parcel.released_at, parcel.problem = Shipment.State.CANCELED, None, ""
-    parcel.save(update_fields=["state", "released_at", "problem"])
+    _stop(parcel, Shipment.State.CANCELED, "")
     ledger.post_canceled_shipment(
         Shop.load(),
         source=parcel.public_id,
@@ -173,26 +194,10 @@ def cancel(parcel: Shipment, *, against: Account, actor: Actor, reason: str) -> 
     audit.record(actor, "canceled", parcel, reason=reason)
 
 
-def mark_shipped(
-    *, shipment_id: int, actor: Actor, carrier: str = "", tracking_number: str = ""
-) -> bool:
-    """Earn a released parcel's revenue. False if it had already shipped."""
-    with locked_shipment(shipment_id) as shipment:
-        if shipment.state == Shipment.State.SHIPPED:
-            return False
-        if shipment.state != Shipment.State.RELEASED:
-            raise NotReleasedError(f"{shipment} has not been released, so it can't ship.")
-        shipment.state = Shipment.State.SHIPPED
-        shipment.shipped_at = clock.now()
-        shipment.carrier = carrier
-        shipment.tracking_number = tracking_number
-        shipment.save(update_fields=["state", "shipped_at", "carrier", "tracking_number"])
-        ledger.post_shipment(
-            Shop.load(),
-            source=shipment.public_id,
-            invoice=shipment.invoice,
-            revenue=shipment.revenue,
-        )
-        audit.record(actor, "shipped", shipment)
-        signals.shipment_shipped.send(Shipment, shipment=shipment)
-        return True
+def _stop(parcel: Shipment, state: str, problem: str) -> None:
+    parcel.to_pull |= parcel.state in Shipment.READY
+    parcel.state, parcel.problem = state, problem
+    parcel.released_at = parcel.packed_at = parcel.exported_at = None
+    parcel.save(
+        update_fields=["to_pull", "state", "problem", "released_at", "packed_at", "exported_at"]
+    )

@@ -4,3 +4,8 @@ from django.dispatch import Signal
 
 # shipment
 shipment_shipped = Signal()
+shipment_returned = Signal()
+# shipment, which is the new one
+shipment_replaced = Signal()
+# shipment, short (the coffee that it lacks, or empty if it was postponed)
+shipment_amended = Signal()

@@ -15,6 +15,17 @@ PAGES = {
 }
 
 
+def squeezed(number: str) -> str:
+    return "".join(number.split()).upper()
+
+
+def carrier_of(number: str) -> str:
+    """Where its form tells. A file may name only the reseller of the label, or nobody."""
+    if re.fullmatch(r"1Z[A-Z0-9]{16}", number):
+        return "UPS"
+    return "USPS" if re.fullmatch(r"9[345][0-9]{20}([0-9]{4})?", number) else ""
+
+
 def url(carrier: str, number: str) -> str:
     """Empty with no number, or for a carrier whose page we don't know."""
     words = re.findall(r"[^\W_]+", carrier.lower())

@@ -10,4 +10,5 @@ class SubscriptionsConfig(AppConfig):
         import_module("subscriptions.receivers")
         import_module("subscriptions.notices.sending").register()
         import_module("subscriptions.email_change")  # registers its outbox handler
+        import_module("subscriptions.support.resending")  # and so does this
         import_module("subscriptions.incidents.letters")  # and this a receiver of alerts too

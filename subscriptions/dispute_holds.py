@@ -6,19 +6,14 @@ from billing import invoices
 from billing.models import Account, Dispute, Invoice
 from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
-from billing.ops.models import Shop
 from fulfillment import shipments
 from fulfillment.models import Shipment
-from subscriptions import cycles, lifecycle
+from subscriptions import holds, lifecycle
+from subscriptions.holds import undecided
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Subscription
 
-Hold = Subscription.Hold
 DISPUTED = Shipment.Problem.DISPUTED
-
-
-def undecided(subscription: Subscription) -> QuerySet[Dispute]:
-    return Dispute.objects.filter(invoice__cycle__subscription=subscription, decided_at=None)
 
 
 def follow(dispute: Dispute, *, was: str) -> None:
@@ -28,10 +23,7 @@ def follow(dispute: Dispute, *, was: str) -> None:
         Dispute.objects.filter(pk=dispute.pk).update(decided_at=None)
         shipments.keep_back(_parcels(subscription), DISPUTED)
         _hold_invoice(subscription, held=True)
-        if not subscription.hold and subscription.state != Subscription.State.EXPIRED:
-            subscription.hold = Hold.DISPUTE
-            subscription.save(update_fields=["hold"])
-            audit.record(SYSTEM, "held", subscription, reason=f"{dispute.invoice} is disputed.")
+        holds.review(subscription, SYSTEM, f"{dispute.invoice} is disputed.")
     elif not undecided(subscription).exists():
         _check_again(subscription)
 
@@ -70,12 +62,7 @@ def decide(*, dispute_id: int, end: bool, cancel_parcels: bool, actor: Actor, re
 def _lift(subscription: Subscription, actor: Actor, reason: str) -> None:
     _check_again(subscription)
     _hold_invoice(subscription, held=False)
-    if subscription.hold == Hold.DISPUTE:
-        subscription.hold = ""
-        if subscription.renews_on and subscription.renews_on < (shop := Shop.load()).today():
-            cycles.keep_gap(shop, subscription)
-        subscription.save(update_fields=["hold", "renews_on"])
-        audit.record(actor, "hold_lifted", subscription, reason=reason)
+    holds.review(subscription, actor, reason)
 
 
 def _parcels(subscription: Subscription) -> QuerySet[Shipment]:

@@ -107,13 +107,22 @@ def _prove_and_move(customer: Customer, code: str) -> str:
     # Only the unique index can tell for certain: a guest may be paying under that address now.
     with suppress(IntegrityError):
         with transaction.atomic():
-            _move(customer, request.email)
+            _move(customer, request.email, audit.Actor("customer", customer.public_id))
         return ""
     cache.delete(_key(customer))
     return TAKEN
 
 
-def _move(customer: Customer, email: str) -> None:
+def set_by_staff(customer: Customer, email: str, *, actor: audit.Actor, reason: str) -> bool:
+    """For a customer who can no longer read the old address. False if the new one is taken."""
+    with locked_customer(pk=customer.pk) as locked, suppress(IntegrityError), transaction.atomic():
+        if email != locked.email and not locked.erased_at:
+            _move(locked, email, actor, reason)
+            return True
+    return False
+
+
+def _move(customer: Customer, email: str, actor: audit.Actor, reason: str = "") -> None:
     old, customer.email = customer.email, email
     customer.save(update_fields=["email"])
     if customer.user:
@@ -122,7 +131,7 @@ def _move(customer: Customer, email: str) -> None:
     # A page that is open now was meant for this account. Paid later, it would start another.
     Checkout.objects.filter(state=Checkout.State.OPEN, email=old).update(email=email)
     Signup.objects.filter(customer=customer, subscription=None).update(email=email)
-    audit.record(audit.Actor("customer", customer.public_id), "email_changed", customer)
+    audit.record(actor, "email_changed", customer, reason=reason)
     about = f"{customer.public_id}:{token(10)}"
     outbox.add(TOPIC, about=about, urgent=True, customer=customer.public_id, to=old)
 

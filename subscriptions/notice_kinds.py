@@ -76,6 +76,48 @@ SHIPPED = Notice(
     subject="Your box from {shop} is on its way",
     opening="Your coffee is roasted and packed.",
 )
+AMENDED = Notice(
+    name="amended",
+    title="Substituted or postponed",
+    when="After a short roast",
+    subject="A change to your paid box from {shop}",
+    opening="We are sorry: our roast did not go as planned.",
+)
+RETURNED = Notice(
+    name="returned",
+    title="Parcel returned",
+    when="When a parcel comes back",
+    subject="Please confirm your address for {shop}",
+    opening="We could not get your coffee to you.",
+)
+REPLACEMENT = Notice(
+    name="replacement",
+    title="Replacement",
+    when="When staff reship a parcel",
+    subject="A replacement box from {shop}",
+    opening="We are sorry for the trouble with your box.",
+)
+UNAVAILABLE = Notice(
+    name="unavailable",
+    title="Coffee withdrawn",
+    when="When the owner marks a coffee sold out or retired",
+    subject="A change to your coffee from {shop}",
+    opening="We are sorry: one of your coffees has run out.",
+)
+PRICE_CHANGE = Notice(
+    name="price_change",
+    title="Price change",
+    when="When the owner announces one, at least {shop.price_notice_days} day(s) ahead",
+    subject="A price change from {shop}",
+    opening="We want you to hear of this in good time.",
+)
+CARD_LINK = Notice(
+    name="card_link",
+    title="Card link",
+    when="When staff send one",
+    subject="Update your card for {shop}",
+    opening="Here is the link for your new card.",
+)
 REFUNDED = Notice(
     name="refunded",
     title="Refunded",
@@ -123,6 +165,12 @@ ALL = {
         GRACE_ENDING,
         SOLD_OUT,
         SHIPPED,
+        AMENDED,
+        RETURNED,
+        REPLACEMENT,
+        UNAVAILABLE,
+        PRICE_CHANGE,
+        CARD_LINK,
         REFUNDED,
         CANCELED,
         ENDED,

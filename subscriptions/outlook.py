@@ -52,6 +52,7 @@ class PaidBox:
     pickup: bool
     paid_shipping: bool
     changeable: bool
+    replacement: bool
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,11 @@ class Outlook:
     def changeable_boxes(self) -> list[PaidBox]:
         return [box for box in self.paid_boxes if box.changeable]
 
+    @property
+    def boxes_in_the_way(self) -> list[PaidBox]:
+        """No renewal can join the same roast day as one of these."""
+        return [box for box in self.changeable_boxes if not box.replacement]
+
 
 @Compiled
 def _subscription(pk: int) -> QuerySet[Subscription]:
@@ -114,7 +120,7 @@ def of(shop: Shop, subscription_id: int) -> Outlook:
     items = quotes.items_of(subscription)
     usual = quotes.quote(
         shop,
-        selections=[item for item in items if not item.once],
+        selections=[item for item in _at_next_renewal(subscription, items) if not item.once],
         address=subscription.address,
         method=subscription.shipping_method,
     )
@@ -139,6 +145,10 @@ def of(shop: Shop, subscription_id: int) -> Outlook:
     )
 
 
+def _at_next_renewal(subscription: Subscription, items: list[Item]) -> list[Item]:
+    return quotes.priced_on(items, subscription.renews_on or date.max)
+
+
 def roast_for(shop: Shop, calendar: RoastCalendar, renews_on: date) -> Slot:
     """The roast day that a renewal's box joins if it is paid on time."""
     return calendar.first_open(max(shop.renewals_begin_at(renews_on), clock.now()))
@@ -158,12 +168,12 @@ def _next_box(
     if unpaid and shop.today() > unpaid.cycle.starts_on:
         day = schedule.on_or_after(max(day, cycles.soonest_renewal(shop)))
     calendar = RoastCalendar.load(shop)
-    taken = {box.roast.on for box in paid_boxes if box.changeable}
+    taken = {box.roast.on for box in paid_boxes if box.changeable and not box.replacement}
     while (roast := roast_for(shop, calendar, day)).on in taken:
         day = schedule.after(day)
-    contents = quotes.contents(items)
+    contents = quotes.contents(quotes.priced_on(items, day))
     bill = usual if contents.selections else None
-    if bill and (contents.missing or contents.has_one_offs):
+    if bill and (contents.missing or contents.has_one_offs or day != subscription.renews_on):
         bill = quotes.for_contents(shop, subscription, contents).bill
     return NextBox(
         renews_on=day,
@@ -209,6 +219,7 @@ def _paid_boxes(subscription: Subscription) -> Iterator[PaidBox]:
             pickup=shipment.pickup,
             paid_shipping=shipment.shipping > 0,
             changeable=shipments.is_before_cutoff(shipment),
+            replacement=shipment.replaces_id is not None,
         )
 
 

@@ -1,7 +1,9 @@
 """What a box of selections costs at an address, and what goes in it."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import asdict, dataclass, replace
+from datetime import date
 from typing import Any
 
 from django.db.models import QuerySet
@@ -85,6 +87,19 @@ def credit_for(subscription: Subscription) -> int:
 
 def items_of(subscription: Subscription) -> list[Item]:
     return _items.all(subscription.pk)
+
+
+def priced_on(items: list[Item], day: date) -> list[Item]:
+    """With the announced prices that apply by then. An item that changes is a copy."""
+
+    def priced(item: Item) -> Item:
+        if item.next_price is None or not item.next_price_on or item.next_price_on > day:
+            return item
+        dearer = copy(item)
+        dearer.unit_price, dearer.next_price, dearer.next_price_on = item.next_price, None, None
+        return dearer
+
+    return list(map(priced, items))
 
 
 def items_from(lines: Sequence[BoxLine]) -> list[Item]:

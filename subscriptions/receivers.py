@@ -1,6 +1,7 @@
 """What news from below means for a subscription. These run inside the sender's transaction."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import QuerySet
 from django.dispatch import receiver
@@ -8,16 +9,27 @@ from django.dispatch import receiver
 from billing import declines, signals
 from billing.gateway import Paid
 from billing.models import Attempt, Card, Checkout, Dispute, Invoice, Refund
-from billing.ops import audit
+from billing.ops import audit, ids
 from billing.ops.audit import SYSTEM
 from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
 from fulfillment import release, shipments
+from fulfillment import signals as parcel_signals
 from fulfillment.models import Shipment
 from fulfillment.shipments import Box
-from fulfillment.signals import shipment_shipped
-from subscriptions import card_pages, cycles, dispute_holds, lifecycle, notices, renewals, signups
+from subscriptions import (
+    card_pages,
+    cycles,
+    dispute_holds,
+    holds,
+    lifecycle,
+    notice_kinds,
+    notices,
+    renewals,
+    signups,
+)
 from subscriptions.models import Cycle, Subscription
+from subscriptions.notice_kinds import Notice
 
 State = Subscription.State
 
@@ -123,7 +135,32 @@ def dispute_changed(dispute: Dispute, was: str, **_: object) -> None:
     dispute_holds.follow(dispute, was=was)
 
 
-@receiver(shipment_shipped)
-def shipped(shipment: Shipment, **_: object) -> None:
+def _tell_of(notice: Notice, shipment: Shipment, about: str = "", **facts: Any) -> None:
     subscription = Subscription.objects.get(public_id=shipment.reference)
-    notices.queue(notices.SHIPPED, subscription, about=shipment.public_id, shipment_id=shipment.pk)
+    notices.queue(
+        notice, subscription, about=shipment.public_id + about, shipment_id=shipment.pk, **facts
+    )
+
+
+@receiver(parcel_signals.shipment_shipped)
+def shipped(shipment: Shipment, **_: object) -> None:
+    _tell_of(notice_kinds.SHIPPED, shipment)
+
+
+@receiver(parcel_signals.shipment_replaced)
+def replaced(shipment: Shipment, **_: object) -> None:
+    _tell_of(notice_kinds.REPLACEMENT, shipment)
+
+
+@receiver(parcel_signals.shipment_amended)
+def amended(shipment: Shipment, short: str, **_: object) -> None:
+    _tell_of(notice_kinds.AMENDED, shipment, f":{ids.token(6)}", short=short)
+
+
+@receiver(parcel_signals.shipment_returned)
+def returned(shipment: Shipment, **_: object) -> None:
+    subscription = Subscription.objects.get(public_id=shipment.reference)
+    # Unless it has moved since.
+    if subscription.address == shipment.address:
+        holds.doubt_address(subscription, SYSTEM, f"{shipment} came back.", doubted=True)
+        _tell_of(notice_kinds.RETURNED, shipment)

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from billing import charging, clearance, collection, credits
 from billing.models import Invoice
 from billing.ops import audit, clock, leases
-from billing.ops.audit import SYSTEM, Actor
+from billing.ops.audit import SYSTEM
 from billing.ops.compiled import Compiled
 from billing.ops.connections import is_database_fault
 from billing.ops.crew import Chore
@@ -16,9 +16,9 @@ from billing.ops.models import Shop
 from billing.switches import runs_for, switched_on
 from fulfillment import shipments
 from fulfillment.roast_days import RoastCalendar
-from subscriptions import cycles, dispute_holds, notices, quotes, recurring
+from subscriptions import cycles, notices, quotes, recurring
 from subscriptions.locks import locked_subscription
-from subscriptions.models import Subscription
+from subscriptions.models import Item, Subscription
 
 SAME_ROAST_DAY = "The last box is waiting for the same roast day."
 
@@ -78,7 +78,7 @@ def begin_period(shop: Shop, subscription: Subscription) -> Invoice | None:
     if _would_share_a_roast_day(shop, subscription):
         _pass_over(subscription, starts_on, SAME_ROAST_DAY)
         return None
-    contents = quotes.contents(quotes.items_of(subscription))
+    contents = quotes.contents(take_up_prices(shop, subscription, starts_on))
     if contents.missing:
         notices.queue(
             notices.SOLD_OUT,
@@ -105,6 +105,20 @@ def begin_period(shop: Shop, subscription: Subscription) -> Invoice | None:
     )
 
 
+def take_up_prices(shop: Shop, subscription: Subscription, day: date) -> list[Item]:
+    """Its items, at the prices of a renewal on this day, which from now on are the agreed ones."""
+    before = quotes.items_of(subscription)
+    items = quotes.priced_on(before, day)
+    if changed := [new for old, new in zip(before, items, strict=True) if new is not old]:
+        Item.objects.bulk_update(changed, ["unit_price", "next_price", "next_price_on"])
+        recurring.take_note(shop, subscription)
+        for item in changed:
+            audit.record(
+                SYSTEM, "price_changed", subscription, item=str(item), unit_price=item.unit_price
+            )
+    return items
+
+
 def pass_over_until(shop: Shop, subscription: Subscription, cutoff_at: datetime) -> None:
     """Leave out the renewals that would join a box just paid for, however late they then run."""
     while (day := subscription.renews_on) and shop.renewals_begin_at(day) < cutoff_at:
@@ -114,7 +128,7 @@ def pass_over_until(shop: Shop, subscription: Subscription, cutoff_at: datetime)
 
 def _would_share_a_roast_day(shop: Shop, subscription: Subscription) -> bool:
     waiting = filter(shipments.is_before_cutoff, shipments.unshipped(subscription.public_id))
-    days = {shipment.roast_day.on for shipment in waiting}
+    days = {shipment.roast_day.on for shipment in waiting if not shipment.replaces_id}
     return bool(days) and RoastCalendar.load(shop).first_open(clock.now()).on in days
 
 
@@ -130,16 +144,6 @@ def _set_aside(subscription_id: int, error: str) -> None:
         subscription.leased_until = None
         subscription.save(update_fields=["hold", "hold_note", "leased_until"])
         audit.record(SYSTEM, "held", subscription, reason=Subscription.Hold.ERROR.label)
-
-
-def lift_hold(*, subscription_id: int, actor: Actor, reason: str = "") -> None:
-    with locked_subscription(subscription_id) as subscription:
-        if subscription.hold == Subscription.Hold.ERROR:
-            disputed = dispute_holds.undecided(subscription).exists()
-            subscription.hold = Subscription.Hold.DISPUTE if disputed else ""
-            subscription.hold_note = ""
-            subscription.save(update_fields=["hold", "hold_note"])
-            audit.record(actor, "hold_lifted", subscription, reason=reason)
 
 
 RENEW = Chore("renew", claimable, renew)

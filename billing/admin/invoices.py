@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from unfold.widgets import UnfoldAdminIntegerFieldWidget
 
 from billing import collection, money
 from billing.admin import attempts, ledger, payouts
@@ -12,7 +13,15 @@ from billing.admin.amounts import amount
 from billing.bills import Bill
 from billing.models import Attempt, Card, Invoice
 from billing.models.payment import UNRETURNED_SURPLUS
-from billing.ops.admin.actions import TRY_AGAIN, Action, Result, done, refused, unchanged
+from billing.ops.admin.actions import (
+    TRY_AGAIN,
+    Action,
+    ReasonForm,
+    Result,
+    done,
+    refused,
+    unchanged,
+)
 from billing.ops.admin.columns import Column, aside, badge, lines, link, link_to_id, state_badge
 from billing.ops.admin.filters import by_day
 from billing.ops.admin.pages import WorkPage
@@ -69,12 +78,12 @@ def bill_table(bill: Invoice | Bill, rows: Iterable[Any], taxes: Iterable[Any]) 
     return table("Lines", rows, columns, totals=totals)
 
 
-class RetryForm(forms.Form):
+class RetryForm(ReasonForm):
     attempts_seen = forms.IntegerField(widget=forms.HiddenInput)
 
 
-def _retry_now(invoice: Invoice, actor: Actor, attempts_seen: int) -> Result:
-    if collection.retry_now(invoice_id=invoice.pk, attempts_seen=attempts_seen, actor=actor):
+def _retry_now(invoice: Invoice, actor: Actor, **typed: Any) -> Result:
+    if collection.retry_now(invoice_id=invoice.pk, actor=actor, **typed):
         return done(f"{invoice} will be tried in a moment. Reload to see the outcome.")
     invoice.refresh_from_db()
     if not invoice.is_open or invoice.void_reason:
@@ -91,7 +100,7 @@ RETRY_NOW = Action(
     run=_retry_now,
     offered=lambda invoice: (
         invoice.is_open
-        and not (invoice.void_reason or invoice.requested_try)
+        and not (invoice.void_reason or invoice.requested_try or invoice.on_hold)
         and invoice.card
         and invoice.card.usable
         and not invoice.attempts.filter(UNRETURNED_SURPLUS).exists()
@@ -99,6 +108,35 @@ RETRY_NOW = Action(
     form=RetryForm,
     # The page lists the attempts after this count is taken, so it never shows fewer.
     seen=lambda invoice: {"attempts_seen": invoice.attempts.count()},
+)
+
+
+class GraceForm(ReasonForm):
+    days = forms.IntegerField(
+        label="By how many days",
+        min_value=1,
+        max_value=60,
+        initial=7,
+        widget=UnfoldAdminIntegerFieldWidget,
+    )
+    ends_on = forms.DateField(widget=forms.HiddenInput)
+    field_order = ["days"]
+
+
+def _extend_grace(invoice: Invoice, actor: Actor, **typed: Any) -> Result:
+    if collection.extend_grace(invoice_id=invoice.pk, actor=actor, **typed):
+        return done("Grace is extended. The customer's account shows its new last day.")
+    return unchanged(f"{invoice} or its grace has changed since you looked, so nothing was done.")
+
+
+EXTEND_GRACE = Action(
+    name="extend-grace",
+    label="Extend grace",
+    explanation="Gives the customer longer to pay. It adds no retry.",
+    run=_extend_grace,
+    offered=lambda invoice: invoice.is_open and invoice.grace_ends_on and not invoice.void_reason,
+    form=GraceForm,
+    seen=lambda invoice: {"ends_on": str(invoice.grace_ends_on)},
 )
 
 
@@ -125,7 +163,7 @@ class InvoiceAdmin(WorkPage):
     search_help_text = "Customer, INV-, BOX- or Stripe id"
     numbers = {"INV": "pk"}
     ordering = ["-id"]
-    buttons = [RETRY_NOW, TRY_AGAIN]
+    buttons = [RETRY_NOW, EXTEND_GRACE, TRY_AGAIN]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Invoice]:
         return Invoice.objects.select_related("customer", "card")

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, QuerySet, Sum
 from django.http import HttpRequest
 
 from billing import money
@@ -100,9 +100,7 @@ class TickedFilter(admin.SimpleListFilter):
         return [("no", "Not ticked yet")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        if not self.value():
-            return queryset
-        return queryset.filter(status__in=Payout.SETTLED).exclude(ticked_as=F("status"))
+        return queryset & payouts.unticked() if self.value() else queryset
 
 
 class TickForm(forms.Form):

@@ -1,6 +1,7 @@
 import datetime
 import functools
 
+import django.contrib.postgres.indexes
 import django.core.validators
 import django.db.models.deletion
 import django.db.models.expressions
@@ -11,6 +12,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import billing.ops.clock
+import billing.ops.folding
 import billing.ops.ids
 
 
@@ -190,7 +192,12 @@ class Migration(migrations.Migration):
                 ("stripe_id", models.CharField(max_length=255, unique=True)),
                 ("stripe_customer_id", models.CharField(db_index=True, max_length=255)),
                 ("brand", models.CharField(blank=True, max_length=32)),
-                ("last4", models.CharField(blank=True, max_length=4, verbose_name="last four")),
+                (
+                    "last4",
+                    models.CharField(
+                        blank=True, db_index=True, max_length=4, verbose_name="last four"
+                    ),
+                ),
                 ("exp_month", models.PositiveSmallIntegerField(blank=True, null=True)),
                 ("exp_year", models.PositiveSmallIntegerField(blank=True, null=True)),
                 (
@@ -274,6 +281,12 @@ class Migration(migrations.Migration):
                 ("giving_up", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=billing.ops.clock.now)),
                 ("read_after", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ErasedOwner",
+            fields=[
+                ("name", models.CharField(max_length=255, primary_key=True, serialize=False)),
             ],
         ),
         migrations.CreateModel(
@@ -481,7 +494,10 @@ class Migration(migrations.Migration):
                 ("made_at", models.DateTimeField(blank=True, null=True)),
             ],
             options={
-                "permissions": [("issue_refund", "Can refund a payment, and give store credit")],
+                "permissions": [
+                    ("issue_refund", "Can refund a payment, and give store credit"),
+                    ("exceed_refund_limit", "Can go over support's refund limit"),
+                ],
             },
         ),
         migrations.CreateModel(
@@ -735,6 +751,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("created_at", models.DateTimeField(default=billing.ops.clock.now)),
+                ("erased_at", models.DateTimeField(blank=True, editable=False, null=True)),
                 (
                     "user",
                     models.OneToOneField(
@@ -746,6 +763,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "permissions": [
+                    ("export_customer", "Can export a customer's data"),
+                    ("erase_customer", "Can erase a customer"),
+                ],
+            },
         ),
         migrations.AddField(
             model_name="checkout",
@@ -782,6 +805,7 @@ class Migration(migrations.Migration):
                 ("set_aside_at", models.DateTimeField(blank=True, editable=False, null=True)),
                 ("stripe_id", models.CharField(max_length=255, unique=True)),
                 ("type", models.CharField(max_length=250)),
+                ("owner", models.CharField(blank=True, db_index=True, max_length=255)),
                 (
                     "source",
                     models.CharField(
@@ -1419,6 +1443,12 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="payments",
                 to="billing.restore",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="customer",
+            index=django.contrib.postgres.indexes.GinIndex(
+                billing.ops.folding.Words("name"), name="customer_name_words"
             ),
         ),
         migrations.AddConstraint(

@@ -3,7 +3,7 @@ from billing.models.customer import Addressed, Card, Customer
 from billing.models.invoice import Invoice, InvoiceLine, InvoiceTax
 from billing.models.ledger import Account, LedgerEntry, LedgerLine
 from billing.models.payment import Attempt, Checkout
-from billing.models.provider import EventReceipt, RateBucket, SweepCursor
+from billing.models.provider import ErasedOwner, EventReceipt, RateBucket, SweepCursor
 from billing.models.reconciliation import BalanceLine, Difference, Payout, Reconciliation
 from billing.models.refund import Credit, Dispute, Refund
 from billing.models.stoppage import Breaker, CallCount, ForgottenPayment, Restore, Stoppage
@@ -22,6 +22,7 @@ __all__ = [
     "Customer",
     "Difference",
     "Dispute",
+    "ErasedOwner",
     "EventReceipt",
     "ForgottenPayment",
     "Invoice",

@@ -3,11 +3,13 @@ from datetime import date
 from functools import partial
 
 from django.conf import settings
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models.functions import Lower
 
 from billing.address import Address
 from billing.ops import clock
+from billing.ops.folding import Words
 from billing.ops.ids import new_id
 
 ADDRESS_FIELDS = [field.name for field in fields(Address)]
@@ -48,8 +50,14 @@ class Customer(models.Model):
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="customer"
     )
     created_at = models.DateTimeField(default=clock.now)
+    erased_at = models.DateTimeField(null=True, blank=True, editable=False)
 
     class Meta:
+        permissions = [
+            ("export_customer", "Can export a customer's data"),
+            ("erase_customer", "Can erase a customer"),
+        ]
+        indexes = [GinIndex(Words("name"), name="customer_name_words")]
         constraints = [
             models.CheckConstraint(
                 condition=models.Q(email=Lower("email")), name="customer_email_lower_case"
@@ -70,7 +78,7 @@ class Card(models.Model):
     stripe_id = models.CharField(max_length=255, unique=True)
     stripe_customer_id = models.CharField(max_length=255, db_index=True)
     brand = models.CharField(max_length=32, blank=True)
-    last4 = models.CharField("last four", max_length=4, blank=True)
+    last4 = models.CharField("last four", max_length=4, blank=True, db_index=True)
     exp_month = models.PositiveSmallIntegerField(null=True, blank=True)
     exp_year = models.PositiveSmallIntegerField(null=True, blank=True)
     refused_code = models.CharField(

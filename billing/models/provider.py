@@ -15,6 +15,8 @@ class EventReceipt(Retried):
 
     stripe_id = models.CharField(max_length=255, unique=True)
     type = models.CharField(max_length=250)
+    # As `scrubbing.owner_of` names it.
+    owner = models.CharField(max_length=255, blank=True, db_index=True)
     source = models.CharField(max_length=8, choices=Source)
     # Someone may be waiting at a checkout, or renewals for news of a dispute.
     urgent = models.BooleanField(default=False)
@@ -33,6 +35,15 @@ class EventReceipt(Retried):
 
     def __str__(self) -> str:
         return self.stripe_id
+
+
+class ErasedOwner(models.Model):
+    """Whatever Stripe later says about this id is stored without its personal details."""
+
+    name = models.CharField(max_length=255, primary_key=True)
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class SweepCursor(Leased):

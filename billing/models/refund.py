@@ -84,7 +84,10 @@ class Refund(Retried):
     made_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
-        permissions = [("issue_refund", "Can refund a payment, and give store credit")]
+        permissions = [
+            ("issue_refund", "Can refund a payment, and give store credit"),
+            ("exceed_refund_limit", "Can go over support's refund limit"),
+        ]
         indexes = [
             models.Index(fields=["id"], condition=Q(state="unknown"), name="refund_unknown"),
             models.Index(fields=["id"], condition=Q(needs_ruling=True), name="refund_to_rule"),

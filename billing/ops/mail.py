@@ -1,3 +1,4 @@
+import re
 from email.utils import formataddr, parseaddr
 from hashlib import sha256
 
@@ -8,6 +9,15 @@ from billing.ops import ids
 from billing.ops.connections import hand_back
 from billing.ops.models import SentMail, Shop
 
+ADDRESS = re.compile(r"(https?://[^/\s]+)(\S*)")
+# Longer than any public id, and shorter than any signature.
+TOKEN = re.compile(r"[^/?&=#]{32,}")
+
+
+def without_tokens(text: str) -> str:
+    """A link that works with no sign-in would let staff act as the customer, unaudited."""
+    return ADDRESS.sub(lambda url: url[1] + TOKEN.sub("[hidden]", url[2]), text)
+
 
 class CopyError(Exception):
     pass
@@ -17,7 +27,8 @@ def send(
     shop: Shop, *, key: str, to: str, subject: str, text: str, html: str, customer: str = ""
 ) -> None:
     """Send an email and keep a copy. A `key` that has been sent is not sent again."""
-    if SentMail.objects.filter(key=key).exists():
+    # An erased customer is given such an address.
+    if to.endswith(".invalid") or SentMail.objects.filter(key=key).exists():
         return
     # A crash between sending and recording sends twice; mailboxes fold copies with one id.
     digest = sha256(f"{shop.installation}:{key}".encode()).hexdigest()[:32]

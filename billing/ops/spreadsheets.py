@@ -16,13 +16,16 @@ def as_text(value: object) -> object:
     return f"'{value}" if formula else value
 
 
+def line(cells: Iterable[object]) -> str:
+    text = StringIO()
+    # Quoted throughout, so that a spreadsheet which splits on semicolons can't split a name.
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerow(map(as_text, cells))
+    return text.getvalue()
+
+
 def lines(header: Iterable[str], rows: Rows) -> Iterator[str]:
     yield "\ufeff"  # Without this mark, Excel does not read UTF-8.
-    for row in chain([header], rows):
-        line = StringIO()
-        # Quoted throughout, so that a spreadsheet which splits on semicolons can't split a name.
-        csv.writer(line, quoting=csv.QUOTE_ALL).writerow(map(as_text, row))
-        yield line.getvalue()
+    yield from map(line, chain([header], rows))
 
 
 def download(name: str, text: Iterable[str]) -> StreamingHttpResponse:

@@ -78,16 +78,20 @@ def _check_total(shop: Shop, payout: Payout) -> None:
         Difference.objects.bulk_create([difference], ignore_conflicts=True)
 
 
+def unticked() -> QuerySet[Payout]:
+    return Payout.objects.filter(status__in=Payout.SETTLED).exclude(ticked_as=F("status"))
+
+
 def failed() -> QuerySet[Payout]:
     """Those whose failure nobody has noted yet."""
-    return Payout.objects.filter(status=Payout.Status.FAILED).exclude(ticked_as=F("status"))
+    return unticked().filter(status=Payout.Status.FAILED)
 
 
 @transaction.atomic
 def tick(*, payout_id: int, status: str, actor: Actor) -> bool:
     """Note that the bank statement agrees with a payout as the caller saw it: paid, or failed."""
-    unticked = Payout.objects.filter(pk=payout_id, status=status).exclude(ticked_as=status)
-    if not unticked.update(ticked_as=status, ticked_at=clock.now()):
+    as_seen = Payout.objects.filter(pk=payout_id, status=status).exclude(ticked_as=status)
+    if not as_seen.update(ticked_as=status, ticked_at=clock.now()):
         return False
     audit.record(actor, "ticked", Payout.objects.get(pk=payout_id), status=status)
     return True

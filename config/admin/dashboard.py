@@ -3,18 +3,22 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.contrib import admin
 from django.db.models import Model
 from django.http import HttpRequest
 
 from billing.admin.attempts import unknown_url
 from billing.models import Attempt
 from billing.ops import clock
+from billing.ops.admin.actions import OWNER_ONLY
 from billing.ops.admin.columns import list_url
 from billing.ops.middleware import shop_of
 from billing.ops.models import Alert
+from config.admin import setup, todays_work
 from config.admin.concerns import concern_url
 from config.admin.operations.health import open_alerts
 from config.admin.sidebar import may_view
+from fulfillment import progress
 from fulfillment.models import Shipment
 from fulfillment.roast_days import RoastCalendar
 from subscriptions.models import Incident, Subscription
@@ -28,6 +32,13 @@ class Figure:
     count: int
     url: str
     model: type[Model]
+
+
+def _may_act(request: HttpRequest, model: type[Model]) -> bool:
+    if not admin.site.is_registered(model):
+        return True
+    page: Any = admin.site.get_model_admin(model)
+    return not page.buttons or any(page.may(request, action) for action in page.buttons)
 
 
 def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
@@ -59,19 +70,23 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
         ],
         "parcels": [
             parcels("Boxes so far", Shipment.objects.filter(roast_day__on=slot.on), day=slot.on),
-            parcels(
-                "Released, to ship",
-                Shipment.objects.filter(state=Shipment.State.RELEASED),
-                state__exact=Shipment.State.RELEASED,
-            ),
+            parcels("Released, to ship", progress.ready(), state__in=",".join(Shipment.READY)),
         ],
     }
     visible = {
         name: [figure for figure in figures if may_view(request, figure.model)]
         for name, figures in groups.items()
     }
+    visible["alerts"] = [alert for alert in visible["alerts"] if _may_act(request, alert.model)]
+    work = [
+        {"count": count, "label": label, "url": url}
+        for permission, count, label, url in todays_work.waiting(shop_of(request))
+        if count and request.user.has_perm(permission)
+    ]
     return {
         **page,
+        "work": work,
+        "setup": setup.left_to_do(shop_of(request)) if request.user.has_perm(OWNER_ONLY) else [],
         **visible,
         "now": now,
         "roast_day": slot,

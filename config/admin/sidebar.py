@@ -31,7 +31,7 @@ from billing.ops.admin.columns import list_url
 from billing.ops.middleware import shop_of
 from billing.ops.models import Alert, AuditEntry, OutboxMessage, SentMail, Shop, User
 from config.admin.finance import views as reports
-from fulfillment.models import Holiday, RoastDay, RoastWeekday, Shipment
+from fulfillment.models import Holiday, RoastDay, RoastWeekday, Shipment, Task
 from subscriptions.models import (
     Cadence,
     Grind,
@@ -57,6 +57,7 @@ MENU: dict[str, list[tuple[str, str, type[Model]]]] = {
     ],
     "Roastery": [
         ("Shipments", "package_2", Shipment),
+        ("Bulk tasks", "checklist", Task),
         ("Roast days", "local_fire_department", RoastDay),
         ("Holidays", "event_busy", Holiday),
     ],
@@ -125,6 +126,11 @@ def navigation(request: HttpRequest) -> list[dict[str, Any]]:
                 for r in reports.REPORTS.values()
             ),
             ("Month close", "lock_clock", reverse("next-to-close")),
+        ]
+    if request.user.has_perm("fulfillment.view_roastday"):
+        jobs["Roastery"][:0] = [
+            ("Calendar", "calendar_month", reverse("roast-calendar")),
+            ("Green forecast", "eco", reverse("green-forecast")),
         ]
     groups = [
         {

@@ -3,14 +3,26 @@
 from django.contrib import admin
 from django.urls import path
 
-from config.admin import copies
+from config.admin import copies, sign_in
 from config.admin.finance import closing, standing
 from config.admin.finance import views as reports
 from config.admin.operations import views
+from config.admin.roastery import views as roastery
+from subscriptions.admin import announcements, changes
 
 guarded = admin.site.admin_view
 
 urlpatterns = [
+    path("login/", sign_in.PasswordView.as_view(), name="admin-password"),
+    path("login/code/", sign_in.code, name="admin-code"),
+    path("changes/<slug:subscription_id>/<slug:slug>/", guarded(changes.page), name="staff-change"),
+    path("announce/<int:product_id>/<slug:kind>/", guarded(announcements.page), name="announce"),
+    path("roastery/", guarded(roastery.calendar), name="roast-calendar"),
+    path("roastery/forecast/", guarded(roastery.forecast), name="green-forecast"),
+    path("roastery/<slug:on>/", guarded(roastery.day_page), name="roast-day"),
+    path("roastery/<slug:on>/do/<slug:name>/", guarded(roastery.act), name="roast-day-do"),
+    path("roastery/<slug:on>/sheets/", guarded(roastery.print_sheets), name="roast-sheets"),
+    path("roastery/<slug:on>/slips/", guarded(roastery.print_slips), name="packing-slips"),
     path("operations/", guarded(views.page), name="operations"),
     path("operations/do/<slug:name>/", guarded(views.throw_switch), name="operations-switch"),
     path("operations/retry/<slug:name>/", guarded(views.retry), name="operations-retry"),

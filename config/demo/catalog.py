@@ -19,7 +19,7 @@ from subscriptions.models import (
 
 # SKU prefix, name, origin, tasting notes, roasts, and the price of a 12 oz bag.
 COFFEES = [
-    ("HOUSE", "House Blend", "Brazil and Colombia", "Cocoa, hazelnut, brown sugar", "MD", 1800),
+    ("HOUSE", "House Blend", "Colombia and Ethiopia", "Cocoa, hazelnut, brown sugar", "MD", 1800),
     ("CHOICE", "Roaster's Choice", "A new origin every box", "Our pick of the week", "LMD", 2000),
     ("GUJI", "Ethiopia Guji", "Guji, Ethiopia", "Blueberry, jasmine, lemon", "L", 2200),
     ("HUILA", "Colombia Huila", "Huila, Colombia", "Red apple, caramel, almond", "LM", 1950),
@@ -55,6 +55,9 @@ def create_catalog() -> None:
         name="Paper Filters", kind=Product.Kind.OTHER, tax_class=TaxClass.STANDARD, position=9
     )
     _size(filters, "FILTERS", "100 pack", 150, 800)
+    house = Product.objects.get(variants__sku="HOUSE-340")
+    for sku, percent in (("HUILA-340", 60), ("GUJI-340", 40)):
+        house.parts.create(coffee=Product.objects.get(variants__sku=sku), percent=percent)
     _rates()
     for weekday in (0, 3):
         RoastWeekday.objects.create(weekday=weekday, cutoff_days_before=1, cutoff_time=time(17))

@@ -17,6 +17,7 @@ Nextbag is running.
 
   Shop    {url}/
   Admin   {url}/admin/   {email} / {password}
+          The same password works for support@, warehouse@ and finance@example.com
   Portal  {url}/sign-in/   sign in {customer}, with the code from the inbox
   Inbox   {url}/inbox/   every email that the shop sends
 

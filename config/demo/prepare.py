@@ -14,7 +14,10 @@ from config.demo.folder import OWNER_EMAIL, DemoFolder
 def main(subscribers: int) -> None:
     django.setup()
     # These need Django set up.
+    from django.contrib.auth.models import Group
+
     from billing import switches
+    from billing.ops import roles
     from billing.ops.audit import SYSTEM
     from config.demo.sample_shop import open_shop
 
@@ -23,6 +26,13 @@ def main(subscribers: int) -> None:
     state = DemoFolder(Path(settings.DEMO_DIR)).read()
     if not state.get("opened"):
         get_user_model().objects.create_superuser(OWNER_EMAIL, state["owner_password"])
+        owner = get_user_model().objects.get()
+        for role in roles.ROLES:
+            # With the owner's hash: making one for each would add a second to the start.
+            user = get_user_model().objects.create(
+                email=f"{role.lower()}@example.com", password=owner.password, is_staff=True
+            )
+            user.groups.add(Group.objects.get(name=role))
         open_shop(subscribers)
 
 

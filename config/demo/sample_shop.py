@@ -19,7 +19,7 @@ from billing.sandbox.control import Sandbox
 from config.advance import run_what_waits, set_clock
 from config.demo import sample_history
 from config.demo.catalog import create_catalog
-from fulfillment import shipments
+from fulfillment import progress, shipments
 from fulfillment.models import Shipment
 from subscriptions import signups
 from subscriptions.models import Grind, Subscription, Variant
@@ -147,7 +147,7 @@ def _order(number: int) -> Order:
 
 def _ship(now: datetime) -> None:
     for shipment in Shipment.objects.filter(state="released", roast_day__on__lt=now.date()):
-        shipments.mark_shipped(
+        progress.mark_shipped(
             shipment_id=shipment.pk,
             actor=SYSTEM,
             carrier="Sample Post",

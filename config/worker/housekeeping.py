@@ -4,8 +4,10 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 
-from billing import breaker
+from billing import breaker, pruning
 from billing.ops import request_keys
+from billing.ops.models import Shop
+from fulfillment import tasks
 
 
 def run() -> None:
@@ -13,6 +15,8 @@ def run() -> None:
         call_command("clearsessions")
         request_keys.forget_old()
         breaker.forget_old_counts()
+        tasks.forget_old()
+        pruning.prune(Shop.load())
         # Django's cache deletes a row only when it is read again, or the table is full.
         table = connection.ops.quote_name(str(settings.CACHES["default"]["LOCATION"]))
         with connection.cursor() as cursor:

@@ -1,3 +1,3 @@
-from fulfillment.admin import calendar, invoices, refunds, shipments
+from fulfillment.admin import calendar, invoices, refunds, tasks
 
-__all__ = ["calendar", "invoices", "refunds", "shipments"]
+__all__ = ["calendar", "invoices", "refunds", "tasks"]

@@ -5,10 +5,12 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
 
-from billing.ops import clock, leases
+from billing.ops import audit, clock, leases
 from billing.ops.admin.actions import Action, Result, done, unchanged
 from billing.ops.admin.columns import Column, anchor, badge, list_url
 from billing.ops.admin.pages import Page
@@ -56,7 +58,7 @@ class HolidayAdmin(Page):
         moved = roast_days.move_off_holidays(shop_of(request))
         boxes = "1 box" if moved == 1 else f"{moved or 'No'} boxes"
         messages.info(request, f"{boxes} moved to a later roast day.")
-        released = Shipment.objects.filter(roast_day__on=obj.on, state=Shipment.State.RELEASED)
+        released = Shipment.objects.filter(roast_day__on=obj.on, state__in=Shipment.READY)
         if count := released.count():
             messages.warning(request, f"Already released for that day, and not moved: {count}.")
 
@@ -84,7 +86,9 @@ def _read_again(day: RoastDay, actor: Actor) -> Result:
     # Also while it is only backing off: parcels are waiting, and a release is safe to run twice.
     if not (day.last_error or day.set_aside_at):
         return unchanged(f"Nothing has gone wrong with {day}.")
-    leases.start_afresh(day)
+    with transaction.atomic():
+        leases.start_afresh(day)
+        audit.record(actor, "tried_again", day)
     return done(f"The payments for {day} will be read again in a moment.")
 
 
@@ -111,9 +115,13 @@ PROGRESS = [Column("state", _state), *(_boxes(state) for state in Shipment.State
 class RoastDayAdmin(Page):
     introduction = "A weekly day appears here with its first box. Add one for an extra roast."
     form = RoastDayForm
-    list_display = [DATE, CUTOFF, *PROGRESS]
+    list_display = [
+        DATE,
+        CUTOFF,
+        *PROGRESS,
+        Column("page", lambda day: anchor(reverse("roast-day", args=[day.on]), "Open")),
+    ]
     ordering = ["-on"]
-    change_form_outer_before_template: Any = "admin/buttons.html"
     buttons = [
         Action(
             name="try-again",
@@ -127,6 +135,10 @@ class RoastDayAdmin(Page):
     def get_queryset(self, request: HttpRequest) -> QuerySet[RoastDay]:
         counts = {s: Count("shipments", Q(shipments__state=s)) for s in Shipment.State.values}
         return RoastDay.objects.annotate(**counts)
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        day = object_id.removeprefix("roastday-")
+        return super().get_object(request, day, "on" if day != object_id else None)
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj is None:
@@ -145,11 +157,6 @@ class RoastDayAdmin(Page):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         in_use = obj is not None and obj.shipments.exists()
         return not in_use and super().has_delete_permission(request, obj)
-
-    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kw: Any) -> Any:
-        if day := context["original"]:
-            context["offers"] = self.offers(request, day).items()
-        return super().render_change_form(request, context, *args, **kw)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         # The other columns are a worker's.

@@ -12,9 +12,15 @@ from billing.models import Invoice, Refund
 from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
 from billing.ops.audit import Actor
+from billing.ops.models import Shop, User
 from fulfillment import refunding, shipments
 
 PERMISSION = "billing.issue_refund"
+
+
+def limit_for(actor: Actor) -> int | None:
+    trusted = User.objects.get(email=actor.name).has_perm("billing.exceed_refund_limit")
+    return None if trusted else Shop.load().refund_limit
 
 
 def choice(label: str, choices: Any) -> forms.ChoiceField:
@@ -55,7 +61,7 @@ class SurplusForm(ReasonForm):
 
 def _try(invoice: Invoice, **terms: Any) -> Result:
     try:
-        refund = refunding.refund(invoice_id=invoice.pk, **terms)
+        refund = refunding.refund(invoice_id=invoice.pk, limit=limit_for(terms["actor"]), **terms)
     except refunds.RefundError as error:
         return refused(f"{error} Nothing was refunded.")
     except ValidationError as error:

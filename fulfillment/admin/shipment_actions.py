@@ -1,10 +1,16 @@
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
 from django import forms
 from unfold.widgets import UnfoldAdminTextInputWidget
 
+from billing.address import Address
+from billing.models.customer import ADDRESS_FIELDS
 from billing.ops import clock
 from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
 from billing.ops.audit import Actor
-from fulfillment import release, shipments
+from fulfillment import amending, progress, release
 from fulfillment.models import Shipment
 
 State = Shipment.State
@@ -17,16 +23,43 @@ class ShippedForm(forms.Form):
     )
 
 
-def _mark_shipped(shipment: Shipment, actor: Actor, carrier: str, tracking_number: str) -> Result:
-    try:
-        shipped = shipments.mark_shipped(
-            shipment_id=shipment.pk, actor=actor, carrier=carrier, tracking_number=tracking_number
+def _step(move: Callable[..., bool], now: str) -> Callable[..., Result]:
+    def run(shipment: Shipment, actor: Actor, **typed: Any) -> Result:
+        try:
+            moved = move(shipment_id=shipment.pk, actor=actor, **typed)
+        except progress.WrongStateError as error:
+            return refused(str(error))
+        if moved:
+            return done(f"{shipment} is marked {now}.")
+        return unchanged(f"{shipment} was already {now}, so nothing was changed.")
+
+    return run
+
+
+class AddressForm(ReasonForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        widgets: Any = dict.fromkeys(ADDRESS_FIELDS, UnfoldAdminTextInputWidget)
+        self.fields = (
+            forms.fields_for_model(Shipment, ADDRESS_FIELDS, widgets=widgets) | self.fields
         )
-    except shipments.NotReleasedError as error:
+
+    def clean(self) -> None:
+        if not self.errors:
+            typed = {name: self.cleaned_data.pop(name) for name in ADDRESS_FIELDS}
+            self.cleaned_data["address"] = Address(**typed).checked()
+
+
+def _correct_address(shipment: Shipment, actor: Actor, address: Address, reason: str) -> Result:
+    try:
+        amending.correct_address(
+            shipment_id=shipment.pk, address=address, actor=actor, reason=reason
+        )
+    except progress.WrongStateError as error:
         return refused(str(error))
-    if shipped:
-        return done(f"{shipment} is marked shipped.")
-    return unchanged(f"{shipment} had already shipped, so nothing was changed.")
+    return done(
+        f"{shipment} goes to {address}. Later boxes still go to the subscription's address."
+    )
 
 
 def _kept_back(shipment: Shipment) -> bool:
@@ -46,13 +79,54 @@ def _release_anyway(shipment: Shipment, actor: Actor, reason: str) -> Result:
     return unchanged(f"{shipment} is not held past its cut-off, so nothing was changed.")
 
 
+MARK_PACKED = Action(
+    name="pack",
+    label="Mark packed",
+    explanation="Its coffee can no longer be substituted.",
+    run=_step(progress.pack, "packed"),
+    offered=lambda shipment: shipment.state == State.RELEASED,
+)
 MARK_SHIPPED = Action(
     name="ship",
     label="Mark shipped",
-    explanation="Books the parcel's revenue. This can't be undone.",
-    run=_mark_shipped,
-    offered=lambda shipment: shipment.state == State.RELEASED,
+    explanation="Books the parcel's revenue, and emails the customer. For a pickup, it says that "
+    "the box is ready to collect. This can't be undone.",
+    run=_step(progress.mark_shipped, "shipped"),
+    offered=lambda shipment: shipment.state in Shipment.READY,
     form=ShippedForm,
+)
+MARK_DELIVERED = Action(
+    name="deliver",
+    label="Mark delivered",
+    explanation="For a pickup, this is the hand-over.",
+    run=_step(progress.mark_delivered, "delivered"),
+    offered=lambda row: row.state == State.SHIPPED or (row.pickup and row.state in Shipment.READY),
+)
+MARK_RETURNED = Action(
+    name="return",
+    label="Mark returned",
+    explanation="It came back, or was never collected. Renewals are held, and the customer is "
+    "asked to confirm their address.",
+    run=_step(progress.mark_returned, "returned"),
+    offered=lambda shipment: shipment.state in (State.SHIPPED, State.DELIVERED),
+    form=ReasonForm,
+)
+MARK_PULLED = Action(
+    name="pull",
+    label="Mark pulled",
+    explanation="It is out of the outgoing parcels, and any label for it is voided.",
+    run=_step(progress.mark_pulled, "pulled"),
+    offered=lambda shipment: shipment.to_pull,
+)
+CORRECT_ADDRESS = Action(
+    name="correct-address",
+    label="Correct address",
+    explanation="For this parcel alone. If it has a label, it goes on the pull list.",
+    run=_correct_address,
+    offered=lambda shipment: shipment.state in Shipment.TO_SHIP and not shipment.pickup,
+    form=AddressForm,
+    seen=lambda shipment: asdict(shipment.address),
+    permission="fulfillment.correct_address",
 )
 CHECK_AGAIN = Action(
     name="check",
@@ -71,3 +145,15 @@ RELEASE_ANYWAY = Action(
     permission="fulfillment.override_release",
     grave=True,
 )
+
+
+BUTTONS = [
+    MARK_PULLED,
+    MARK_PACKED,
+    MARK_SHIPPED,
+    MARK_DELIVERED,
+    MARK_RETURNED,
+    CORRECT_ADDRESS,
+    CHECK_AGAIN,
+    RELEASE_ANYWAY,
+]

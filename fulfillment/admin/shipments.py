@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
@@ -7,17 +7,29 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import pluralize
+from django.urls import reverse
 
 from billing.admin import ledger
 from billing.admin.amounts import amount
 from billing.admin.invoices import ADDRESS, CUSTOMER
 from billing.ops.admin.actions import MOST_AT_ONCE, staff
-from billing.ops.admin.columns import Column, aside, badge, lines, link, link_to_id, show, unbroken
+from billing.ops.admin.columns import (
+    Column,
+    Tone,
+    anchor,
+    aside,
+    badge,
+    lines,
+    link,
+    link_to_id,
+    show,
+    unbroken,
+)
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, Table, facts, related, table
 from billing.ops.middleware import shop_of
-from fulfillment import release, shipments
-from fulfillment.admin.shipment_actions import CHECK_AGAIN, MARK_SHIPPED, RELEASE_ANYWAY
+from fulfillment import progress, release
+from fulfillment.admin.shipment_actions import BUTTONS
 from fulfillment.models import RoastDay, Shipment
 
 State = Shipment.State
@@ -28,20 +40,22 @@ def state(shipment: Shipment) -> str:
         return badge("Canceled", "quiet")
     if shipment.state == State.HELD:
         return badge("Kept back", "bad") if shipment.problem else badge("Held", "quiet")
-    return badge(
-        shipment.get_state_display(), "good" if shipment.state == State.SHIPPED else "waiting"
-    )
+    tones: dict[str, Tone] = {State.SHIPPED: "good", State.DELIVERED: "good", State.RETURNED: "bad"}
+    return badge(shipment.get_state_display(), tones.get(shipment.state, "waiting"))
 
 
 def _state_and_why(shipment: Shipment) -> str:
     why = shipment.get_problem_display() if shipment.state == State.HELD else ""
-    return lines([state(shipment), aside(why)])
+    pull = badge("To pull", "bad") if shipment.to_pull else ""
+    return lines([state(shipment), aside(why), pull])
 
 
 NUMBER = Column("shipment", lambda shipment: unbroken(link(shipment)), order="id")
 STATE = Column("state", _state_and_why, order="state")
 ROAST_DAY = Column(
-    "roast day", lambda row: link(row.roast_day, show(row.roast_day.on)), order="roast_day__on"
+    "roast day",
+    lambda row: anchor(reverse("roast-day", args=[row.roast_day.on]), show(row.roast_day.on)),
+    order="roast_day__on",
 )
 CONTENTS = Column("contents", lambda shipment: lines(shipment.lines.all()))
 TRACKING = Column("tracking", lambda row: f"{row.carrier} {row.tracking_number}".strip())
@@ -78,10 +92,47 @@ class RoastDayFilter(admin.SimpleListFilter):
         return queryset.none()
 
 
-@admin.register(Shipment)
+class WorkFilter(admin.SimpleListFilter):
+    title = "list"
+    parameter_name = "list"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("pull", "To pull"), ("pickups", "Pickups to hand over")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        rows = {"pull": progress.to_pull, "pickups": progress.pickups}.get(self.value() or "")
+        return queryset & rows() if rows else queryset
+
+
+def _in_bulk(name: str, title: str, move: Callable[..., bool]) -> Callable[..., None]:
+    def run(page: Any, request: HttpRequest, queryset: QuerySet[Shipment]) -> None:
+        if queryset.count() > MOST_AT_ONCE:
+            messages.error(
+                request,
+                f"Choose up to {MOST_AT_ONCE}, or use the roast day's page. Nothing was done.",
+            )
+            return
+        moved, refusals = [], []
+        for pk in queryset.values_list("pk", flat=True):
+            try:
+                moved.append(move(shipment_id=pk, actor=staff(request)))
+            except progress.WrongStateError as error:
+                refusals.append(str(error))
+        if count := sum(moved):
+            messages.success(request, f"Marked {count} parcel{pluralize(count)} {name}.")
+        if already := moved.count(False):
+            messages.info(request, f"{already} had been marked so already.")
+        if refusals:
+            more = f" And {len(refusals) - 20} more." if len(refusals) > 20 else ""
+            messages.error(request, " ".join(refusals[:20]) + more)
+
+    run.__name__ = f"mark_{name}"
+    return admin.action(description=title, permissions=["act"])(run)
+
+
 class ShipmentAdmin(RecordPage):
     list_display = [NUMBER, ROAST_DAY, Column("to", _place, order="name"), CONTENTS, STATE]
-    list_filter = ["state", RoastDayFilter, "problem", "pickup"]
+    list_filter = [WorkFilter, "state", RoastDayFilter, "problem", "pickup"]
     search_fields = [
         "name",
         "customer__email",
@@ -93,31 +144,17 @@ class ShipmentAdmin(RecordPage):
     search_help_text = "Name, postcode, BOX-, INV- or tracking"
     numbers = {"BOX": "pk", "INV": "invoice"}
     ordering = ["-id"]
-    buttons = [MARK_SHIPPED, CHECK_AGAIN, RELEASE_ANYWAY]
-    actions = ["mark_shipped", "check_again"]
+    buttons = BUTTONS
+    actions: Any = [
+        _in_bulk("packed", "Mark packed", progress.pack),
+        _in_bulk("shipped", "Mark shipped, or ready to collect", progress.mark_shipped),
+        _in_bulk("delivered", "Mark delivered, or handed over", progress.mark_delivered),
+        _in_bulk("pulled", "Mark pulled", progress.mark_pulled),
+        "check_again",
+    ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Shipment]:
         return _with_contents()
-
-    @admin.action(description="Mark shipped", permissions=["act"])
-    def mark_shipped(self, request: HttpRequest, queryset: QuerySet[Shipment]) -> None:
-        held = queryset.filter(state=State.HELD)
-        released = queryset.filter(state=State.RELEASED)
-        already = queryset.filter(state=State.SHIPPED).count()
-        shipped = sum(
-            shipments.mark_shipped(shipment_id=pk, actor=staff(request))
-            for pk in released.values_list("pk", flat=True)[:MOST_AT_ONCE]
-        )
-        if shipped:
-            messages.success(request, f"Marked {shipped} parcel{pluralize(shipped)} shipped.")
-        if already:
-            messages.info(request, f"{already} had already shipped.")
-        if left := released.count():
-            messages.warning(request, f"{left} more are not yet marked. Run the action again.")
-        if refused := held.count():
-            names = ", ".join(shipment.number for shipment in held[:20])
-            more = f" and {refused - 20} more" if refused > 20 else ""
-            messages.error(request, f"Not released, so not marked shipped: {names}{more}.")
 
     @admin.action(description="Check again, if kept back", permissions=["act"])
     def check_again(self, request: HttpRequest, queryset: QuerySet[Shipment]) -> None:
@@ -135,7 +172,7 @@ class ShipmentAdmin(RecordPage):
             messages.warning(request, f"{left} more are kept back. Run the action again.")
 
     def status(self, row: Shipment) -> str:
-        return state(row)
+        return lines([state(row), badge("To pull", "bad") if row.to_pull else ""], between=" ")
 
     def panels(self, request: HttpRequest, row: Shipment) -> Iterator[Panel]:
         yield facts(
@@ -145,6 +182,7 @@ class ShipmentAdmin(RecordPage):
                 CUSTOMER,
                 Column("for", lambda shipment: link_to_id(shipment.reference)),
                 Column("invoice", "invoice"),
+                Column("replaces", "replaces"),
                 ADDRESS,
                 Column("method", "method"),
                 TRACKING,
@@ -160,15 +198,18 @@ class ShipmentAdmin(RecordPage):
                 Column("payment read", "payment_read_at"),
                 Column("problem found", "problem"),
                 Column("released", "released_at"),
+                Column("exported", "exported_at"),
+                Column("packed", "packed_at"),
                 Column("shipped", "shipped_at"),
+                Column("delivered", "delivered_at"),
                 amount("sales", "sales", row.invoice.currency),
                 amount("shipping", "shipping", row.invoice.currency),
                 *([amount("discount", "discount", row.invoice.currency)] if row.discount else []),
             ],
         )
         columns = [
-            Column("product", "name"),
-            Column("SKU", "sku"),
+            Column("product", "packed_as"),
+            Column("SKU", lambda line: line.packed_sku or line.sku),
             Column("size", "size"),
             Column("roast", "roast"),
             Column("grind", "grind"),

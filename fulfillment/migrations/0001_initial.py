@@ -8,6 +8,7 @@ import pgtrigger.migrations
 from django.db import migrations, models
 
 import billing.ops.clock
+import billing.ops.folding
 import billing.ops.ids
 
 
@@ -53,6 +54,9 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-on"],
+                "permissions": [
+                    ("plan_roasts", "Can assign coffees, add wholesale, substitute and postpone")
+                ],
             },
         ),
         migrations.CreateModel(
@@ -137,7 +141,10 @@ class Migration(migrations.Migration):
                         choices=[
                             ("held", "Held"),
                             ("released", "Released"),
+                            ("packed", "Packed"),
                             ("shipped", "Shipped"),
+                            ("delivered", "Delivered"),
+                            ("returned", "Returned"),
                             ("canceled", "Canceled"),
                         ],
                         default="held",
@@ -168,7 +175,11 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=billing.ops.clock.now)),
                 ("payment_read_at", models.DateTimeField(blank=True, null=True)),
                 ("released_at", models.DateTimeField(blank=True, null=True)),
+                ("exported_at", models.DateTimeField(blank=True, null=True)),
+                ("packed_at", models.DateTimeField(blank=True, null=True)),
                 ("shipped_at", models.DateTimeField(blank=True, null=True)),
+                ("delivered_at", models.DateTimeField(blank=True, null=True)),
+                ("to_pull", models.BooleanField(default=False)),
                 ("carrier", models.CharField(blank=True, max_length=40)),
                 ("tracking_number", models.CharField(blank=True, max_length=64)),
                 (
@@ -199,6 +210,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "replaces",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="replacements",
+                        to="fulfillment.shipment",
+                    ),
+                ),
+                (
                     "roast_day",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT,
@@ -209,7 +230,9 @@ class Migration(migrations.Migration):
             ],
             options={
                 "permissions": [
-                    ("override_release", "Can release a shipment without a payment check")
+                    ("override_release", "Can release a shipment without a payment check"),
+                    ("correct_address", "Can correct a parcel's address"),
+                    ("reship", "Can send a parcel again, free"),
                 ],
             },
         ),
@@ -236,6 +259,9 @@ class Migration(migrations.Migration):
                     "roasters_choice",
                     models.BooleanField(default=False, verbose_name="roaster's choice"),
                 ),
+                ("packed_sku", models.CharField(blank=True, max_length=64)),
+                ("packed_name", models.CharField(blank=True, max_length=120)),
+                ("substituted", models.BooleanField(default=False)),
                 (
                     "shipment",
                     models.ForeignKey(
@@ -249,12 +275,163 @@ class Migration(migrations.Migration):
                 "ordering": ["id"],
             },
         ),
+        migrations.CreateModel(
+            name="Task",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("leased_until", models.DateTimeField(blank=True, editable=False, null=True)),
+                ("tries", models.PositiveSmallIntegerField(default=0, editable=False)),
+                ("last_error", models.TextField(blank=True, editable=False)),
+                ("set_aside_at", models.DateTimeField(blank=True, editable=False, null=True)),
+                (
+                    "public_id",
+                    models.CharField(
+                        default=functools.partial(billing.ops.ids.new_id, *("task",)),
+                        editable=False,
+                        max_length=40,
+                        unique=True,
+                        verbose_name="id",
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("export", "Export of orders"),
+                            ("tracking", "Import of tracking"),
+                            ("pack", "Packing"),
+                            ("substitute", "Substitution"),
+                            ("postpone", "Postponement"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("by", models.CharField(max_length=254)),
+                ("terms", models.JSONField(default=dict)),
+                ("items", models.JSONField(default=list)),
+                ("total", models.PositiveIntegerField()),
+                ("done", models.PositiveIntegerField(default=0)),
+                ("counts", models.JSONField(default=dict)),
+                ("errors", models.JSONField(default=list)),
+                ("created_at", models.DateTimeField(default=billing.ops.clock.now)),
+                ("finished_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "roast_day",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="fulfillment.roastday",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "bulk task",
+            },
+        ),
+        migrations.CreateModel(
+            name="OrderRow",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("text", models.TextField()),
+                (
+                    "shipment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="fulfillment.shipment",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="rows",
+                        to="fulfillment.task",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Assignment",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("sku", models.CharField(max_length=64)),
+                ("roast", models.CharField(blank=True, max_length=40)),
+                ("packed_sku", models.CharField(max_length=64)),
+                ("packed_name", models.CharField(max_length=120)),
+                (
+                    "roast_day",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="assignments",
+                        to="fulfillment.roastday",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("roast_day", "sku", "roast"), name="one_assignment"
+                    )
+                ],
+            },
+        ),
         migrations.AddIndex(
             model_name="shipment",
             index=models.Index(
                 condition=models.Q(("state", "held")),
                 fields=["roast_day", "id"],
                 name="shipment_held",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="shipment",
+            index=models.Index(
+                condition=models.Q(("state__in", ["released", "packed"])),
+                fields=["roast_day", "id"],
+                name="shipment_ready",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="shipment",
+            index=models.Index(
+                condition=models.Q(("to_pull", True)), fields=["id"], name="shipment_to_pull"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="shipment",
+            index=models.Index(
+                condition=models.Q(("pickup", True), ("state", "shipped")),
+                fields=["id"],
+                name="shipment_to_collect",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="shipment",
+            index=models.Index(
+                billing.ops.folding.Squeezed("tracking_number"), name="shipment_tracking"
             ),
         ),
         migrations.AddConstraint(
@@ -267,8 +444,8 @@ class Migration(migrations.Migration):
                 name="in_order",
                 sql=pgtrigger.compiler.UpsertTriggerSql(
                     declare="DECLARE _is_valid_transition BOOLEAN;",
-                    func='SELECT CONCAT(OLD."state", \':\', NEW."state") = ANY(\'{held:released,released:shipped,released:held,held:canceled,released:canceled}\'::text[]) INTO _is_valid_transition; IF (_is_valid_transition IS FALSE AND OLD."state" IS DISTINCT FROM NEW."state") THEN RAISE EXCEPTION \'pgtrigger: Invalid transition of field "state" from "%" to "%" on table %\', OLD."state", NEW."state", TG_TABLE_NAME; ELSE RETURN NEW; END IF;',
-                    hash="f335bf3ca42653364d51bb340a750f6331d1d3bb",
+                    func='SELECT CONCAT(OLD."state", \':\', NEW."state") = ANY(\'{held:released,held:canceled,released:held,released:packed,released:shipped,released:canceled,packed:held,packed:shipped,packed:canceled,shipped:delivered,shipped:returned,delivered:returned}\'::text[]) INTO _is_valid_transition; IF (_is_valid_transition IS FALSE AND OLD."state" IS DISTINCT FROM NEW."state") THEN RAISE EXCEPTION \'pgtrigger: Invalid transition of field "state" from "%" to "%" on table %\', OLD."state", NEW."state", TG_TABLE_NAME; ELSE RETURN NEW; END IF;',
+                    hash="8b6a778802e576e34db666edbf3b4699b644cff3",
                     operation="UPDATE",
                     pgid="pgtrigger_in_order_8aff1",
                     table="fulfillment_shipment",
@@ -288,6 +465,12 @@ class Migration(migrations.Migration):
                     table="fulfillment_shipment",
                     when="BEFORE",
                 ),
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="orderrow",
+            constraint=models.UniqueConstraint(
+                fields=("task", "shipment"), name="one_row_a_parcel"
             ),
         ),
     ]

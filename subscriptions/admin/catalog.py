@@ -9,10 +9,11 @@ from unfold.forms import PaginationInlineFormSet
 from billing import money
 from billing.admin.amounts import PricedInline
 from billing.ops.admin.columns import Column, Tone, badge, lines, unbroken
-from billing.ops.admin.forms import UniqueForm
+from billing.ops.admin.forms import PartInline, UniqueForm
 from billing.ops.admin.pages import Page
 from billing.ops.middleware import shop_of
-from subscriptions.models import Cadence, Grind, Product, Roast, Variant
+from subscriptions import announcements
+from subscriptions.models import BlendPart, Cadence, Grind, Product, Roast, Variant
 
 TONES: dict[str, Tone] = {"available": "good", "closed": "waiting", "sold_out": "bad"}
 
@@ -55,13 +56,66 @@ class ProductForm(forms.ModelForm[Product]):
             raise forms.ValidationError("A product can't stand in for itself.")
         return substitute
 
+    def clean(self) -> None:
+        super().clean()
+        out = self.cleaned_data.get("status") in (Product.Status.SOLD_OUT, Product.Status.RETIRED)
+        changed = {"status", "substitute"} & set(self.changed_data)
+        if out and changed and self.instance.pk and announcements.items_of(self.instance).exists():
+            self.add_error(
+                "status",
+                "It has subscribers, who have to be told. Use “Mark sold out or retired” above.",
+            )
+
+
+class PartsFormSet(PaginationInlineFormSet):
+    def clean(self) -> None:
+        super().clean()
+        kept = [
+            f.cleaned_data
+            for f in self.forms
+            if f.cleaned_data and not f.cleaned_data.get("DELETE")
+        ]
+        if any(self.errors) or not kept:
+            return
+        if sum(part["percent"] for part in kept) != 100:
+            raise forms.ValidationError("The parts have to add up to 100%.")
+        blend = self.instance
+        is_a_part = blend.pk and BlendPart.objects.filter(coffee=blend).exists()
+        if is_a_part or any(
+            part["coffee"] == blend or part["coffee"].parts.exists() for part in kept
+        ):
+            raise forms.ValidationError(
+                "A blend can't be a part of a blend. List the single coffees."
+            )
+
+
+class PartsInline(PartInline):
+    model = BlendPart
+    fk_name = "blend"
+    formset = PartsFormSet
+    min_num = 0
+
 
 @admin.register(Product)
 class ProductAdmin(Page):
     form = ProductForm
-    inlines = [SizeInline]
+    inlines = [SizeInline, PartsInline]
+    change_form_outer_before_template = "admin/support/product_buttons.html"
     fieldsets = [
-        (None, {"fields": ["name", "kind", "origin", "tasting_notes", "description", "roasts"]}),
+        (
+            None,
+            {
+                "fields": [
+                    "name",
+                    "kind",
+                    "origin",
+                    "tasting_notes",
+                    "description",
+                    "roasts",
+                    "roast_loss",
+                ]
+            },
+        ),
         ("Selling", {"fields": ["status", "substitute", "tax_class", "position"]}),
     ]
     list_filter = ["kind", "status"]

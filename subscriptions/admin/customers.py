@@ -1,36 +1,27 @@
+"""The one search box, and the page from which support answers a ticket."""
+
 from collections.abc import Iterator
 from typing import Any
 
-from django import forms
 from django.contrib import admin
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST
 
-from billing import credits
-from billing.admin import invoices
-from billing.admin.amounts import AmountForm, amount
-from billing.models import Card, Customer, Invoice
-from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
-from billing.ops.admin.columns import Column, lines, link
+from billing.models import Customer
+from billing.ops import audit
+from billing.ops.admin.actions import staff
+from billing.ops.admin.columns import Column, badge, lines, link, page_url
 from billing.ops.admin.filters import by_day
 from billing.ops.admin.pages import RecordPage
-from billing.ops.admin.panels import Panel, facts, related, table
-from billing.ops.audit import Actor
-from billing.ops.middleware import shop_of
-from billing.ops.models import SentMail
-from fulfillment.admin.refund_actions import PERMISSION
-from fulfillment.admin.refunds import refunds_table
-from fulfillment.admin.shipments import shipments_table
-from subscriptions.admin import subscriptions
-from subscriptions.admin.disputes import disputes_table
-
-EMAIL = Column("email", "email")
-SINCE = Column("customer since", "created_at")
-
-
-def _expires(card: Card) -> str:
-    return f"{card.exp_month:02d}/{card.exp_year}" if card.exp_month else ""
+from billing.ops.admin.panels import Panel
+from subscriptions.admin import customer_panels, subscriptions
+from subscriptions.admin.customer_actions import BUTTONS
+from subscriptions.privacy.holdings import Holdings
+from subscriptions.support import search
 
 
 def _states(customer: Customer) -> str:
@@ -38,96 +29,71 @@ def _states(customer: Customer) -> str:
     return lines((link(row, subscriptions.state(row)) for row in rows), between=" ")
 
 
-CARDS = [
-    Column("card", str),
-    Column("expires", _expires),
-    Column("state", lambda card: invoices.card_trouble(card) or "Usable"),
-    Column("Stripe id", "stripe_id"),
-    Column("Stripe customer", "stripe_customer_id"),
-]
-
-
-class CreditForm(AmountForm, ReasonForm):
-    credits_seen = forms.IntegerField(widget=forms.HiddenInput)
-
-
-def _give_credit(customer: Customer, actor: Actor, **typed: Any) -> Result:
-    try:
-        given = credits.give(customer_id=customer.pk, actor=actor, **typed)
-    except ValidationError as error:
-        return refused(" ".join(error.messages))
-    if given:
-        return done("The credit goes towards their next renewal.")
-    return unchanged("Their credit has changed since you looked, so none was added.")
-
-
-GIVE_CREDIT = Action(
-    name="give-credit",
-    label="Give store credit",
-    explanation="It comes off their next renewal.",
-    run=_give_credit,
-    offered=lambda customer: True,
-    form=CreditForm,
-    seen=lambda customer: {"credits_seen": customer.credits.count()},
-    permission=PERMISSION,
-)
+def _places(customer: Customer) -> str:
+    return lines(
+        dict.fromkeys(f"{row.city} {row.postcode}".strip() for row in customer.subscriptions.all())
+    )
 
 
 @admin.register(Customer)
 class CustomerAdmin(RecordPage):
     list_display = [
         Column("name", lambda customer: link(customer, customer.name), order="name"),
-        EMAIL,
+        Column("email", "email"),
+        Column("place", _places),
         Column("subscriptions", _states),
-        SINCE,
+        Column("customer since", "created_at"),
     ]
     list_filter = [by_day("created_at", "first signup")]
-    search_fields = [
-        "name",
-        "email",
-        "public_id__exact",
-        "cards__last4__exact",
-        "cards__stripe_id__exact",
-        "cards__stripe_customer_id__exact",
-    ]
-    search_help_text = "Name, email, last four, INV-, BOX- or id"
-    numbers = {"INV": "invoices", "BOX": "shipments"}
+    search_fields = ["name"]  # which shows the box; `get_search_results` does the work
+    search_help_text = "Name, email, phone, postcode, last four, any number or id"
     ordering = ["-id"]
-    buttons = [GIVE_CREDIT]
+    buttons = BUTTONS
+    shows_history = False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Customer]:
         return Customer.objects.prefetch_related("subscriptions")
 
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        found = (
+            queryset.filter(pk__in=search.customers(search_term))
+            if search_term.strip()
+            else queryset
+        )
+        return found, False
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        page = super().changelist_view(request, extra_context)
+        found = (getattr(page, "context_data", None) or {}).get("cl")
+        if found and found.query.strip() and found.result_count == 1:
+            return redirect(page_url(found.result_list[0]))
+        return page
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.export))
+        return [
+            path("<slug:object_id>/export/", view, name="billing_customer_export"),
+            *super().get_urls(),
+        ]
+
+    def export(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        if not request.user.has_perm("billing.export_customer"):
+            raise PermissionDenied
+        customer = get_object_or_404(Customer, public_id=object_id)
+        audit.record(staff(request), "data_exported", customer)
+        return JsonResponse(
+            Holdings(customer).export(),
+            json_dumps_params={"indent": 2, "ensure_ascii": False},
+            headers={"Content-Disposition": f'attachment; filename="{customer.public_id}.json"'},
+        )
+
     def heading(self, row: Customer) -> str:
         return row.name
 
+    def status(self, row: Customer) -> str:
+        return badge("Erased", "quiet") if row.erased_at else ""
+
     def panels(self, request: HttpRequest, row: Customer) -> Iterator[Panel]:
-        credit = amount("store credit", "credit", shop_of(request).currency)
-        yield facts("Customer", row, [EMAIL, SINCE, credit, Column("id", "public_id")])
-        yield related(
-            "Subscriptions",
-            subscriptions.with_items().order_by("-id"),
-            [
-                subscriptions.SUBSCRIPTION,
-                subscriptions.BOX,
-                subscriptions.STATE,
-                subscriptions.RENEWS,
-            ],
-            customer=row.pk,
-        )
-        yield table("Cards", row.cards.order_by("-id"), CARDS, empty="No card is saved.")
-        yield related(
-            "Invoices",
-            Invoice.objects.order_by("-id"),
-            [invoices.NUMBER, invoices.ISSUED, invoices.TOTAL, invoices.STATE, invoices.PAID],
-            customer=row.pk,
-        )
-        yield shipments_table(customer=row.pk)
-        yield refunds_table(invoice__customer=row.pk)
-        yield disputes_table(invoice__customer=row.pk)
-        yield related(
-            "Emails",
-            SentMail.objects.order_by("-id"),
-            [Column("subject", link), Column("sent", "sent_at")],
-            customer=row.public_id,
-        )
+        return customer_panels.of(request, row)

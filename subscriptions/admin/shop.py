@@ -22,6 +22,7 @@ from unfold.widgets import (
 
 from billing import money
 from billing.address import COUNTRY_NAMES
+from billing.admin.amounts import AmountField
 from billing.models import Invoice
 from billing.ops import logos
 from billing.ops.admin.columns import page_url
@@ -122,9 +123,21 @@ class ShopAdmin(Page):
                 "long_term_notice_days",
                 "card_notice_days",
                 "grace_notice_days",
+                "price_notice_days",
             ],
+            "Staff": ["refund_limit"] * self.has_change_permission(request) + ["roaster_kilograms"],
+            "Privacy": ["keep_event_days", "keep_mail_days"],
         }
         return [(title, {"fields": fields}) for title, fields in groups.items()]
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name != "refund_limit":
+            return super().formfield_for_dbfield(db_field, request, **kwargs)
+        return AmountField(
+            currency=shop_of(request).currency,
+            label="Support's refund limit",
+            help_text="For each invoice, and for a customer's store credit in any 30 days.",
+        )
 
     def logo(self, shop: Shop) -> str:
         if not shop.has_logo:

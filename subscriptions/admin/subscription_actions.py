@@ -1,10 +1,12 @@
 from datetime import date
 
 from django import forms
+from django.db import transaction
 
+from billing.ops import audit, ids
 from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
 from billing.ops.audit import Actor
-from subscriptions import lifecycle, renewals
+from subscriptions import holds, lifecycle, notice_kinds, notices
 from subscriptions.lifecycle import Skip
 from subscriptions.models import Subscription
 from subscriptions.schedule import in_full
@@ -80,19 +82,35 @@ def _skip(subscription: Subscription, actor: Actor, reason: str, renews_on: date
 
 
 def _lift_hold(subscription: Subscription, actor: Actor, reason: str) -> Result:
-    if subscription.hold != Subscription.Hold.ERROR:
-        return unchanged("It is not on hold after an error.")
-    renewals.lift_hold(subscription_id=subscription.pk, actor=actor, reason=reason)
-    return done("The hold is lifted.")
+    if holds.lift(subscription_id=subscription.pk, actor=actor, reason=reason):
+        return done("The hold is lifted.")
+    return unchanged("It is not on hold after an error or a returned parcel.")
+
+
+class CardLinkForm(ReasonForm):
+    key = forms.SlugField(widget=forms.HiddenInput, max_length=20)
+
+
+def _send_card_link(subscription: Subscription, actor: Actor, reason: str, key: str) -> Result:
+    if not subscription.is_running:
+        return unchanged("It is canceled, so it needs no card.")
+    with transaction.atomic():
+        notices.queue(notice_kinds.CARD_LINK, subscription, about=key, urgent=True)
+        audit.record(actor, "card_link_sent", subscription, reason=reason)
+    return done(f"The link is on its way to {subscription.customer.email}.")
 
 
 BUTTONS = [
     Action(
         name="lift-hold",
         label="Lift hold",
-        explanation="A renewal that is due runs at once. Put right what caused the hold first.",
+        explanation="First put right the error, or confirm the address with the customer. "
+        "A renewal that is due may run at once.",
         run=_lift_hold,
-        offered=lambda row: row.hold == Subscription.Hold.ERROR and row.state != State.EXPIRED,
+        offered=lambda row: (
+            row.hold in (Subscription.Hold.ERROR, Subscription.Hold.RETURNED)
+            and row.state != State.EXPIRED
+        ),
         form=ReasonForm,
     ),
     Action(
@@ -103,6 +121,15 @@ BUTTONS = [
         offered=lambda row: row.is_running and _next_box_on(row),
         form=SkipForm,
         seen=lambda subscription: {"renews_on": str(_next_box_on(subscription))},
+    ),
+    Action(
+        name="card-link",
+        label="Send a card link",
+        explanation="Emails the customer a page on which to give a new card, with no sign-in.",
+        run=_send_card_link,
+        offered=lambda row: row.is_running,
+        form=CardLinkForm,
+        seen=lambda subscription: {"key": ids.token(12)},
     ),
     Action(
         name="cancel",

@@ -1,4 +1,5 @@
 from django.urls import re_path
+from rest_framework.views import APIView
 
 from subscriptions.api import (
     card_page,
@@ -14,7 +15,7 @@ from subscriptions.api import (
 )
 from subscriptions.api.routing import route
 
-VIEWS = {
+VIEWS: dict[str, tuple[str, type[APIView]]] = {
     "catalog": ("catalog", catalog.CatalogView),
     "signup": ("signups/<str:id>", signups.SignupView),
     "me": ("me", customers.SignedInView),
@@ -33,6 +34,10 @@ VIEWS = {
     "parcels": ("parcels", parcels.ParcelsView),
     "parcel": ("parcels/<str:id>", parcels.ParcelView),
     "ship": ("parcels/<str:id>/ship", parcels.ShipView),
+    **{
+        name: (f"parcels/<str:id>/{name}", parcels.step_view(name, *step))
+        for name, step in parcels.STEPS.items()
+    },
     "schema": ("schema", reference.SchemaView),
 }
 

@@ -68,6 +68,8 @@ class EditItem(Change):
         new = self._select(old)
         new.pk, new.public_id = old.pk, old.public_id
         new.subscription, new.once = occasion.subscription, old.once
+        if new.variant == old.variant:
+            new.next_price, new.next_price_on = old.next_price, old.next_price_on
         if old.pk:
             new.save(force_update=True)
         elif (new.unit_price, new.quantity) != (old.unit_price, old.quantity) or not self.paid_box:

@@ -111,7 +111,7 @@ class Reschedule(Change):
         if before.unpaid and self.to < soonest:
             raise ValidationError({"to": f"With a box unpaid, choose {in_full(soonest)} or later."})
         roast = roast_for(shop, RoastCalendar.load(shop), self.to)
-        if any(box.roast.on == roast.on for box in before.changeable_boxes):
+        if any(box.roast.on == roast.on for box in before.boxes_in_the_way):
             after = in_full(shop.date_of(roast.cutoff_at))
             already = f"A paid box is already being roasted on {in_full(roast.on)}."
             raise ValidationError({"to": f"{already} Choose a day after {after}."})
@@ -134,8 +134,8 @@ class SendNow(Change):
             return _no_next_box(outlook)
         if outlook.unpaid:
             return f"One box is already waiting for its payment. {outlook.unpaid.standing.label}"
-        if outlook.changeable_boxes:
-            roast = in_full(outlook.changeable_boxes[0].roast.on)
+        if outlook.boxes_in_the_way:
+            roast = in_full(outlook.boxes_in_the_way[0].roast.on)
             problem = f"A paid box is already being roasted on {roast}."
         elif subscription.hold:
             problem = "This subscription is on hold. Please write to us."

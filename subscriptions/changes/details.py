@@ -13,7 +13,7 @@ from billing.models import Attempt, Card
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
 from fulfillment import shipments
-from subscriptions import orders
+from subscriptions import holds, orders
 from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, not_running
 from subscriptions.models import Subscription
 from subscriptions.models.rates import methods_for
@@ -48,6 +48,9 @@ class ChangeAddress(Change):
         subscription.set_address(address)
         subscription.shipping_method = method
         subscription.save()
+        holds.doubt_address(
+            subscription, occasion.actor, "The address is confirmed.", doubted=False
+        )
         # A box that was paid for as a pickup has paid for no delivery.
         unposted = any(b.pickup and not b.paid_shipping for b in occasion.before.changeable_boxes)
         follows = self.paid_box and (method.pickup or not unposted)

@@ -2,6 +2,7 @@ import functools
 from decimal import Decimal
 
 import django.contrib.postgres.fields
+import django.contrib.postgres.indexes
 import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.text
@@ -13,6 +14,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import billing.ops.clock
+import billing.ops.folding
 import billing.ops.ids
 import subscriptions.incident_wording
 import subscriptions.models.incident
@@ -23,6 +25,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("billing", "0001_initial"),
+        ("fulfillment", "0001_initial"),
         ("ops", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
@@ -160,6 +163,31 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Note",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("author", models.CharField(max_length=254)),
+                ("text", models.TextField()),
+                ("at", models.DateTimeField(default=billing.ops.clock.now)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="billing.customer",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="Roast",
             fields=[
                 (
@@ -225,6 +253,20 @@ class Migration(migrations.Migration):
                 ("tasting_notes", models.CharField(blank=True, max_length=120)),
                 ("description", models.TextField(blank=True)),
                 (
+                    "roast_loss",
+                    models.DecimalField(
+                        decimal_places=1,
+                        default=Decimal("16"),
+                        help_text="The weight that roasting takes. A blend's parts each have their own.",
+                        max_digits=4,
+                        validators=[
+                            django.core.validators.MinValueValidator(Decimal("0")),
+                            django.core.validators.MaxValueValidator(Decimal("50")),
+                        ],
+                        verbose_name="roast loss, %",
+                    ),
+                ),
+                (
                     "tax_class",
                     models.CharField(
                         choices=[
@@ -263,6 +305,49 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["position", "id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="ExtraRoast",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("grams", models.PositiveIntegerField(help_text="Roasted weight.")),
+                ("note", models.CharField(blank=True, max_length=80)),
+                (
+                    "roast_day",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="fulfillment.roastday",
+                    ),
+                ),
+                (
+                    "coffee",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="subscriptions.product",
+                    ),
+                ),
+                (
+                    "roast",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="subscriptions.roast",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
@@ -406,11 +491,13 @@ class Migration(migrations.Migration):
                         choices=[
                             ("error", "Set aside after an error"),
                             ("dispute", "A payment is disputed"),
+                            ("returned", "A parcel came back"),
                         ],
                         help_text="Stops renewals.",
                         max_length=16,
                     ),
                 ),
+                ("address_in_doubt", models.BooleanField(default=False, editable=False)),
                 ("hold_note", models.TextField(blank=True)),
                 (
                     "ending",
@@ -536,7 +623,7 @@ class Migration(migrations.Migration):
                 ("scope", models.CharField(max_length=120)),
                 ("key", models.CharField(max_length=255, verbose_name="idempotency key")),
                 ("fingerprint", models.CharField(max_length=64)),
-                ("email", models.EmailField(max_length=254)),
+                ("email", models.EmailField(db_index=True, max_length=254)),
                 ("bill", models.JSONField()),
                 ("boxes", models.JSONField()),
                 (
@@ -766,7 +853,10 @@ class Migration(migrations.Migration):
                                 ("signups:write", "Sign up many buyers from one server"),
                                 ("invoices:read", "Read invoices"),
                                 ("parcels:read", "List parcels, with their addresses and tracking"),
-                                ("parcels:ship", "Mark released parcels shipped"),
+                                (
+                                    "parcels:ship",
+                                    "Mark parcels packed, shipped, delivered or returned",
+                                ),
                             ],
                             max_length=32,
                         ),
@@ -942,6 +1032,8 @@ class Migration(migrations.Migration):
                         default=False, help_text="Only in the next box.", verbose_name="one-off"
                     ),
                 ),
+                ("next_price", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("next_price_on", models.DateField(blank=True, null=True)),
                 (
                     "grind",
                     models.ForeignKey(
@@ -1070,6 +1162,54 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.CreateModel(
+            name="BlendPart",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "percent",
+                    models.DecimalField(
+                        decimal_places=2,
+                        help_text="Of the roasted weight.",
+                        max_digits=5,
+                        validators=[
+                            django.core.validators.MinValueValidator(Decimal("0.01")),
+                            django.core.validators.MaxValueValidator(Decimal("100")),
+                        ],
+                    ),
+                ),
+                (
+                    "blend",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="parts",
+                        to="subscriptions.product",
+                    ),
+                ),
+                (
+                    "coffee",
+                    models.ForeignKey(
+                        limit_choices_to={"kind": "coffee"},
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="subscriptions.product",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "part of the blend",
+                "verbose_name_plural": "parts, if it is a blend",
+                "ordering": ["id"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("blend", "coffee"), name="one_part_a_coffee")
+                ],
+            },
+        ),
         migrations.AddIndex(
             model_name="subscription",
             index=models.Index(
@@ -1090,6 +1230,33 @@ class Migration(migrations.Migration):
             model_name="subscription",
             index=models.Index(
                 condition=models.Q(("hold", "error")), fields=["id"], name="subscription_set_aside"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="subscription",
+            index=models.Index(
+                condition=models.Q(("hold", "returned")),
+                fields=["id"],
+                name="subscription_returned",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="subscription",
+            index=django.contrib.postgres.indexes.GinIndex(
+                billing.ops.folding.Words("name"), name="subscription_name_words"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="subscription",
+            index=models.Index(billing.ops.folding.PhoneEnding("phone"), name="subscription_phone"),
+        ),
+        migrations.AddIndex(
+            model_name="subscription",
+            index=models.Index(
+                django.contrib.postgres.indexes.OpClass(
+                    billing.ops.folding.Squeezed("postcode"), "text_pattern_ops"
+                ),
+                name="subscription_postcode",
             ),
         ),
         pgtrigger.migrations.AddTrigger(

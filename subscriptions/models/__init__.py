@@ -1,18 +1,23 @@
 from subscriptions.models.catalog import Cadence, Grind, Product, Roast, TaxClass, Variant
 from subscriptions.models.incident import Incident
+from subscriptions.models.note import Note
 from subscriptions.models.notices import Opening, ReminderRound
 from subscriptions.models.rates import ShippingMethod, ShippingZone, TaxRate
 from subscriptions.models.revenue import RevenueChange
+from subscriptions.models.roastery import BlendPart, ExtraRoast
 from subscriptions.models.signup import Signup, SignupItem
 from subscriptions.models.subscription import Cycle, Item, Selection, Subscription
 from subscriptions.models.token import Token
 
 __all__ = [
+    "BlendPart",
     "Cadence",
     "Cycle",
+    "ExtraRoast",
     "Grind",
     "Incident",
     "Item",
+    "Note",
     "Opening",
     "Product",
     "ReminderRound",

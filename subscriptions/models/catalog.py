@@ -1,9 +1,13 @@
+from decimal import Decimal
+
 from django.core.exceptions import ValidationError
-from django.core.validators import MinValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.functions import Lower
 
 from subscriptions.schedule import Interval
+
+USUAL_LOSS = Decimal(16)
 
 
 class TaxClass(models.TextChoices):
@@ -95,6 +99,14 @@ class Product(models.Model):
     description = models.TextField(blank=True)
     roasts = models.ManyToManyField(
         Roast, blank=True, related_name="products", help_text="The roasts that a buyer can choose."
+    )
+    roast_loss = models.DecimalField(
+        "roast loss, %",
+        max_digits=4,
+        decimal_places=1,
+        default=USUAL_LOSS,
+        validators=[MinValueValidator(Decimal(0)), MaxValueValidator(Decimal(50))],
+        help_text="The weight that roasting takes. A blend's parts each have their own.",
     )
     tax_class = models.CharField(max_length=16, choices=TaxClass, default=TaxClass.COFFEE)
     substitute = models.ForeignKey(

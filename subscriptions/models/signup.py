@@ -18,7 +18,7 @@ class Signup(Agreement):
     scope = models.CharField(max_length=120)
     key = models.CharField("idempotency key", max_length=255)
     fingerprint = models.CharField(max_length=64)
-    email = models.EmailField()
+    email = models.EmailField(db_index=True)
     # Set only if the buyer was signed in, and so is known to own the email address.
     customer = models.ForeignKey(Customer, models.PROTECT, null=True, blank=True, related_name="+")
     bill = models.JSONField()

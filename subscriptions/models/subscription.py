@@ -5,6 +5,7 @@ from typing import Any
 
 import pgtrigger
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex, OpClass
 from django.db import models
 from django.db.models import Q
 from django_fsm import FSMField, transition
@@ -12,6 +13,7 @@ from django_fsm import FSMField, transition
 from billing.models import Addressed, Card, Customer, Invoice
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
+from billing.ops.folding import PhoneEnding, Squeezed, Words
 from billing.ops.ids import new_id
 from billing.ops.models import Leased
 from fulfillment.shipments import Destination
@@ -93,6 +95,7 @@ class Subscription(Agreement, Leased):
     class Hold(models.TextChoices):
         ERROR = "error", "Set aside after an error"
         DISPUTE = "dispute", "A payment is disputed"
+        RETURNED = "returned", "A parcel came back"
 
     public_id = models.CharField(
         "id", max_length=40, unique=True, default=partial(new_id, "subscription"), editable=False
@@ -123,6 +126,7 @@ class Subscription(Agreement, Leased):
     takes_credit = models.BooleanField(default=True, editable=False)
 
     hold = models.CharField(max_length=16, choices=Hold, blank=True, help_text="Stops renewals.")
+    address_in_doubt = models.BooleanField(default=False, editable=False)
     hold_note = models.TextField(blank=True)
     ending = models.CharField(max_length=16, choices=Ending, blank=True)
     cancel_reason = models.CharField(max_length=16, choices=CancelReason, blank=True)
@@ -143,6 +147,12 @@ class Subscription(Agreement, Leased):
                 name="subscription_ending",
             ),
             models.Index(fields=["id"], condition=Q(hold="error"), name="subscription_set_aside"),
+            models.Index(fields=["id"], condition=Q(hold="returned"), name="subscription_returned"),
+            GinIndex(Words("name"), name="subscription_name_words"),
+            models.Index(PhoneEnding("phone"), name="subscription_phone"),
+            models.Index(
+                OpClass(Squeezed("postcode"), "text_pattern_ops"), name="subscription_postcode"
+            ),
         ]
         triggers = [
             pgtrigger.Protect(name="kept", operation=pgtrigger.Delete),
@@ -210,6 +220,9 @@ class Subscription(Agreement, Leased):
 class Item(Selection):
     subscription = models.ForeignKey(Subscription, models.CASCADE, related_name="items")
     once = models.BooleanField("one-off", default=False, help_text="Only in the next box.")
+    # A price that has been announced, and the first renewal date to which it applies.
+    next_price = models.PositiveBigIntegerField(null=True, blank=True)
+    next_price_on = models.DateField(null=True, blank=True)
 
 
 class Cycle(models.Model):

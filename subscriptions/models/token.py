@@ -23,7 +23,7 @@ class Scope(models.TextChoices):
     SIGNUPS = "signups:write", "Sign up many buyers from one server"
     INVOICES = "invoices:read", "Read invoices"
     PARCELS = "parcels:read", "List parcels, with their addresses and tracking"
-    SHIP = "parcels:ship", "Mark released parcels shipped"
+    SHIP = "parcels:ship", "Mark parcels packed, shipped, delivered or returned"
 
 
 # Any one of these lets staff do the same thing in the admin.

@@ -156,7 +156,7 @@ def _shipments() -> Iterator[Rule]:
     yield (
         "a released shipment passed the payment check, or the owner gave a reason",
         Shipment.objects.exclude(released_at=None)
-        .filter(Q(payment_read_at=None) | ~Q(problem=""), invoice__total__gt=0)
+        .filter(Q(payment_read_at=None) | ~Q(problem=""), invoice__total__gt=0, replaces=None)
         .filter(~Exists(by_hand)),
     )
 

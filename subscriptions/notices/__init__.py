@@ -11,11 +11,10 @@ from subscriptions.notice_kinds import (
     PAYMENT_FAILED,
     RECEIPT,
     REFUNDED,
-    SHIPPED,
     SOLD_OUT,
     WELCOME,
 )
-from subscriptions.notices.queueing import queue, queue_ended
+from subscriptions.notices.queueing import queue, queue_ended, queue_for_all
 
 __all__ = [
     "CANCELED",
@@ -24,9 +23,9 @@ __all__ = [
     "PAYMENT_FAILED",
     "RECEIPT",
     "REFUNDED",
-    "SHIPPED",
     "SOLD_OUT",
     "WELCOME",
     "queue",
     "queue_ended",
+    "queue_for_all",
 ]

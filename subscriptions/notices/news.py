@@ -1,20 +1,11 @@
 """Notices of what has happened. Each function returns None if its notice is no longer true."""
 
-from datetime import timedelta
-
 from billing.models import Invoice, Refund
-from billing.ops import clock
 from billing.ops.models import OutboxMessage, Shop
-from fulfillment.models import Shipment
-from fulfillment.shipments import BoxLine
 from subscriptions import lifecycle, links, outlook
 from subscriptions.models import Subscription
 from subscriptions.notice_kinds import ENDED, Context
-from subscriptions.notices.renewing import coming_box
-
-# By then the parcel has come, or its owner has written to ask.
-SHIPPED_LATEST = timedelta(days=14)
-READY_TO_COLLECT = "Your box from {shop} is ready to collect"
+from subscriptions.notices.renewing import card_edition, coming_box
 
 
 def sold_out(
@@ -24,15 +15,6 @@ def sold_out(
         return None
     box = coming_box(outlook.of(shop, subscription.pk))
     return {"missing": missing, "skipped": skipped, "box": box}
-
-
-def shipped(shop: Shop, subscription: Subscription, shipment_id: int) -> Context | None:
-    recent = Shipment.objects.filter(shipped_at__gt=clock.now() - SHIPPED_LATEST)
-    shipment = recent.filter(pk=shipment_id).first()
-    if shipment is None:
-        return None
-    context: Context = {"shipment": shipment, "items": list(map(BoxLine.of, shipment.lines.all()))}
-    return context | {"subject": READY_TO_COLLECT} if shipment.pickup else context
 
 
 def refunded(shop: Shop, subscription: Subscription, refund_id: int) -> Context | None:
@@ -70,3 +52,8 @@ def farewell(shop: Shop, subscription: Subscription) -> Context:
 
 def fresh_link(shop: Shop, subscription: Subscription, route: str, target: str) -> Context:
     return {"url": links.url(route, subscription, target), "route": route}
+
+
+def card_link(shop: Shop, subscription: Subscription) -> Context | None:
+    url = links.url("card-link", subscription, card_edition(subscription.card))
+    return {"url": url} if subscription.is_running else None

@@ -1,9 +1,13 @@
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from billing.ops import outbox
 from billing.ops.models import Shop
 from subscriptions.models import Subscription
 from subscriptions.notice_kinds import ENDED, Notice
+
+AT_A_TIME = 2000
 
 
 def queue(
@@ -29,3 +33,16 @@ def queue(
 def queue_ended(shop: Shop, subscription: Subscription) -> None:
     """Time runs out at midnight. The news waits for the morning."""
     queue(ENDED, subscription, not_before=shop.reminders_begin_at(shop.today()))
+
+
+def queue_for_all(
+    notice: Notice, subscriptions: QuerySet[Subscription], *, about: str, **facts: object
+) -> int:
+    rows = list(subscriptions.values_list("pk", "public_id"))
+    for start in range(0, len(rows), AT_A_TIME):
+        payloads = {
+            f"{public_id}:{about}": {"subscription_id": pk, **facts}
+            for pk, public_id in rows[start : start + AT_A_TIME]
+        }
+        outbox.add_or_revive(notice.name, payloads)
+    return len(rows)

@@ -94,6 +94,11 @@ def _facts(shop: Shop, notice: Notice) -> Context:
         "missing": [["Sample Blend", "Sample Single Origin"]],
         "can_undo": notice == kinds.CANCELED,
         "card_url": link if notice == kinds.CARD_EXPIRING else "",
+        "short": "Sample Single Origin",
+        "coffee": "Sample Blend, 12 oz",
+        "old": 18 * unit,
+        "new": 19 * unit,
+        "applies_on": today + shop.price_notice_days * day,
         "route": "pay-link",
         **dict.fromkeys(["pay_url", "skip_url", "url"], link),
     }

@@ -11,7 +11,7 @@ from billing.ops.models import OutboxMessage, Shop
 from subscriptions import notice_kinds as kinds
 from subscriptions.models import Subscription
 from subscriptions.notice_kinds import Context, Notice
-from subscriptions.notices import letters, news, paying, renewing
+from subscriptions.notices import catalog, letters, news, parcels, paying, renewing
 
 # Each is given the shop, the subscription and the queued facts.
 CHECKS: dict[Notice, Callable[..., Context | None]] = {
@@ -23,7 +23,13 @@ CHECKS: dict[Notice, Callable[..., Context | None]] = {
     kinds.PAYMENT_FAILED: paying.payment_failed,
     kinds.GRACE_ENDING: paying.grace_ending,
     kinds.SOLD_OUT: news.sold_out,
-    kinds.SHIPPED: news.shipped,
+    kinds.SHIPPED: parcels.shipped,
+    kinds.AMENDED: parcels.amended,
+    kinds.RETURNED: parcels.returned,
+    kinds.REPLACEMENT: parcels.replacement,
+    kinds.UNAVAILABLE: catalog.unavailable,
+    kinds.PRICE_CHANGE: catalog.price_change,
+    kinds.CARD_LINK: news.card_link,
     kinds.REFUNDED: news.refunded,
     kinds.CANCELED: news.canceled,
     kinds.ENDED: news.farewell,
@@ -45,7 +51,8 @@ def send(message: OutboxMessage) -> bool:
     shop, notice, facts = Shop.load(), kinds.ALL[message.topic], dict(message.payload)
     subscription = _subscription.get(facts.pop("subscription_id"))
     bind_contextvars(subscription=subscription.public_id)
-    context = CHECKS[notice](shop, subscription, **facts)
+    erased = subscription.customer.erased_at
+    context = None if erased else CHECKS[notice](shop, subscription, **facts)
     if context is None:
         return False
     letter = letters.write(shop, notice, subscription, context)

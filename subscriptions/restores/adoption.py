@@ -17,7 +17,7 @@ from billing.ops.audit import SYSTEM
 from billing.ops.models import Shop
 from billing.settlement import settle
 from fulfillment.models import Shipment
-from subscriptions import cycles, pricing, quotes, signups
+from subscriptions import cycles, pricing, quotes, renewals, signups
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Signup, Subscription
 from subscriptions.quotes import Quote
@@ -98,7 +98,7 @@ def _reopen(
     shop: Shop, payment: ForgottenPayment, subscription: Subscription, card: Card, starts_on: date
 ) -> Invoice:
     """Issue the invoice again, as nearly as can be told, and settle it."""
-    items = quotes.items_of(subscription)
+    items = renewals.take_up_prices(shop, subscription, starts_on)
     contents = replace(quotes.contents(items), selections=items)
     quote = quotes.for_contents(shop, subscription, contents)
     credit = int(payment.metadata.get("credit", 0))

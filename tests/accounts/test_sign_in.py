@@ -186,7 +186,7 @@ def test_staff_get_no_code_and_keep_their_password(shop, client):
     client.post("/admin/login/", {"username": "Owner@example.com", "password": "correct horse"})
 
     assert codes_sent_to("owner@example.com") == []
-    assert client.get("/admin/").status_code == 200
+    assert client.get("/admin/login/code/").status_code == 200
 
 
 def test_an_owner_who_subscribes_signs_in_as_a_customer_and_no_more(shop):

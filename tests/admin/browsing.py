@@ -4,9 +4,10 @@ import re
 from html import unescape
 from html.parser import HTMLParser
 
-from django.contrib.auth.models import Permission
+from django.contrib.auth.models import Group, Permission
 from django.test import Client
 
+from billing.ops import roles
 from billing.ops.admin.columns import page_url
 from tests.factories import UserFactory
 
@@ -96,6 +97,16 @@ def staff_client(*patterns):
     user = UserFactory()
     if patterns:
         user.user_permissions.set(Permission.objects.filter(codename__regex="|".join(patterns)))
+    client = Client()
+    client.force_login(user)
+    return client
+
+
+def as_role(name):
+    """Signed in as "Support", "Warehouse", "Finance" or "Owner"."""
+    roles.install()
+    user = UserFactory(email=f"{name.lower()}@example.com", is_superuser=name == "Owner")
+    user.groups.set(Group.objects.filter(name=name))
     client = Client()
     client.force_login(user)
     return client

@@ -3,8 +3,8 @@ from datetime import date
 from django.contrib import admin
 from django.db.models import Max
 
-from billing.models import Attempt, Checkout, EventReceipt, Invoice
-from billing.ops import leases
+from billing.models import Attempt, Checkout, Dispute, EventReceipt, Invoice
+from billing.ops import clock, leases
 from billing.ops.admin.columns import admin_url, list_url, page_url
 from billing.ops.models import AuditEntry, OutboxMessage
 from fulfillment.models import RoastDay, Shipment
@@ -79,7 +79,7 @@ def test_a_held_parcel_is_refused_by_name_while_the_others_ship(shop, owner_clie
     alone = owner_client.post(admin_url(Shipment, "do", held.pk, "ship"), follow=True)
 
     assert "Marked 1 parcel shipped." in said(together)
-    assert f"not marked shipped: {held}." in said(together)
+    assert f"{held} has not been released" in said(together)
     assert f"{held} has not been released" in said(alone)
     assert (state(released), state(held)) == ("shipped", "held")
 
@@ -93,6 +93,7 @@ def disputed_parcel(shop):
 
 def test_check_again_leaves_the_reading_to_a_worker(shop, owner_client):
     shipment, dispute = disputed_parcel(shop)
+    Dispute.objects.update(decided_at=clock.now())
     shop.sandbox.close_dispute(dispute["id"], "won")
     calls = shop.sandbox.calls()
 
@@ -121,16 +122,16 @@ def test_retry_now_makes_one_attempt_however_often_one_page_sends_it(shop, owner
     button = buttons(owner_client, subscription.open_invoice)["retry"]
     calls = shop.sandbox.calls()
 
-    press(owner_client, button)
+    press(owner_client, button, reason="They asked")
     assert shop.sandbox.calls() == calls
     shop.run_until_idle()
-    stale = press(owner_client, button)
+    stale = press(owner_client, button, reason="They asked")
     shop.run_until_idle()
 
     assert "none was added" in said(stale)
     assert [attempt.kind for attempt in shop.attempts(subscription)] == ["scheduled", "staff"]
     shop.set_card(subscription, GOOD)
-    act(owner_client, subscription.open_invoice, "retry")
+    act(owner_client, subscription.open_invoice, "retry", reason="They asked")
     shop.run_until_idle()
     assert shop.charged(subscription) == [2300, 2300]
 
@@ -140,7 +141,8 @@ def test_a_card_that_was_refused_for_good_is_not_retried(shop, owner_client):
     url = admin_url(Invoice, "do", invoice.pk, "retry")
 
     assert "retry" not in buttons(owner_client, invoice)
-    assert "can't be tried again" in said(press(owner_client, (url, {"attempts_seen": 1})))
+    typed = {"attempts_seen": 1, "reason": "They asked"}
+    assert "can't be tried again" in said(press(owner_client, (url, typed)))
     assert "nothing was done" in said(press(owner_client, (url, {})))
 
 

@@ -7,7 +7,7 @@ from billing.ops import leases
 from billing.ops.admin.columns import list_url, page_url
 from billing.ops.alerts import lifecycle
 from billing.ops.models import AlertMessage, AuditEntry, OutboxMessage, Retried, Shop
-from fulfillment.models import RoastDay, Shipment
+from fulfillment.models import RoastDay, Shipment, Task
 from subscriptions.models import Subscription
 from tests.admin.browsing import Forms, buttons, press, said, staff_client, text
 from tests.admin.restored import forgotten_payment
@@ -92,6 +92,7 @@ def test_every_kind_of_work_that_is_set_aside_is_shown_and_can_be_retried(shop, 
     refund(paid, 500)
     lifecycle.open_alert(name="mail_stuck", severity="warning", summary="Mail is late.")
     forgotten_payment()
+    Task.objects.create(kind="pack", total=1)
     Attempt.objects.update(resolved=False)
     Checkout.objects.update(state="open")
     EventReceipt.objects.create(stripe_id="evt_sample", type="charge.refunded", source="sweep")

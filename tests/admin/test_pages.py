@@ -28,8 +28,8 @@ from billing.ops.admin.pages import RecordPage
 from billing.ops.alerts import lifecycle
 from billing.ops.models import OutboxMessage, SentMail, Shop
 from config.admin.sidebar import MENU
-from fulfillment import shipments
-from fulfillment.models import Holiday, RoastDay, Shipment
+from fulfillment import progress
+from fulfillment.models import Holiday, RoastDay, Shipment, Task
 from subscriptions.incidents import handling
 from subscriptions.models import Incident, Opening, Subscription, Token
 from subscriptions.monitoring.attention import concerns
@@ -49,7 +49,7 @@ def trade(shop):
     subscription = shop.past_due(card=STOLEN, address=address)
     shop.jump(minutes=5)
     shop.run("provider")
-    shipments.mark_shipped(shipment_id=shop.shipments(subscription).get().pk, actor=STAFF)
+    progress.mark_shipped(shipment_id=shop.shipments(subscription).get().pk, actor=STAFF)
     paid = {"invoice": shop.invoices(subscription).first(), "amount": 100, "currency": "USD"}
     paid["attempt"] = paid["invoice"].attempts.get()
     Refund.objects.create(**paid, tax=0, state="abandoned", failure=MARKUP)
@@ -57,6 +57,14 @@ def trade(shop):
     Dispute.objects.create(**paid, **times, stripe_id=subscription.public_id, reason=MARKUP)
     shop.sandbox.plant_transaction(100, MARKUP)
     shop.reconcile()
+    errors = [{"row": 2, "column": MARKUP, "message": MARKUP}]
+    Task.objects.create(
+        kind="export",
+        terms={"layout": "pirateship"},
+        total=1,
+        errors=errors,
+        finished_at=clock.now(),
+    )
     AccountName.by_account()
     Holiday.objects.create(on=shop.today().replace(year=2030))
     UserFactory().groups.add(Group.objects.create(name=subscription.public_id))
@@ -175,7 +183,6 @@ def test_numbers_and_stripe_ids_find_their_rows(shop, owner_client):
         (attempt.stripe_intent_id, attempt),
         (invoice.number, shipment),
         (shipment.number, subscription),
-        (subscription.card.stripe_customer_id, subscription.customer),
         (attempt.checkout.stripe_id, attempt.checkout),
     ]:
         assert listed(owner_client.get(list_url(type(row), q=term))) == [row], term

@@ -18,6 +18,7 @@ from subscriptions.models import (
     Variant,
 )
 from tests.admin.browsing import edit_form, errors, said, save, staff_client, text
+from tests.admin.test_sign_in import CODE_PAGE, code_for
 from tests.shop import STAFF
 
 
@@ -192,6 +193,7 @@ def test_new_staff_can_sign_in_and_do_what_their_group_may(shop, owner_client, c
     assert list(errors(twice)) == ["email"]
     client.logout()
     client.post("/admin/login/", {"username": "pat@example.com", "password": password["password1"]})
+    client.post(CODE_PAGE, {"code": code_for(client.get(CODE_PAGE).context["form"].secret)})
     assert client.get("/admin/fulfillment/shipment/").status_code == 200
     assert client.get("/admin/billing/invoice/").status_code == 403
 

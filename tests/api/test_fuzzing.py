@@ -96,13 +96,14 @@ class World:
             self.latest = self.fit_for(name)
         view, subscription = self.latest, self.latest.subscription
         parcels = subscription.customer.shipments.order_by("id")
+        wanted = "shipped" if name in ("deliver_parcel", "return_parcel") else "released"
         invoice = self.shop.invoices(subscription).last()
         rows = {
             "subscriptions": subscription,
             "customers": subscription.customer,
             "signups": Signup.objects.latest("id"),
             "invoices": invoice,
-            "parcels": parcels.filter(state="released").first() or parcels.last(),
+            "parcels": parcels.filter(state=wanted).first() or parcels.last(),
         }
         days = [each.on for each in view.renewals if each.skipped == name.endswith("unskip")]
         day = days[0] if days else view.today

@@ -9,10 +9,14 @@ from dataclasses import asdict
 from rich.console import Console
 from rich.table import Table
 
-from tests.benchmarks import reconciliation, renewals
+from tests.benchmarks import reconciliation, renewals, roast_day
 from tests.benchmarks.result import Result
 
-BENCHMARKS = {"renewals": renewals.run, "reconciliation": reconciliation.run}
+BENCHMARKS = {
+    "renewals": renewals.run,
+    "reconciliation": reconciliation.run,
+    "roast-day": roast_day.run,
+}
 
 
 def run_apart(name):

@@ -1,3 +1,4 @@
+from tests.admin.test_sign_in import code_for
 from tests.factories import UserFactory
 
 
@@ -14,6 +15,9 @@ def test_the_admin_works_under_its_content_security_policy(shop, open_page):
     page.locator("[name=username]").fill(owner.email)
     page.locator("[name=password]").fill("correct horse")
     page.keyboard.press("Enter")
+    page.get_by_label("code").fill(code_for(page.locator("code").inner_text()))
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="go on").click()
     page.locator("#result_list tbody a").first.click()
     page.get_by_text(subscription.public_id).first.wait_for()
     page.goto("/admin/subscriptions/product/add/")

@@ -15,7 +15,7 @@ from billing import credits
 from billing.models import Dispute, Payout, Refund
 from billing.reconciliation.proof import prove
 from config.admin.finance.views import REPORTS
-from fulfillment import shipments
+from fulfillment import progress
 from fulfillment.models import Shipment
 from subscriptions import changes, dispute_holds
 from tests.admin.browsing import said, staff_client, text
@@ -32,7 +32,7 @@ def go_to(shop, month, day):
     shop.jump_to(date(2027, month, day))
     shop.run_until_idle()
     for parcel in Shipment.objects.filter(state="released"):
-        shipments.mark_shipped(shipment_id=parcel.pk, actor=STAFF)
+        progress.mark_shipped(shipment_id=parcel.pk, actor=STAFF)
     assert shop.reconcile() == []
     assert prove()[0].in_books - prove()[0].awaited == shop.sandbox.balance().get("usd", 0)
 

@@ -2,9 +2,10 @@ from datetime import date, time
 
 import pytest
 
-from fulfillment import release, roast_days, shipments
+from billing.models import Dispute
+from fulfillment import progress, release, roast_days
 from fulfillment.models import Holiday, Shipment
-from subscriptions import changes
+from subscriptions import changes, dispute_holds
 from subscriptions.monitoring.status import status
 from tests.factories import AddressFactory
 from tests.shop import STAFF, at_once, tamper
@@ -55,8 +56,8 @@ def test_a_box_whose_payment_is_in_question_is_kept_back_and_cannot_ship(shop, p
     shipment = shop.shipments(subscription).get()
     assert (shipment.state, shipment.problem) == ("held", problem)
     assert "shipments_kept_back" in [alert.name for alert in status().alerts]
-    with pytest.raises(shipments.NotReleasedError):
-        shipments.mark_shipped(shipment_id=shipment.pk, actor=STAFF)
+    with pytest.raises(progress.WrongStateError):
+        progress.mark_shipped(shipment_id=shipment.pk, actor=STAFF)
 
 
 @pytest.mark.parametrize(("verdict", "state"), [("won", "released"), ("lost", "held")])
@@ -66,7 +67,10 @@ def test_a_closed_dispute_releases_the_box_only_if_it_was_won(shop, verdict, sta
     pass_cutoff(shop)
 
     shop.sandbox.close_dispute(dispute["id"], verdict)
-    release.check_again(shipment_id=shop.shipments(subscription).get().pk, actor=STAFF)
+    shop.catch_up()
+    assert shop.shipments(subscription).get().state == "held"
+    terms = {"end": False, "cancel_parcels": False, "actor": STAFF, "reason": "Sample reason"}
+    dispute_holds.decide(dispute_id=Dispute.objects.get().pk, **terms)
     shop.run_until_idle()
 
     assert shop.shipments(subscription).get().state == state
@@ -95,7 +99,7 @@ def test_shipping_earns_the_revenue_once(shop):
     shipment = shop.shipments(shop.subscription(address=NASHVILLE)).get()
     pass_cutoff(shop)
 
-    done = at_once(*[lambda: shipments.mark_shipped(shipment_id=shipment.pk, actor=STAFF)] * 2)
+    done = at_once(*[lambda: progress.mark_shipped(shipment_id=shipment.pk, actor=STAFF)] * 2)
 
     assert sorted(done) == [False, True]
     lines = shipment.invoice.ledger_entries.get(kind="shipment").lines

@@ -4,7 +4,7 @@ import re
 from datetime import date
 
 from billing.ops.models import SentMail
-from fulfillment import shipments
+from fulfillment import progress
 from tests.shop import STAFF
 
 FIRST_RENEWAL = date(2027, 2, 15)
@@ -45,4 +45,4 @@ def card_expires(shop, subscription, month, year=2027):
 
 def ship(shop, subscription, **tracking):
     shipment = shop.shipments(subscription).filter(state="released").first()
-    shipments.mark_shipped(shipment_id=shipment.pk, actor=STAFF, **tracking)
+    progress.mark_shipped(shipment_id=shipment.pk, actor=STAFF, **tracking)

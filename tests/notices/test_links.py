@@ -7,13 +7,16 @@ from django.apps import apps
 from django.core import mail
 
 from billing.models import Checkout, Customer, Invoice
+from billing.ops import clock
 from billing.ops.models import SentMail
-from subscriptions import changes, notice_kinds
-from subscriptions.models import Product, Subscription
+from fulfillment import amending, progress, roast_days
+from fulfillment.models import Shipment
+from subscriptions import announcements, changes, notice_kinds, notices
+from subscriptions.models import Product, Subscription, Variant
 from tests.finance.test_refunds import refund
 from tests.notices.reading import FIRST_RENEWAL, card_expires, html, link, morning, ship
 from tests.portal.visitor import visit
-from tests.shop import GOOD, NO_FUNDS, at_once
+from tests.shop import GOOD, NO_FUNDS, STAFF, at_once
 
 REMINDER_DAY = date(2027, 2, 12)
 
@@ -41,6 +44,23 @@ def every_row():
     }
 
 
+def staff_write_to(shop, subscription):
+    why = {"actor": STAFF, "reason": "Sample reason"}
+    house = Variant.objects.get(sku="HOUSE-340")
+    parcel = shop.shipments(shop.subscription()).get()
+    later = roast_days.batch_after(shop.settings, parcel.roast_day)
+    amending.postpone(shipment_id=parcel.pk, day_id=parcel.roast_day_id, to_id=later.pk, **why)
+    Shipment.objects.filter(pk=parcel.pk).update(state="released", released_at=clock.now())
+    progress.mark_shipped(shipment_id=parcel.pk, actor=STAFF)
+    progress.mark_returned(shipment_id=parcel.pk, actor=STAFF)
+    amending.reship(shipment_id=parcel.pk, to=subscription.destination, **why)
+    notices.queue(notice_kinds.CARD_LINK, subscription, about="sample")
+    announcements.change_price(house, price=1900, applies_on=date(2027, 4, 1), **why)
+    announcements.withdraw(house.product, status="sold_out", substitute=None, **why)
+    shop.run_until_idle()
+    Product.objects.update(status="available")
+
+
 def test_a_scanner_that_fetches_every_link_of_every_notice_changes_nothing(shop, client):
     shop.configure(retry_days=[], grace_days=3)
     unpaid, leaver = shop.subscription(card=NO_FUNDS), shop.subscription()
@@ -58,6 +78,7 @@ def test_a_scanner_that_fetches_every_link_of_every_notice_changes_nothing(shop,
     card_expires(shop, coming, month=1)
     shop.change(coming, changes.Reschedule(renews_on=coming.renews_on, to=date(2027, 2, 19)))
     shop.live(1)
+    staff_write_to(shop, coming)
     before, calls = every_row(), shop.sandbox.calls()
 
     for message in mail.outbox:

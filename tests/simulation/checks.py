@@ -79,7 +79,7 @@ class Checks:
         for shipment in released.select_related("invoice"):
             self._released.add(shipment.pk)
             world.counts["released"] += 1
-            if not shipment.invoice.total:
+            if not shipment.invoice.total or shipment.replaces_id:
                 continue
             charge = paid.get(shipment.invoice.reference)
             assert charge and charge["amount"] == shipment.invoice.total, f"{shipment} is unpaid."

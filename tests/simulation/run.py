@@ -138,6 +138,7 @@ class Run:
         self.webhooks.deliver(everything=True)
         self.workers.finish()
         staff.decide(world)
+        staff.confirm_addresses(world)
         # By noon tomorrow every hosted page has expired, and the night's mail is due.
         shop = world.shop.settings
         noon = shop.start_of(shop.today() + timedelta(days=1)) + timedelta(hours=12)

@@ -6,9 +6,10 @@ from billing import collection, credits, switches
 from billing.models import Attempt, Dispute, Invoice, Refund
 from billing.ops import leases
 from billing.ops.models import Retried
-from fulfillment import refunding, shipments
+from fulfillment import amending, progress, refunding, roast_days
 from fulfillment.models import Shipment
-from subscriptions import dispute_holds, lifecycle
+from subscriptions import dispute_holds, holds, lifecycle
+from subscriptions.models import Subscription
 from tests.shop import STAFF
 
 
@@ -56,8 +57,32 @@ def resume_releases(world):
 
 def mark_shipped(world):
     for shipment in Shipment.objects.filter(state="released").order_by("pk")[: world.size]:
-        shipments.mark_shipped(shipment_id=shipment.pk, actor=STAFF)
+        progress.mark_shipped(shipment_id=shipment.pk, actor=STAFF)
         world.note("shipped", shipment)
+
+
+def reship(world):
+    if parcel := world.pick(Shipment.objects.exclude(shipped_at=None).order_by("pk")):
+        to = Subscription.objects.get(public_id=parcel.reference).destination
+        amending.reship(shipment_id=parcel.pk, to=to, actor=STAFF, reason="Sample reason")
+
+
+def postpone(world):
+    if parcel := world.pick(Shipment.objects.filter(state="released").order_by("pk")):
+        later = roast_days.batch_after(world.shop.settings, parcel.roast_day)
+        days = {"day_id": parcel.roast_day_id, "to_id": later.pk}
+        amending.postpone(shipment_id=parcel.pk, **days, actor=STAFF, reason="Sample reason")
+
+
+def parcel_comes_back(world):
+    if parcel := world.pick(Shipment.objects.filter(state="shipped").order_by("pk")):
+        progress.mark_returned(shipment_id=parcel.pk, actor=STAFF)
+        world.note("returned", parcel)
+
+
+def confirm_addresses(world):
+    for subscription in Subscription.objects.filter(hold="returned").order_by("pk"):
+        holds.lift(subscription_id=subscription.pk, actor=STAFF)
 
 
 def refund(world):

@@ -4,7 +4,7 @@ import pytest
 
 from billing.ops.models import AuditEntry
 from fulfillment.models import Holiday
-from subscriptions import renewals
+from subscriptions import holds
 from subscriptions.models import Product, ShippingMethod, Subscription, Variant
 from subscriptions.monitoring.status import status
 from subscriptions.orders import OrderItem
@@ -94,7 +94,7 @@ def test_a_subscription_whose_renewal_raises_is_set_aside_and_the_others_renew(s
     assert [(a.name, a.count) for a in status().alerts] == [("subscriptions_set_aside", 1)]
 
     broken.items.update(unit_price=1800, quantity=1)
-    renewals.lift_hold(subscription_id=broken.pk, actor=STAFF)
+    holds.lift(subscription_id=broken.pk, actor=STAFF)
     shop.run_until_idle()
     assert shop.charged(broken) == [2300, 2300]
 
@@ -117,7 +117,7 @@ def test_a_subscription_with_several_items_gets_one_invoice_and_one_box(shop):
     # Shipping is free from $50, and only the filters are taxed, at 8%.
     assert shop.charged(subscription) == [5264, 5264]
     assert [str(line) for line in shop.shipments(subscription).last().lines.all()] == [
-        "2 × Ethiopia Guji, 12 oz, light, filter",
+        "2 × Ethiopia Guji, 12 oz, light roast, filter",
         "1 × Paper Filters, 100 pack",
     ]
 

@@ -24,10 +24,12 @@ OWNER_ONLY = "ops.owner_only"
 class Result:
     level: int
     text: str
+    # Where to go next, if not back.
+    then: str = ""
 
 
-def done(text: str) -> Result:
-    return Result(messages.SUCCESS, text)
+def done(text: str, *, then: str = "") -> Result:
+    return Result(messages.SUCCESS, text, then)
 
 
 def unchanged(text: str) -> Result:
@@ -56,6 +58,15 @@ class Action:
     # The form's own button, where the label would not do.
     submit: str = ""
 
+    def blank(self, row: Any) -> forms.Form:
+        # One page can have the same button for several rows.
+        return self.form(
+            initial=self.seen(row) if self.seen else None, auto_id=f"{self.name}-{row.pk}-%s"
+        )
+
+    def filled(self, request: HttpRequest) -> forms.Form:
+        return self.form(request.POST, request.FILES, auto_id=f"{self.name}-%s")
+
 
 class ReasonForm(forms.Form):
     reason = forms.CharField(
@@ -68,6 +79,13 @@ class ReasonForm(forms.Form):
 
 def staff(request: HttpRequest) -> Actor:
     return Actor("staff", request.user.get_username())
+
+
+def perform(request: HttpRequest, action: Action, row: Any, form: forms.Form) -> str:
+    """Run it with its valid form. Returns where it leads, if anywhere."""
+    result = action.run(row, staff(request), **form.cleaned_data)
+    messages.add_message(request, result.level, result.text)
+    return result.then
 
 
 @transaction.atomic

@@ -124,11 +124,16 @@ def link(row: Model, text: object = None) -> SafeString:
     return anchor(page_url(row), text or row)
 
 
-def link_to_id(public_id: str) -> str:
-    """A link to the row with this id, whose prefix is its model's name. It costs no query, and
+def url_of_id(public_id: str) -> str:
+    """The page of the row with this id, whose prefix is its model's name. It costs no query, and
     lets a lower layer point at a row of which it knows nothing else."""
     kind = public_id.partition("-")[0]
     for model in apps.get_models():
         if model._meta.model_name == kind and admin.site.is_registered(model):
-            return unbroken(anchor(admin_url(model, "change", public_id), public_id))
-    return public_id
+            return admin_url(model, "change", slugify(public_id))
+    return ""
+
+
+def link_to_id(public_id: str) -> str:
+    url = url_of_id(public_id)
+    return unbroken(anchor(url, public_id)) if url else public_id

@@ -1,6 +1,5 @@
 """What waits to be sent, and what was sent."""
 
-import re
 from collections.abc import Iterator
 
 from django.contrib import admin
@@ -10,16 +9,8 @@ from billing.ops.admin.columns import Column, badge, link, link_to_id, state_bad
 from billing.ops.admin.filters import by_day
 from billing.ops.admin.pages import RecordPage, WorkPage
 from billing.ops.admin.panels import Panel, Text, as_json, facts, trouble
+from billing.ops.mail import without_tokens
 from billing.ops.models import OutboxMessage, SentMail
-
-ADDRESS = re.compile(r"(https?://[^/\s]+)(\S*)")
-# Longer than any public id, and shorter than any signature.
-TOKEN = re.compile(r"[^/?&=#]{32,}")
-
-
-def without_tokens(text: str) -> str:
-    """A link that works with no sign-in would let staff act as the customer, unaudited."""
-    return ADDRESS.sub(lambda url: url[1] + TOKEN.sub("[hidden]", url[2]), text)
 
 
 def _about(key: str) -> str:
@@ -61,7 +52,6 @@ class OutboxAdmin(WorkPage):
         yield as_json("Payload", row.payload)
 
 
-@admin.register(SentMail)
 class SentMailAdmin(RecordPage):
     list_display = [
         Column("subject", link, order="subject"),

@@ -20,7 +20,7 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from billing.ops.admin import actions, panels
 from billing.ops.admin.actions import Action
-from billing.ops.admin.columns import list_url, page_url
+from billing.ops.admin.columns import admin_url, list_url, page_url, url_of_id
 from billing.ops.admin.filters import SetAsideFilter
 from billing.ops.admin.forms import PLAIN_INPUTS
 from billing.ops.admin.panels import Panel
@@ -37,11 +37,17 @@ class Page(ModelAdmin):
     introduction = ""
     list_before_template: Any = "admin/introduction.html"
     buttons: Sequence[Action] = ()
+    change_form_outer_before_template: Any = "admin/buttons.html"
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         if any("\0" in value for _, values in request.GET.lists() for value in values):
             raise BadRequest("PostgreSQL can't look for a NUL character.")
         return super().changelist_view(request, extra_context)
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kw: Any) -> Any:
+        if row := context.get("original"):
+            context["offers"] = self.offers(request, row).items()
+        return super().render_change_form(request, context, *args, **kw)
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.many_to_many:
@@ -69,12 +75,14 @@ class Page(ModelAdmin):
         row = self.get_object(request, object_id)
         if action is None or row is None:
             raise Http404
-        form = action.form(request.POST, auto_id=f"{name}-%s")
+        form = action.filled(request)
         if not form.is_valid():
             return self.show_errors(request, row, action, form)
-        result = action.run(row, actions.staff(request), **form.cleaned_data)
-        messages.add_message(request, result.level, result.text)
-        return redirect(page_url(row))
+        then = actions.perform(request, action, row, form)
+        return redirect(then or url_of_id(request.GET.get("back", "")) or page_url(row))
+
+    def action_url(self, row: Any, action: Action) -> str:
+        return admin_url(self.model, "do", row.pk, action.name)
 
     def show_errors(
         self, request: HttpRequest, row: Any, action: Action, form: forms.Form
@@ -84,9 +92,7 @@ class Page(ModelAdmin):
 
     def offers(self, request: HttpRequest, row: Any) -> dict[Action, forms.Form]:
         return {
-            action: action.form(
-                initial=action.seen(row) if action.seen else None, auto_id=f"{action.name}-%s"
-            )
+            action: action.blank(row)
             for action in self.buttons
             if self.may(request, action) and action.offered(row)
         }
@@ -100,6 +106,7 @@ class RecordPage(Page):
     numbers: Mapping[str, str] = {}
     # Fields that hold secrets, which a filter in the address would otherwise let one guess.
     concealed: Sequence[str] = ()
+    shows_history = True
 
     def heading(self, row: Any) -> str:
         return str(row)
@@ -160,7 +167,7 @@ class RecordPage(Page):
         self, request: HttpRequest, row: models.Model, offers: dict[Action, forms.Form]
     ) -> HttpResponse:
         shown = list(self.panels(request, row))
-        if public_id := getattr(row, "public_id", ""):
+        if self.shows_history and (public_id := getattr(row, "public_id", "")):
             shown.append(panels.history(public_id))
         context = {
             **self.admin_site.each_context(request),

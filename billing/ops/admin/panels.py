@@ -118,26 +118,12 @@ def trouble(row: Retried) -> Facts:
     return facts("Trouble", row, columns if row.last_error or row.set_aside_at else [])
 
 
-def _words(name: object) -> str:
-    return str(name).replace("_", " ")
-
-
 def _what(entry: AuditEntry) -> str:
-    if entry.action == "state_changed":
-        source, target = entry.details.get("source") or "new", entry.details.get("target")
-        return f"{_words(source).capitalize()} → {_words(target)}"
-    details = ", ".join(f"{_words(name)}: {value}" for name, value in entry.details.items())
-    return lines([_words(entry.action).capitalize(), aside(details)])
-
-
-def _who(entry: AuditEntry) -> str:
-    if entry.actor_kind == "staff":
-        return entry.actor
-    return "Nextbag" if entry.actor_kind == "system" else entry.actor_kind.capitalize()
+    return lines([entry.headline, aside(entry.particulars())])
 
 
 WHEN = Column("when", "at")
-WHO = Column("who", _who, order="actor")
+WHO = Column("who", "who", order="actor")
 WHAT = Column("what", _what, order="action")
 WHY = Column("why", "reason")
 SUBJECT = Column("about", lambda entry: link_to_id(entry.subject), order="subject")

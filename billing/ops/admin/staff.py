@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.apps import apps
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, Permission
@@ -11,8 +12,11 @@ from django.http import HttpRequest
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
+from billing.ops import roles, second_factor
+from billing.ops.admin.actions import OWNER_ONLY, Action, ReasonForm, Result, done, unchanged
 from billing.ops.admin.columns import Column
 from billing.ops.admin.pages import Page, RecordPage
+from billing.ops.audit import Actor
 from billing.ops.models import User
 
 
@@ -51,6 +55,28 @@ class ChangeStaffForm(StaffForm, UserChangeForm):
         fields = ["email"]
 
 
+def _has_second_factor(user: User) -> bool:
+    return bool(user.authenticator_set.all())  # type: ignore[attr-defined]
+
+
+def _reset(user: User, actor: Actor, reason: str) -> Result:
+    if second_factor.reset(user, actor=actor, reason=reason):
+        return done("They set up a new one when they next sign in.")
+    return unchanged("They have no second factor.")
+
+
+RESET = Action(
+    name="reset-second-factor",
+    label="Reset second factor",
+    explanation="For a lost phone. Whoever next signs in with their password sets up a new one.",
+    run=_reset,
+    offered=_has_second_factor,
+    form=ReasonForm,
+    permission=OWNER_ONLY,
+    grave=True,
+)
+
+
 @admin.register(User)
 class StaffAdmin(OwnersPage, auth_admin.UserAdmin[User]):
     form = ChangeStaffForm
@@ -66,11 +92,13 @@ class StaffAdmin(OwnersPage, auth_admin.UserAdmin[User]):
         ("Access", {"fields": ["is_superuser", "groups"]}),
     ]
     filter_horizontal = []
+    buttons = [RESET]
     list_display = [
         "email",
         "name",
         Column("owner", "is_superuser"),
         Column("groups", lambda user: ", ".join(group.name for group in user.groups.all())),
+        Column("second factor", _has_second_factor),
         Column("active", "is_active"),
         Column("last sign-in", "last_login"),
     ]
@@ -79,7 +107,7 @@ class StaffAdmin(OwnersPage, auth_admin.UserAdmin[User]):
     ordering = ["email"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return User.objects.filter(is_staff=True).prefetch_related("groups")
+        return User.objects.filter(is_staff=True).prefetch_related("groups", "authenticator_set")
 
     def get_form(
         self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any
@@ -91,7 +119,7 @@ class StaffAdmin(OwnersPage, auth_admin.UserAdmin[User]):
             help_texts={
                 "is_superuser": "Can do everything, and manage staff.",
                 "is_active": "Switch this off when someone leaves.",
-                "groups": "They can do whatever any of their groups can.",
+                "groups": "Their roles. They can do whatever any of these can.",
             },
             **kwargs,
         )
@@ -111,23 +139,23 @@ class PermissionsField(forms.ModelMultipleChoiceField[Permission]):
         model = obj.content_type.model_class()
         assert model is not None
         rows = str(model._meta.verbose_name_plural)
-        if verb == "change" and isinstance(admin.site.get_model_admin(model), RecordPage):
-            verb = "use actions"
-        elif verb not in ("view", "add", "change", "delete"):
+        if obj.codename in dict(model._meta.permissions):
             verb = obj.name.removeprefix("Can ")
+        elif verb == "change" and isinstance(admin.site.get_model_admin(model), RecordPage):
+            verb = "use actions"
         return f"{rows[0].upper()}{rows[1:]}: {verb}"
 
 
 def _permissions_in_use() -> QuerySet[Permission]:
     """Leaves out the hundreds that no page asks for, such as dj-stripe's."""
-    wanted = Q()
+    special = [name for model in apps.get_models() for name, _ in model._meta.permissions]
+    wanted = Q(codename__in=special)
     for model, page in admin.site._registry.items():
         verbs = ["view", "add", "change", "delete"]
         if isinstance(page, RecordPage | OwnersPage):
-            verbs = ["view", "change"] if page.buttons else ["view"]
+            verbs = ["view", "change"] if page.buttons and model is not User else ["view"]
         options = model._meta
         names = [f"{verb}_{options.model_name}" for verb in verbs]
-        names += [name for name, _ in options.permissions]
         wanted |= Q(content_type__app_label=options.app_label, codename__in=names)
     return Permission.objects.filter(wanted).select_related("content_type")
 
@@ -150,7 +178,16 @@ admin.site.unregister(Group)
 
 @admin.register(Group)
 class GroupAdmin(OwnersPage):
-    introduction = "A group is a job, such as support or packing, and what it may see and do."
+    introduction = (
+        "Support, Warehouse and Finance come with Nextbag, and can't be changed. "
+        "Add a group for any other job."
+    )
     search_fields = ["name"]
     ordering = ["name"]
     form = GroupForm
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return _is_owner(request) and getattr(obj, "name", "") not in roles.ROLES
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.has_change_permission(request, obj)

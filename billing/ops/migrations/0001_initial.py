@@ -1,5 +1,6 @@
 import datetime
 import functools
+from decimal import Decimal
 
 import django.contrib.postgres.fields
 import django.core.serializers.json
@@ -263,6 +264,47 @@ class Migration(migrations.Migration):
                         ],
                     ),
                 ),
+                (
+                    "price_notice_days",
+                    models.PositiveSmallIntegerField(
+                        default=21,
+                        help_text="Days from announcing a price until subscribers can be charged it.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(90),
+                        ],
+                    ),
+                ),
+                ("refund_limit", models.PositiveBigIntegerField(default=5000)),
+                (
+                    "roaster_kilograms",
+                    models.DecimalField(
+                        decimal_places=2,
+                        default=Decimal("25"),
+                        help_text="The most green coffee that it takes at once.",
+                        max_digits=6,
+                        validators=[django.core.validators.MinValueValidator(Decimal("0.05"))],
+                        verbose_name="roaster load, in kg",
+                    ),
+                ),
+                (
+                    "keep_event_days",
+                    models.PositiveSmallIntegerField(
+                        default=90,
+                        help_text="At least 35, since Stripe can send one again for 30 days.",
+                        validators=[django.core.validators.MinValueValidator(35)],
+                        verbose_name="days to keep Stripe's events",
+                    ),
+                ),
+                (
+                    "keep_mail_days",
+                    models.PositiveSmallIntegerField(
+                        default=730,
+                        help_text="They are evidence in a dispute, which can come 120 days or more after a payment.",
+                        validators=[django.core.validators.MinValueValidator(120)],
+                        verbose_name="days to keep emails",
+                    ),
+                ),
                 ("releases_held", models.BooleanField(default=False, editable=False)),
                 ("banner", models.CharField(blank=True, editable=False, max_length=300)),
                 (
@@ -391,10 +433,10 @@ class Migration(migrations.Migration):
                 ),
                 ("key", models.CharField(max_length=200, unique=True)),
                 ("customer", models.CharField(blank=True, db_index=True, max_length=40)),
-                ("to", models.EmailField(max_length=254)),
+                ("to", models.EmailField(db_index=True, max_length=254)),
                 ("subject", models.TextField()),
                 ("text", models.TextField()),
-                ("sent_at", models.DateTimeField(default=billing.ops.clock.now)),
+                ("sent_at", models.DateTimeField(db_index=True, default=billing.ops.clock.now)),
             ],
             options={
                 "verbose_name": "sent email",

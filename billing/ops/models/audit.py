@@ -24,3 +24,25 @@ class AuditEntry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.subject}: {self.action}"
+
+    @property
+    def who(self) -> str:
+        if self.actor_kind == "staff":
+            return self.actor
+        return "Nextbag" if self.actor_kind == "system" else self.actor_kind.capitalize()
+
+    @property
+    def headline(self) -> str:
+        if self.action == "state_changed":
+            source, target = self.details.get("source") or "new", self.details.get("target")
+            return f"{_words(source).capitalize()} → {_words(target)}"
+        return _words(self.action).capitalize()
+
+    def particulars(self, **shown: object) -> str:
+        """`shown` has what to say in the place of some of its details."""
+        details = {} if self.action == "state_changed" else self.details | shown
+        return ", ".join(f"{_words(name)}: {value}" for name, value in details.items())
+
+
+def _words(name: object) -> str:
+    return str(name).replace("_", " ")

@@ -37,10 +37,10 @@ class SentMail(models.Model):
 
     key = models.CharField(max_length=200, unique=True)
     customer = models.CharField(max_length=40, blank=True, db_index=True)
-    to = models.EmailField()
+    to = models.EmailField(db_index=True)
     subject = models.TextField()
     text = models.TextField()
-    sent_at = models.DateTimeField(default=clock.now)
+    sent_at = models.DateTimeField(default=clock.now, db_index=True)
 
     class Meta:
         verbose_name = "sent email"

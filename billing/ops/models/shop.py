@@ -1,4 +1,5 @@
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from functools import partial
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -111,6 +112,32 @@ class Shop(models.Model):
         validators=_up_to(28),
         help_text="Days before the last day of grace that the customer is warned.",
     )
+    price_notice_days = models.PositiveSmallIntegerField(
+        default=21,
+        validators=_up_to(90),
+        help_text="Days from announcing a price until subscribers can be charged it.",
+    )
+    refund_limit = models.PositiveBigIntegerField(default=5000)
+    roaster_kilograms = models.DecimalField(
+        "roaster load, in kg",
+        max_digits=6,
+        decimal_places=2,
+        default=Decimal(25),
+        validators=[MinValueValidator(Decimal("0.05"))],
+        help_text="The most green coffee that it takes at once.",
+    )
+    keep_event_days = models.PositiveSmallIntegerField(
+        "days to keep Stripe's events",
+        default=90,
+        validators=[MinValueValidator(35)],
+        help_text="At least 35, since Stripe can send one again for 30 days.",
+    )
+    keep_mail_days = models.PositiveSmallIntegerField(
+        "days to keep emails",
+        default=730,
+        validators=[MinValueValidator(120)],
+        help_text="They are evidence in a dispute, which can come 120 days or more later.",
+    )
     releases_held = models.BooleanField(default=False, editable=False)
     # An open incident's notice to customers. Every page reads this row anyway.
     banner = models.CharField(max_length=300, blank=True, editable=False)
@@ -148,6 +175,10 @@ class Shop(models.Model):
             raise ValidationError({"retry_days": "List each day once, in rising order."})
         if days and self.grace_days and days[-1] > self.grace_days:
             raise ValidationError({"retry_days": "The last retry must fall within grace."})
+
+    @property
+    def roaster_grams(self) -> int:
+        return int(self.roaster_kilograms * 1000)
 
     @property
     def has_logo(self) -> bool:

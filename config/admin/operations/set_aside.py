@@ -15,7 +15,8 @@ from billing.ops.admin import actions
 from billing.ops.admin.columns import link
 from billing.ops.audit import Actor
 from billing.ops.models import Alert, AlertMessage, OutboxMessage, Retried, Shop
-from subscriptions import renewals
+from fulfillment.models import Task
+from subscriptions import holds
 from subscriptions.models import Subscription
 
 MOST_SHOWN = 10
@@ -29,6 +30,7 @@ UNFINISHED: dict[type[Model], Q] = {
     Invoice: Q(state=Invoice.State.OPEN),
     OutboxMessage: Q(state=OutboxMessage.State.WAITING),
     Refund: Q(state=Refund.State.UNKNOWN),
+    Task: Q(finished_at=None),
     Restore: ~Q(stage=Restore.Stage.DONE),
 }
 
@@ -83,7 +85,7 @@ def retry(rows: QuerySet[Any], actor: Actor) -> int:
     chosen = list(rows.order_by("pk")[: actions.MOST_AT_ONCE])
     for row in chosen:
         if isinstance(row, Subscription):
-            renewals.lift_hold(subscription_id=row.pk, actor=actor)
+            holds.lift(subscription_id=row.pk, actor=actor)
         else:
             actions.try_again(row, actor)
     if chosen:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 from billing.admin import switch_actions
 from billing.admin.switch_actions import HOLD, PAUSE, RELEASE, RESUME
 from billing.ops.admin import alerts
-from billing.ops.admin.actions import Action, staff
+from billing.ops.admin.actions import Action, perform, staff
 from billing.ops.middleware import shop_of
 from billing.ops.models import Alert
 from config.admin.operations import chart, health, set_aside
@@ -39,10 +39,9 @@ def throw_switch(request: HttpRequest, name: str) -> HttpResponse:
     if (action := SWITCHES.get(name)) is None:
         raise Http404
     _require(request, action.permission)
-    form = action.form(request.POST, auto_id=f"{name}-%s")
+    form = action.filled(request)
     if form.is_valid():
-        result = action.run(shop_of(request), staff(request), **form.cleaned_data)
-        messages.add_message(request, result.level, result.text)
+        perform(request, action, shop_of(request), form)
     elif any(field.errors for field in form.hidden_fields()):
         messages.error(request, "The form was incomplete, so nothing was done. Try again.")
     else:

@@ -17,6 +17,7 @@ from django.db import Error, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from psycopg.errors import LockNotAvailable
 
+from billing.ops import roles
 from config.deploys import emergencies, window
 from config.management.switching import command_line_actor
 
@@ -83,6 +84,8 @@ class Command(migrate.Command):
         super().handle(*args, **options)
         if not (options["plan"] or options["check_unapplied"]):
             call_command("createcachetable", database=options["database"], verbosity=0)
+            if not options["app_label"]:
+                roles.install()
 
     def _install(self, executor: MigrationExecutor) -> None:
         graph = executor.loader.graph

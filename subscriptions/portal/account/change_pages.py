@@ -67,7 +67,7 @@ class Visit:
         self.shop, self.flow, self.subscription = shop, flow, subscription
         self.item_id, self.sent = item_id, sent
 
-    def confirm(self, actor: Actor) -> list[str] | None:
+    def confirm(self, actor: Actor, reason: str = "") -> list[str] | None:
         """What was done, now or by an earlier click. None if nothing was: `show` then says why."""
         key, expected = self.sent.get("key", ""), self.sent.get("expected", "")
         if not expected or not re.fullmatch(rf"[a-z0-9]{{{KEY_LENGTH}}}", key):
@@ -83,6 +83,7 @@ class Visit:
                 change=self._change(form),
                 actor=actor,
                 expected=expected,
+                reason=reason,
             ).sentences
 
         answers = sorted(pair for pair in self.sent.lists() if pair[0] != "csrfmiddlewaretoken")

@@ -1,0 +1,33 @@
+"""SQL that evens out how people type. Indexes are built on these very expressions."""
+
+from django.contrib.postgres.search import SearchVectorField
+from django.db.models import Func, TextField
+
+# Without accents, case or apostrophes. Some letters have no accent to take off.
+FOLDED = (
+    "replace(replace(translate(lower(regexp_replace(normalize(%(expressions)s, NFKD), "
+    "'[\\u0300-\\u036f''’]', '', 'g')), 'øØłŁđĐı.', 'oollddi '), 'ß', 'ss'), 'æ', 'ae')"
+)
+
+
+class Words(Func):
+    template = f"to_tsvector('simple', {FOLDED})"
+    output_field = SearchVectorField()
+
+
+class Folded(Func):
+    template = FOLDED
+    output_field = TextField()
+
+
+class Squeezed(Func):
+    template = "upper(translate(%(expressions)s, ' -', ''))"
+    output_field = TextField()
+
+
+class PhoneEnding(Func):
+    """Enough to tell numbers apart, with or without a country's or a trunk's prefix."""
+
+    DIGITS = 7
+    template = f"right(regexp_replace(%(expressions)s, '[^0-9]', '', 'g'), {DIGITS})"
+    output_field = TextField()

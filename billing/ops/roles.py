@@ -1,0 +1,36 @@
+"""The three jobs, as groups that `migrate` keeps up to date. An owner can do everything."""
+
+from django.contrib.auth.models import Group, Permission
+
+# "change" allows a record's buttons. docs/shop-setup.md has this in words.
+ROLES = {
+    "Support": """
+        view_customer change_customer export_customer
+        view_subscription change_subscription view_signup view_checkout
+        view_invoice change_invoice view_attempt view_refund change_refund issue_refund view_dispute
+        view_shipment correct_address reship view_sentmail change_sentmail view_outboxmessage
+        view_incident view_product view_roastday view_holiday
+    """,
+    "Warehouse": """
+        view_shipment change_shipment correct_address view_task change_task
+        view_roastday add_roastday change_roastday plan_roasts
+        view_holiday add_holiday change_holiday delete_holiday view_roastweekday view_product
+    """,
+    "Finance": """
+        view_customer view_subscription view_invoice view_attempt view_shipment view_sentmail
+        view_refund change_refund issue_refund exceed_refund_limit view_dispute change_dispute
+        view_ledgerentry view_balanceline view_payout change_payout
+        view_difference change_difference
+        view_finance close_month view_accountname change_accountname view_taxrate
+        view_forgottenpayment view_auditentry
+    """,
+}
+APPS = ["ops", "billing", "fulfillment", "subscriptions"]
+
+
+def install() -> None:
+    ours = Permission.objects.filter(content_type__app_label__in=APPS)
+    for name, codes in ROLES.items():
+        Group.objects.get_or_create(name=name)[0].permissions.set(
+            ours.filter(codename__in=codes.split())
+        )

@@ -1,0 +1,41 @@
+"""Taking a person out of one of Stripe's objects."""
+
+from typing import Any
+
+from billing.gateway import Snapshot
+
+PERSONAL = frozenset(
+    """
+    address billing_details business_name collected_information customer_details customer_email
+    destination_details email evidence exp_month exp_year fingerprint individual_name last4 link
+    name phone receipt_email receipt_url shipping shipping_details url wallet
+    """.split()  # noqa: SIM905
+)
+
+
+def owner_of(subject: Snapshot) -> str:
+    """The id under which an object, and each event about it, is found for an erasure."""
+    metadata = subject.get("metadata")
+    marks = metadata if isinstance(metadata, dict) else {}
+    names = (
+        marks.get("checkout"),
+        marks.get("invoice"),
+        subject.get("payment_intent"),
+        subject.get("id"),
+    )
+    return next((name[:255] for name in names if name and isinstance(name, str)), "")
+
+
+def scrubbed(value: Any, *, personal: bool = False) -> Any:
+    """Its shape, ids and amounts stay, so that it can still be processed."""
+    if isinstance(value, dict):
+        return {
+            key: scrubbed(inner, personal=personal or key in PERSONAL)
+            for key, inner in value.items()
+            if not key.startswith("order_")
+        }
+    if isinstance(value, list):
+        return [scrubbed(inner, personal=personal) for inner in value]
+    if not personal:
+        return value
+    return "" if isinstance(value, str) else None

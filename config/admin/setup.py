@@ -1,0 +1,70 @@
+"""What an owner has still to do before the shop can sell."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.urls import reverse
+
+from billing.models import EventReceipt
+from billing.ops.admin.columns import list_url, page_url
+from billing.ops.models import Shop, User
+from fulfillment.models import RoastWeekday
+from subscriptions.models import (
+    Cadence,
+    Grind,
+    Product,
+    ShippingMethod,
+    ShippingZone,
+    Subscription,
+    TaxRate,
+)
+from subscriptions.monitoring import watch
+from subscriptions.shelf import Shelf
+
+
+@dataclass(frozen=True)
+class Step:
+    words: str
+    url: str
+    done: bool
+    optional: bool = False
+
+
+def steps(shop: Shop) -> Iterator[Step]:
+    named = shop.name != Shop._meta.get_field("name").default and bool(shop.support_email)
+    yield Step(
+        "Give the shop its name, support address, time zone and currency", page_url(shop), named
+    )
+    yield Step("Add the grinds that you offer", list_url(Grind), Grind.objects.exists())
+    yield Step(
+        "Add a coffee, with a size and a price", list_url(Product), bool(Shelf.load().listings)
+    )
+    yield Step("Choose how often boxes can come", list_url(Cadence), Cadence.objects.exists())
+    yield Step(
+        "Add a shipping zone, with a method",
+        list_url(ShippingZone),
+        ShippingMethod.objects.exists(),
+    )
+    yield Step(
+        "Add tax rates, if you collect tax",
+        list_url(TaxRate),
+        TaxRate.objects.exists(),
+        optional=True,
+    )
+    yield Step(
+        "Set your roast days, or it is Monday to Friday",
+        list_url(RoastWeekday),
+        RoastWeekday.objects.exists(),
+        optional=True,
+    )
+    staffed = User.objects.filter(is_staff=True).count() > 1
+    yield Step("Add your staff, each with a role", list_url(User), staffed, optional=True)
+    yield Step("Start a worker", reverse("operations"), watch.is_kept())
+    yield Step("Subscribe once yourself", reverse("home"), Subscription.objects.exists())
+    heard = EventReceipt.objects.filter(source=EventReceipt.Source.WEBHOOK).exists()
+    yield Step("See Stripe's webhook arrive", list_url(EventReceipt), heard, optional=True)
+
+
+def left_to_do(shop: Shop) -> list[Step]:
+    """All of the steps, until the shop has sold something."""
+    return [] if Subscription.objects.exists() else list(steps(shop))

@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from billing.ops.audit import Actor
+from billing.ops.tables import TableError
+from config.management.reporting import ReportCommand
+from fulfillment import labels
+
+
+class Command(ReportCommand):
+    help = "Mark parcels shipped from Pirate Ship's or ShipStation's export. Exits 1 on a bad row."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("file", type=Path, help="CSV or xlsx")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            with options["file"].open("rb") as file:
+                columns, rows = labels.read(file.read(labels.MOST_BYTES + 1))
+        except (OSError, TableError) as error:
+            whole = {"row": None, "column": "", "message": str(error)}
+            self.report(
+                options, {"shipped": 0, "unchanged": 0, "errors": [whole]}, ["Nothing shipped."]
+            )
+            raise CommandError(str(error)) from None
+        with self.progress() as progress:
+            outcome = labels.apply(
+                progress.track(rows, description="Shipping"),
+                columns,
+                Actor("staff", "command line"),
+            )
+        counts = {name: outcome.counts[name] for name in ("shipped", "unchanged")}
+        lines = ["Row {row}, {column}: {message}".format(**error) for error in outcome.errors]
+        lines.append("{shipped} shipped, {unchanged} unchanged.".format(**counts))
+        self.report(options, {**counts, "errors": outcome.errors}, lines)
+        if outcome.errors:
+            raise CommandError(f"Rows not applied: {len(outcome.errors)}. The others were.")

@@ -1,0 +1,111 @@
+"""What staff do to a paid parcel: another coffee, day or address, or a second one."""
+
+from dataclasses import asdict
+
+from django.db.models import Max, Q, QuerySet
+
+from billing.address import Address
+from billing.ops import audit
+from billing.ops.audit import Actor
+from billing.ops.models import Shop
+from fulfillment import roast_days, shipments, signals
+from fulfillment.models import OrderRow, RoastDay, Shipment, ShipmentLine
+from fulfillment.progress import WrongStateError
+from fulfillment.shipments import BoxLine, Destination, locked_shipment
+
+State = Shipment.State
+
+
+def holding(skus: list[str], roast: str = "") -> QuerySet[ShipmentLine]:
+    """The lines in which one of these is what gets packed."""
+    lines = ShipmentLine.objects.filter(Q(packed_sku__in=skus) | Q(packed_sku="", sku__in=skus))
+    return lines.filter(roast=roast) if roast else lines
+
+
+def _unpacked_on(shipment: Shipment, day_id: int) -> bool:
+    return shipment.roast_day_id == day_id and shipment.state in Shipment.UNPACKED
+
+
+def substitute(
+    *,
+    shipment_id: int,
+    day_id: int,
+    skus: dict[str, str],
+    name: str,
+    roast: str,
+    new_roast: str,
+    actor: Actor,
+    reason: str,
+) -> bool:
+    """`skus` has the substitute's for each size that is short. False if none is in the parcel."""
+    with locked_shipment(shipment_id) as shipment:
+        lines = list(holding(list(skus), roast).filter(shipment=shipment))
+        if not (lines and _unpacked_on(shipment, day_id)):
+            return False
+        short = lines[0].packed_name or lines[0].name
+        for line in lines:
+            line.packed_sku, line.packed_name = skus[line.packed_sku or line.sku], name
+            line.roast, line.substituted = new_roast or line.roast, True
+            line.save()
+        _export_again(shipment)
+        audit.record(actor, "substituted", shipment, reason=reason, source=short, target=name)
+        signals.shipment_amended.send(Shipment, shipment=shipment, short=short)
+        return True
+
+
+def postpone(*, shipment_id: int, day_id: int, to_id: int, actor: Actor, reason: str) -> bool:
+    """Its payment is read again at the new day's cut-off. False if it has moved on."""
+    with locked_shipment(shipment_id) as shipment:
+        if not _unpacked_on(shipment, day_id):
+            return False
+        shipment.to_pull |= shipment.exported_at is not None
+        shipment.state, shipment.released_at = State.HELD, None
+        shipment.roast_day = day = RoastDay.objects.get(pk=to_id)
+        shipment.save(update_fields=["to_pull", "state", "released_at", "roast_day"])
+        _export_again(shipment)
+        roast_days.name_choices(ShipmentLine.objects.filter(shipment=shipment))
+        audit.record(actor, "postponed", shipment, reason=reason, roast_on=day.on)
+        signals.shipment_amended.send(Shipment, shipment=shipment, short="")
+        return True
+
+
+def correct_address(*, shipment_id: int, address: Address, actor: Actor, reason: str) -> None:
+    with locked_shipment(shipment_id) as shipment:
+        if shipment.state not in Shipment.TO_SHIP:
+            raise WrongStateError(f"{shipment} is {shipment.state}, so its address stays.")
+        if shipment.address == address:
+            return
+        # A label or a slip with the old address may have been printed.
+        stale = shipment.exported_at is not None or shipment.state == State.PACKED
+        Shipment.objects.filter(pk=shipment_id).update(
+            to_pull=shipment.to_pull or stale, **asdict(address)
+        )
+        _export_again(shipment)
+        audit.record(actor, "address_corrected", shipment, reason=reason)
+
+
+def _export_again(shipment: Shipment) -> None:
+    OrderRow.objects.filter(shipment=shipment).delete()
+    Shipment.objects.filter(pk=shipment.pk).update(exported_at=None)
+
+
+def reship(*, shipment_id: int, to: Destination, actor: Actor, reason: str) -> Shipment | None:
+    """The same contents again, free, on the next roast day. None if that had been done."""
+    with locked_shipment(shipment_id) as original:
+        if not original.shipped_at:
+            raise WrongStateError(f"{original} has not shipped, so it can't be sent again.")
+        if original.replacements.exclude(state=State.CANCELED).exists():
+            return None
+        last = original.invoice.shipments.aggregate(last=Max("position"))["last"]
+        replacement = shipments.add(
+            roast_days.open_batch(Shop.load()),
+            invoice=original.invoice,
+            position=last + 1,
+            reference=original.reference,
+            lines=[BoxLine.of(line) for line in original.lines.all()],
+            to=to,
+            replaces=original,
+        )
+        audit.record(actor, "reshipped", original, reason=reason, replacement=replacement.number)
+        signals.shipment_replaced.send(Shipment, shipment=replacement)
+        return replacement

@@ -1,0 +1,109 @@
+"""Released parcels as orders, for the tools that print labels. Pickups need none."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import ROUND_UP, Decimal
+
+from django.db.models import QuerySet
+
+from billing import money
+from billing.ops import clock, spreadsheets
+from fulfillment import progress
+from fulfillment.models import Shipment, ShipmentLine
+
+GRAMS_AN_OUNCE = Decimal("28.349523125")
+PAGE = 500
+
+
+@dataclass(frozen=True)
+class Layout:
+    title: str
+    header: str
+    rows: Callable[[Shipment], Iterator[list[object]]]
+
+    @property
+    def first_line(self) -> str:
+        return spreadsheets.line(self.header.split(","))
+
+
+def _ounces(grams: int) -> Decimal:
+    """Never under: a carrier surcharges a parcel that is heavier than its label."""
+    return (grams / GRAMS_AN_OUNCE).quantize(Decimal("0.1"), ROUND_UP)
+
+
+def _weight(parcel: Shipment) -> Decimal:
+    return _ounces(sum(line.shipping_grams * line.quantity for line in parcel.lines.all()))
+
+
+def _place(parcel: Shipment) -> list[object]:
+    return [
+        parcel.address1,
+        parcel.address2,
+        parcel.city,
+        parcel.region,
+        parcel.postcode,
+        parcel.country,
+    ]
+
+
+def _phone(parcel: Shipment) -> str:
+    """With no plus sign, which a spreadsheet would take for a formula."""
+    return re.sub(r"\D", "", parcel.phone)
+
+
+def _pirate_ship(parcel: Shipment) -> Iterator[list[object]]:
+    who = [parcel.name, parcel.customer.email]
+    yield [*who, *_place(parcel), _weight(parcel), parcel.number, _phone(parcel), parcel.number]
+
+
+def _options(line: ShipmentLine) -> str:
+    return ", ".join(filter(None, [line.roast and f"{line.roast} roast", line.grind]))
+
+
+def _ship_station(parcel: Shipment) -> Iterator[list[object]]:
+    currency, ordered_on = parcel.invoice.currency, f"{parcel.roast_day.on:%m/%d/%Y}"
+    order = [parcel.number, ordered_on, parcel.method, _weight(parcel), parcel.customer.email]
+    for line in parcel.lines.all():
+        yield [
+            *order,
+            parcel.name,
+            _phone(parcel),
+            *_place(parcel),
+            line.packed_sku or line.sku,
+            f"{line.packed_name or line.name}, {line.size}",
+            line.quantity,
+            money.to_major(line.unit_price, currency),
+            _ounces(line.shipping_grams),
+            _options(line),
+        ]
+
+
+LAYOUTS = {
+    "pirateship": Layout(
+        "Pirate Ship",
+        "Full Name,Email,Address 1,Address 2,City,State,Zipcode,Country,Override Weight (Ounces),"
+        "Order ID,Phone,Rubber Stamp 1",
+        _pirate_ship,
+    ),
+    "shipstation": Layout(
+        "ShipStation",
+        "Order #,Order Date,Shipping Service,Weight(oz),Buyer Email,Recipient Full Name,"
+        "Recipient Phone,Address Line 1,Address Line 2,City,State,Postal Code,Country Code,"
+        "Item SKU,Item Name / Title,Item Quantity,Item Unit Price,Item Weight (oz),Item Options",
+        _ship_station,
+    ),
+}
+
+
+def needing_labels() -> QuerySet[Shipment]:
+    return progress.ready().filter(pickup=False).order_by("id")
+
+
+def export(layout: str, shipment_ids: Sequence[int]) -> dict[int, str]:
+    """The lines of CSV for each of these that may still ship."""
+    parcels = needing_labels().filter(pk__in=shipment_ids)
+    found = parcels.select_related("customer", "invoice", "roast_day").prefetch_related("lines")
+    texts = {p.pk: "".join(map(spreadsheets.line, LAYOUTS[layout].rows(p))) for p in found}
+    parcels.filter(pk__in=texts, exported_at=None).update(exported_at=clock.now())
+    return texts

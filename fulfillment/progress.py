@@ -1,0 +1,107 @@
+"""A parcel's way from the roastery to its customer. Only a released one can begin it."""
+
+from django.db.models import QuerySet
+
+from billing import ledger
+from billing.ops import audit, clock
+from billing.ops.audit import Actor
+from billing.ops.models import Shop
+from fulfillment import signals, tracking
+from fulfillment.models import Shipment
+from fulfillment.shipments import locked_shipment
+
+State = Shipment.State
+
+
+class WrongStateError(Exception):
+    """The message says what state the parcel is in."""
+
+
+def _require(shipment: Shipment, states: tuple[str, ...], verb: str) -> None:
+    if shipment.state not in states:
+        state = "has not been released" if shipment.state == State.HELD else f"is {shipment.state}"
+        raise WrongStateError(f"{shipment} {state}, so it can't {verb}.")
+
+
+def ready() -> QuerySet[Shipment]:
+    return Shipment.objects.filter(state__in=Shipment.READY)
+
+
+def pickups() -> QuerySet[Shipment]:
+    """Those that can be handed over. One that has "shipped" waits at the counter."""
+    return ready().filter(pickup=True) | Shipment.objects.filter(pickup=True, state=State.SHIPPED)
+
+
+def pack(*, shipment_id: int, actor: Actor) -> bool:
+    """False if it had been packed."""
+    with locked_shipment(shipment_id) as shipment:
+        if shipment.state == State.PACKED or shipment.shipped_at:
+            return False
+        _require(shipment, (State.RELEASED,), "be packed")
+        shipment.state, shipment.packed_at = State.PACKED, clock.now()
+        shipment.save(update_fields=["state", "packed_at"])
+        audit.record(actor, "packed", shipment)
+        return True
+
+
+def mark_shipped(
+    *, shipment_id: int, actor: Actor, carrier: str = "", tracking_number: str = ""
+) -> bool:
+    """Earn a parcel's revenue, and tell its customer. False if it had already shipped."""
+    with locked_shipment(shipment_id) as shipment:
+        if shipment.shipped_at:
+            return False
+        _require(shipment, Shipment.READY, "ship")
+        shipment.state = State.SHIPPED
+        shipment.shipped_at = clock.now()
+        shipment.carrier = carrier or tracking.carrier_of(tracking.squeezed(tracking_number))
+        shipment.tracking_number = tracking_number
+        shipment.save(update_fields=["state", "shipped_at", "carrier", "tracking_number"])
+        ledger.post_shipment(
+            Shop.load(),
+            source=shipment.public_id,
+            invoice=shipment.invoice,
+            revenue=shipment.revenue,
+        )
+        audit.record(actor, "shipped", shipment)
+        signals.shipment_shipped.send(Shipment, shipment=shipment)
+        return True
+
+
+def mark_delivered(*, shipment_id: int, actor: Actor) -> bool:
+    """For a pickup, this is the hand-over. False if it had been delivered."""
+    with locked_shipment(shipment_id) as shipment:
+        if shipment.state == State.DELIVERED:
+            return False
+        if shipment.pickup and mark_shipped(shipment_id=shipment_id, actor=actor):
+            shipment.refresh_from_db()
+        _require(shipment, (State.SHIPPED,), "be delivered")
+        shipment.state, shipment.delivered_at = State.DELIVERED, clock.now()
+        shipment.save(update_fields=["state", "delivered_at"])
+        audit.record(actor, "handed_over" if shipment.pickup else "delivered", shipment)
+        return True
+
+
+def mark_returned(*, shipment_id: int, actor: Actor, reason: str = "") -> bool:
+    """False if it had been."""
+    with locked_shipment(shipment_id) as shipment:
+        if shipment.state == State.RETURNED:
+            return False
+        _require(shipment, (State.SHIPPED, State.DELIVERED), "be returned")
+        shipment.state = State.RETURNED
+        shipment.save(update_fields=["state"])
+        audit.record(actor, "returned", shipment, reason=reason)
+        signals.shipment_returned.send(Shipment, shipment=shipment)
+        return True
+
+
+def to_pull() -> QuerySet[Shipment]:
+    return Shipment.objects.filter(to_pull=True)
+
+
+def mark_pulled(*, shipment_id: int, actor: Actor) -> bool:
+    with locked_shipment(shipment_id) as shipment:
+        if not to_pull().filter(pk=shipment_id).update(to_pull=False):
+            return False
+        audit.record(actor, "pulled", shipment)
+        return True

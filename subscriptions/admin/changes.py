@@ -1,0 +1,89 @@
+"""Staff making a customer's change for them, through the portal's own forms and preview."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
+
+from billing.ops.admin.actions import ReasonForm, staff
+from billing.ops.admin.columns import page_url
+from billing.ops.middleware import shop_of
+from subscriptions import changes
+from subscriptions.models import Subscription
+from subscriptions.outlook import Outlook
+from subscriptions.portal.account.change_pages import Visit
+from subscriptions.portal.account.flows import FLOWS
+from subscriptions.schedule import in_full
+
+PERMISSION = "subscriptions.change_subscription"
+BY_SLUG = {flow.slug: flow for flow in FLOWS}
+# Cancelling and undoing that have buttons of their own.
+PLAIN = {
+    "reschedule": "Change the date",
+    "send-now": "Send it now",
+    "pause": "Pause",
+    "resume": "Resume",
+    "cadence": "Change how often",
+    "address": "Change the address or delivery",
+    "add": "Add an item",
+}
+
+
+def links(view: Outlook) -> Iterator[tuple[str, str]]:
+    """The changes that can be made just now, each with its address."""
+    can = {flow.slug for flow in FLOWS if flow.kind.name in changes.available(view)}
+
+    def link(slug: str, words: str, query: str = "") -> Iterator[tuple[str, str]]:
+        if slug in can:
+            yield words, reverse("staff-change", args=[view.subscription.public_id, slug]) + query
+
+    for slug, words in PLAIN.items():
+        yield from link(slug, words)
+    for item in view.editable_items:
+        yield from link("swap", f"Change {item.variant}", f"?item={item.public_id}")
+        if len(view.items) > 1 and item.pk:
+            yield from link("remove", f"Remove {item.variant}", f"?item={item.public_id}")
+    for renewal in view.renewals:
+        slug, verb = ("unskip", "Bring back") if renewal.skipped else ("skip", "Skip")
+        yield from link(slug, f"{verb} {in_full(renewal.on)}", f"?renews_on={renewal.on}")
+    for card in changes.cards_for(view.subscription).exclude(pk=view.subscription.card_id or 0):
+        yield from link("use-card", f"Use {card}", f"?card={card.public_id}")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def page(request: HttpRequest, subscription_id: str, slug: str) -> HttpResponse:
+    if not request.user.has_perm(PERMISSION):
+        raise PermissionDenied
+    if slug not in BY_SLUG:
+        raise Http404
+    subscription = get_object_or_404(Subscription, public_id=subscription_id)
+    sent = request.POST if request.method == "POST" else request.GET
+    visit = Visit(shop_of(request), BY_SLUG[slug], subscription, sent.get("item", ""), sent)
+    confirmed = request.method == "POST" and "key" in sent and "edit" not in sent
+    why = ReasonForm(sent if confirmed else None)
+    back = page_url(subscription.customer)
+    if why.is_valid() and (said := visit.confirm(staff(request), why.cleaned_data["reason"])):
+        messages.success(request, f"Done. As the customer would read it: {' '.join(said)}")
+        return redirect(back)
+    try:
+        _, facts, status = visit.show()
+    except changes.ChangeRefusedError as refusal:
+        messages.error(request, f"Nothing was changed. {refusal}")
+        return redirect(back)
+    context: dict[str, Any] = {
+        **admin.site.each_context(request),
+        **facts,
+        "title": subscription.customer.name,
+        "flow": visit.flow,
+        "item": visit.item_id,
+        "why": why,
+        "stale": why.is_valid(),
+        "back": back,
+    }
+    return TemplateResponse(request, "admin/support/change.html", context, status=status)

@@ -1,0 +1,117 @@
+"""The buttons at the top of a customer's page."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from unfold.widgets import UnfoldAdminTextareaWidget, UnfoldAdminTextInputWidget
+
+from billing import credits
+from billing.admin.amounts import AmountForm
+from billing.locks import locked_customer
+from billing.models import Customer
+from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
+from billing.ops.audit import Actor
+from fulfillment.admin.refund_actions import PERMISSION, limit_for
+from subscriptions import email_change
+from subscriptions.email_field import EmailField
+from subscriptions.models import Note
+from subscriptions.privacy import erasure
+
+
+def _is_here(customer: Customer) -> bool:
+    return customer.erased_at is None
+
+
+class NoteForm(forms.Form):
+    text = forms.CharField(
+        label="Note", max_length=5000, widget=UnfoldAdminTextareaWidget({"rows": 4})
+    )
+
+
+def _add_note(customer: Customer, actor: Actor, text: str) -> Result:
+    with locked_customer(pk=customer.pk) as locked:
+        last = Note.objects.filter(customer=locked).order_by("id").last()
+        if locked.erased_at or (last and (last.author, last.text) == (actor.name, text)):
+            return unchanged("The note was not added: it is there already, or they are erased.")
+        Note.objects.create(customer=locked, author=actor.name, text=text)
+    return done("The note is on the timeline.")
+
+
+class CreditForm(AmountForm, ReasonForm):
+    credits_seen = forms.IntegerField(widget=forms.HiddenInput)
+
+
+def _give_credit(customer: Customer, actor: Actor, **typed: Any) -> Result:
+    try:
+        given = credits.give(customer_id=customer.pk, actor=actor, limit=limit_for(actor), **typed)
+    except ValidationError as error:
+        return refused(" ".join(error.messages))
+    if given:
+        return done("The credit goes towards their next renewal.")
+    return unchanged("Their credit has changed since you looked, so none was added.")
+
+
+class EmailForm(ReasonForm):
+    email = EmailField(label="New address")
+    email.widget = UnfoldAdminTextInputWidget()
+    field_order = ["email"]
+
+
+def _change_email(customer: Customer, actor: Actor, email: str, reason: str) -> Result:
+    if email_change.set_by_staff(customer, email, actor=actor, reason=reason):
+        return done("It is changed, and the old address has been told.")
+    return refused("Nothing was changed: that address is theirs already, or another customer's.")
+
+
+def _erase(customer: Customer, actor: Actor, reason: str) -> Result:
+    try:
+        erased = erasure.erase(customer_id=customer.pk, actor=actor, reason=reason)
+    except erasure.NotYetError as error:
+        return refused(str(error))
+    if not erased:
+        return unchanged("They had been erased already.")
+    return done(
+        "They are erased here. Delete them in Stripe's dashboard too: the ids are under Cards."
+    )
+
+
+BUTTONS = [
+    Action(
+        name="note",
+        label="Add a note",
+        explanation="For staff. The customer sees it only if they ask for their data.",
+        run=_add_note,
+        offered=_is_here,
+        form=NoteForm,
+    ),
+    Action(
+        name="give-credit",
+        label="Give store credit",
+        explanation="It comes off their next renewal.",
+        run=_give_credit,
+        offered=_is_here,
+        form=CreditForm,
+        seen=lambda customer: {"credits_seen": customer.credits.count()},
+        permission=PERMISSION,
+    ),
+    Action(
+        name="change-email",
+        label="Change email",
+        explanation="Whoever reads the new address can sign in as them, so be sure who is asking.",
+        run=_change_email,
+        offered=_is_here,
+        form=EmailForm,
+    ),
+    Action(
+        name="erase",
+        label="Erase",
+        explanation="Removes their name, addresses, card details, emails and notes, for good. "
+        "Amounts stay in the books. Their subscriptions must have ended.",
+        run=_erase,
+        offered=_is_here,
+        form=ReasonForm,
+        permission="billing.erase_customer",
+        grave=True,
+    ),
+]

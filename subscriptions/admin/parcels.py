@@ -1,0 +1,47 @@
+"""Fulfillment's page for a parcel, with the button that needs its subscription."""
+
+from django.contrib import admin
+
+from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
+from billing.ops.audit import Actor
+from fulfillment import amending
+from fulfillment.admin.shipments import ShipmentAdmin
+from fulfillment.models import Shipment
+from fulfillment.progress import WrongStateError
+from subscriptions.locks import locked_subscription
+from subscriptions.models import Subscription
+
+
+def _reship(parcel: Shipment, actor: Actor, reason: str) -> Result:
+    with locked_subscription(
+        Subscription.objects.get(public_id=parcel.reference).pk
+    ) as subscription:
+        if subscription.customer.erased_at:
+            return refused("This customer is erased, so there is no address.")
+        try:
+            again = amending.reship(
+                shipment_id=parcel.pk, to=subscription.destination, actor=actor, reason=reason
+            )
+        except WrongStateError as error:
+            return refused(str(error))
+    if again is None:
+        return unchanged(f"{parcel} has been replaced already.")
+    return done(f"{again} goes to {again.address}, from the roast of {again.roast_day}.")
+
+
+RESHIP = Action(
+    name="reship",
+    label="Reship",
+    explanation="Sends the same coffee again, free, to the subscription's present address.",
+    run=_reship,
+    offered=lambda parcel: (
+        parcel.shipped_at and not parcel.replacements.exclude(state="canceled").exists()
+    ),
+    form=ReasonForm,
+    permission="fulfillment.reship",
+)
+
+
+@admin.register(Shipment)
+class ParcelAdmin(ShipmentAdmin):
+    buttons = [*ShipmentAdmin.buttons, RESHIP]

@@ -1,0 +1,45 @@
+"""Notices about a parcel. Each function returns None if its notice is no longer true."""
+
+from datetime import timedelta
+
+from billing.ops import clock
+from billing.ops.models import Shop
+from fulfillment.models import Shipment
+from subscriptions.models import Subscription
+from subscriptions.notice_kinds import Context
+
+# By then the parcel has come, or its owner has written to ask.
+SHIPPED_LATEST = timedelta(days=14)
+READY_TO_COLLECT = "Your box from {shop} is ready to collect"
+
+
+def _contents(shipment: Shipment) -> Context:
+    return {"shipment": shipment, "items": list(map(str, shipment.lines.all()))}
+
+
+def shipped(shop: Shop, subscription: Subscription, shipment_id: int) -> Context | None:
+    recent = Shipment.objects.filter(shipped_at__gt=clock.now() - SHIPPED_LATEST)
+    shipment = recent.filter(pk=shipment_id).exclude(state=Shipment.State.RETURNED).first()
+    if shipment is None or (shipment.pickup and shipment.delivered_at):
+        return None
+    return _contents(shipment) | ({"subject": READY_TO_COLLECT} if shipment.pickup else {})
+
+
+def amended(shop: Shop, subscription: Subscription, shipment_id: int, short: str) -> Context | None:
+    shipment = Shipment.objects.select_related("roast_day").get(pk=shipment_id)
+    return (
+        None
+        if shipment.state == Shipment.State.CANCELED
+        else _contents(shipment) | {"short": short}
+    )
+
+
+def replacement(shop: Shop, subscription: Subscription, shipment_id: int) -> Context | None:
+    coming = Shipment.objects.filter(pk=shipment_id, state__in=Shipment.TO_SHIP).first()
+    return _contents(coming) if coming else None
+
+
+def returned(shop: Shop, subscription: Subscription, shipment_id: int) -> Context | None:
+    if not (subscription.address_in_doubt and subscription.is_running):
+        return None
+    return {"shipment": Shipment.objects.get(pk=shipment_id)}

@@ -1,0 +1,1 @@
+"""Giving customers their data, and erasing it."""

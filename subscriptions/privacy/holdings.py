@@ -1,0 +1,137 @@
+"""Every row that is about one customer."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from billing import mirror
+from billing.models import (
+    Attempt,
+    Checkout,
+    Credit,
+    Customer,
+    Dispute,
+    ForgottenPayment,
+    InvoiceLine,
+    InvoiceTax,
+    Refund,
+)
+from billing.ops.mail import without_tokens
+from billing.ops.models import AuditEntry, SentMail
+from fulfillment.models import ShipmentLine
+from subscriptions.models import Item, Note, Signup
+
+# Our own workings, which say nothing about the customer.
+WORKINGS = {
+    "leased_until",
+    "tries",
+    "last_error",
+    "set_aside_at",
+    "key",
+    "scope",
+    "params",
+    "url",
+    "user_id",
+}
+
+
+@dataclass
+class Holdings:
+    customer: Customer
+
+    @property
+    def signups(self) -> QuerySet[Signup]:
+        customer = self.customer
+        return Signup.objects.filter(
+            Q(email=customer.email)
+            | Q(customer=customer)
+            | Q(subscription__in=customer.subscriptions.all())
+        )
+
+    @property
+    def checkouts(self) -> QuerySet[Checkout]:
+        references = [signup.reference for signup in self.signups]
+        return Checkout.objects.filter(Q(customer=self.customer) | Q(reference__in=references))
+
+    @property
+    def emails(self) -> QuerySet[SentMail]:
+        """Also those that they got as a guest."""
+        return SentMail.objects.filter(
+            Q(customer=self.customer.public_id) | Q(customer="", to=self.customer.email)
+        )
+
+    @property
+    def forgotten_payments(self) -> QuerySet[ForgottenPayment]:
+        return ForgottenPayment.objects.filter(
+            Q(metadata__subscription__in=self.subscription_ids)
+            | Q(metadata__order_email=self.customer.email)
+        )
+
+    @cached_property
+    def subscription_ids(self) -> list[str]:
+        return list(
+            self.signups.values_list("reserved_id", flat=True).union(
+                self.customer.subscriptions.values_list("public_id")
+            )
+        )
+
+    @cached_property
+    def stripe_owners(self) -> set[str]:
+        """As `scrubbing.owner_of` names them."""
+        customer = self.customer
+        named: list[tuple[QuerySet[Any], list[str]]] = [
+            (self.checkouts, ["public_id", "stripe_id"]),
+            (customer.invoices.all(), ["public_id"]),
+            (Attempt.objects.filter(invoice__customer=customer), ["stripe_intent_id"]),
+            (customer.cards.all(), ["stripe_id", "stripe_customer_id"]),
+            (
+                self.forgotten_payments,
+                ["stripe_intent_id", "metadata__checkout", "card__id", "card__customer_id"],
+            ),
+        ]
+        return {
+            name
+            for rows, fields in named
+            for row in rows.values_list(*fields)
+            for name in row
+            if name
+        }
+
+    def export(self) -> dict[str, Any]:
+        customer, theirs = self.customer, {"invoice__customer": self.customer}
+        tables: dict[str, QuerySet[Any]] = {
+            "customer": Customer.objects.filter(pk=customer.pk),
+            "cards": customer.cards.all(),
+            "signups": self.signups,
+            "checkouts": self.checkouts,
+            "subscriptions": customer.subscriptions.all(),
+            "items": Item.objects.filter(subscription__customer=customer),
+            "invoices": customer.invoices.all(),
+            "invoice_lines": InvoiceLine.objects.filter(**theirs),
+            "invoice_taxes": InvoiceTax.objects.filter(**theirs),
+            "attempts": Attempt.objects.filter(**theirs),
+            "refunds": Refund.objects.filter(**theirs),
+            "disputes": Dispute.objects.filter(**theirs),
+            "store_credit": Credit.objects.filter(customer=customer),
+            "shipments": customer.shipments.all(),
+            "shipment_lines": ShipmentLine.objects.filter(shipment__customer=customer),
+            "emails": self.emails,
+            "notes": Note.objects.filter(customer=customer),
+        }
+        found = {name: _plain(rows) for name, rows in tables.items()}
+        ids = [row["public_id"] for rows in found.values() for row in rows if "public_id" in row]
+        history = _plain(AuditEntry.objects.filter(subject__in=ids))
+        for email in found["emails"]:
+            email["text"] = without_tokens(email["text"])
+        at_stripe = [
+            row.stripe_data for rows in mirror.owned_by(self.stripe_owners) for row in rows
+        ]
+        return {**found, "history": history, "copied_from_stripe": at_stripe}
+
+
+def _plain(rows: QuerySet[Any]) -> list[dict[str, Any]]:
+    return [
+        {k: v for k, v in row.items() if k not in WORKINGS} for row in rows.order_by("pk").values()
+    ]

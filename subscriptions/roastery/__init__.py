@@ -1,0 +1,1 @@
+"""What the roastery needs that only the catalog and the schedules can tell."""

@@ -1,0 +1,1 @@
+"""What support needs to answer a ticket."""

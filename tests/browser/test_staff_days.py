@@ -1,0 +1,96 @@
+"""A support ticket and a roast day, as staff do them."""
+
+import csv
+
+import pytest
+from playwright.sync_api import expect
+
+from billing.models import Refund
+from fulfillment import progress
+from tests.admin.browsing import as_role
+from tests.factories import AddressFactory
+from tests.shop import STAFF
+
+TRACKING = "9400111899223197428490"
+
+
+@pytest.fixture
+def desk(open_page, site):
+    def desk(role):
+        page = open_page(viewport={"width": 1280, "height": 900})
+        cookies = as_role(role).cookies.values()
+        page.context.add_cookies([{"name": c.key, "value": c.value, "url": site} for c in cookies])
+        page.goto("/admin/")
+        return page
+
+    return desk
+
+
+def open_button(page, label):
+    page.locator("summary").get_by_text(label, exact=True).click()
+    return page.locator("details[open] form")
+
+
+def test_support_finds_a_customer_refunds_and_reships(shop, desk):
+    shop.subscription()
+    subscription = shop.subscription(address=AddressFactory(name="Zoë Núñez"))
+    shop.catch_up(days=3)
+    parcel = shop.shipments(subscription).get()
+    progress.mark_shipped(shipment_id=parcel.pk, actor=STAFF, tracking_number=TRACKING)
+    page = desk("Support")
+
+    page.get_by_role("searchbox", name="Find a customer").fill(" nunez")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("No invoice was paid more than once.")).to_be_visible()
+    expect(page.get_by_role("link", name=TRACKING).first).to_be_visible()
+    form = open_button(page, "Refund")
+    form.get_by_label("Amount").fill("5")
+    form.get_by_label("Why").select_option("quality")
+    form.get_by_label("Reason").fill("The bag had split")
+    form.get_by_role("button").click()
+    expect(page.get_by_text("$5.00 will be sent to the card")).to_be_visible()
+    form = open_button(page, "Reship")
+    form.get_by_label("Reason").fill("Promised a fresh bag")
+    form.get_by_role("button").click()
+    expect(page.get_by_text("Paid for. It is roasted on Thursday 21 January.")).to_be_visible()
+    shop.run_until_idle()
+
+    expect(page.get_by_text("Promised a fresh bag")).to_be_visible()
+    assert (Refund.objects.get().amount, Refund.objects.get().state) == (500, "succeeded")
+    assert len(shop.mails(subscription, "replacement")) == 1
+    shop.assert_sound()
+
+
+def test_the_roastery_runs_a_day_from_cutoff_to_the_customers_email(shop, desk, tmp_path):
+    subscription = shop.subscription()
+    parcel, page = shop.shipments(subscription).get(), desk("Warehouse")
+    page.goto("/admin/roastery/")
+    page.locator("a[href='/admin/roastery/2027-01-18/']").click()
+    expect(page.get_by_text("Open until Sun 17:00")).to_be_visible()
+    day = page.url
+
+    shop.catch_up(days=3)
+    page.reload()
+    expect(page.get_by_text("Cut off Sun 17:00")).to_be_visible()
+    for link, words in (("the sheets", "Colombia Huila"), ("packing slips", parcel.number)):
+        page.get_by_role("link", name=f"Print {link}").click()
+        expect(page.get_by_text(words).first).to_be_visible()
+        page.goto(day)
+    open_button(page, "Export orders").get_by_role("button").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    shop.run_until_idle()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the file").click()
+    [order] = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    labels = tmp_path / "labels.csv"
+    labels.write_text(f"Order ID,Tracking Number\n{order['Order ID']},{TRACKING}\n")
+    page.goto(day)
+    form = open_button(page, "Import tracking")
+    form.locator("[type=file]").set_input_files(labels)
+    form.get_by_role("button", name="Import").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    shop.run_until_idle()
+
+    [email] = shop.mails(subscription, "on its way")
+    assert TRACKING in email.body
+    shop.assert_sound()
