@@ -112,8 +112,16 @@ def _events_of(owners: set[str]) -> QuerySet[Any]:
     return events
 
 
+def _made_by(session: Snapshot) -> Iterator[str]:
+    """The intents of a Checkout that was never paid, which no event names once those are pruned."""
+    for intent in filter(None, map(session.get, ("payment_intent", "setup_intent"))):
+        yield intent if isinstance(intent, str) else intent["id"]
+
+
 def owned_by(owners: set[str]) -> Iterator[QuerySet[Any]]:
     ids = owners | set(_events_of(owners).values_list("data__object__id", flat=True))
+    sessions = MODELS["checkout.session"].objects.filter(id__in=ids)
+    ids |= {owner for kept in sessions for owner in _made_by(kept.stripe_data)}
     for model in MODELS.values():
         links = {field.name for field in model._meta.concrete_fields if field.is_relation}
         theirs = Q(id__in=ids)

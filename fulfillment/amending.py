@@ -47,7 +47,6 @@ def substitute(
             line.packed_sku, line.packed_name = skus[line.packed_sku or line.sku], name
             line.roast, line.substituted = new_roast or line.roast, True
             line.save()
-        _export_again(shipment)
         audit.record(actor, "substituted", shipment, reason=reason, source=short, target=name)
         signals.shipment_amended.send(Shipment, shipment=shipment, short=short)
         return True

@@ -52,6 +52,8 @@ def mark_shipped(
         if shipment.shipped_at:
             return False
         _require(shipment, Shipment.READY, "ship")
+        if shipment.to_pull:
+            raise WrongStateError(f"{shipment} is on the pull list, so it can't ship yet.")
         shipment.state = State.SHIPPED
         shipment.shipped_at = clock.now()
         shipment.carrier = carrier or tracking.carrier_of(tracking.squeezed(tracking_number))

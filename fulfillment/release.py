@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from billing import payment_checks, refunds, sweep
 from billing.gateway import PaymentRecord, Unknown
-from billing.models import Dispute, Invoice
+from billing.models import Dispute, Invoice, Refund
 from billing.ops import audit, clock, leases
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.compiled import Compiled
@@ -68,6 +68,8 @@ def _decide(shipment: Shipment, record: PaymentRecord | None) -> None:
         shipment.problem = Shipment.Problem.DISPUTED
     elif is_read:
         shipment.problem = _problem(shipment.invoice, record)
+    elif shipment.replaces_id:
+        shipment.problem = _known_problem(shipment.invoice)
     if shipment.problem:
         shipment.save(update_fields=["payment_read_at", "problem"])
         audit.record(SYSTEM, "kept_back", shipment, reason=shipment.get_problem_display())
@@ -86,6 +88,14 @@ def _problem(invoice: Invoice, record: PaymentRecord | None) -> str:
     return Shipment.Problem.REFUNDED if unruled else ""
 
 
+def _known_problem(invoice: Invoice) -> str:
+    """A replacement needs no read, but does not go on money that we know was taken back."""
+    if invoice.disputes.filter(status__in=Dispute.WITHDRAWN).exists():
+        return Shipment.Problem.DISPUTED
+    unruled = invoice.refunds.filter(needs_ruling=True, state__in=Refund.MADE)
+    return Shipment.Problem.REFUNDED if unruled.exists() else ""
+
+
 def keep_back_if_it_may_have_shipped(shop: Shop, invoice: Invoice, taken_at: datetime) -> bool:
     """A restored database can learn of a payment whose parcel went out before the restore.
 
@@ -97,13 +107,19 @@ def keep_back_if_it_may_have_shipped(shop: Shop, invoice: Invoice, taken_at: dat
     return bool(invoice.shipments.update(problem=Shipment.Problem.MAY_HAVE_SHIPPED))
 
 
-def check_again(*, shipment_id: int, actor: Actor) -> None:
-    """Have the payment of a shipment that was kept back read afresh, as after a dispute is won."""
+def check_again(*, shipment_id: int, actor: Actor, may_override: bool = False) -> bool:
+    """Have the payment of a shipment that was kept back read afresh, as after a dispute is won.
+
+    No read can settle what a restore has left in doubt, so that takes someone who may override.
+    """
     with locked_shipment(shipment_id) as shipment:
-        if shipment.state == Shipment.State.HELD and shipment.problem:
-            shipment.problem = ""
-            shipment.save(update_fields=["problem"])
-            audit.record(actor, "check_requested", shipment)
+        in_doubt = shipment.problem in Shipment.PROBLEMS_OF_A_RESTORE and not may_override
+        if shipment.state != Shipment.State.HELD or not shipment.problem or in_doubt:
+            return False
+        shipment.problem = ""
+        shipment.save(update_fields=["problem"])
+        audit.record(actor, "check_requested", shipment)
+        return True
 
 
 def release_anyway(*, shipment_id: int, actor: Actor, reason: str) -> bool:

@@ -41,7 +41,8 @@ def withdraw(
     now = Product.objects.select_for_update(no_key=True).get(pk=product.pk)
     if (now.status, now.substitute) == (status, substitute):
         return None
-    Product.objects.filter(pk=product.pk).update(status=status, substitute=substitute)
+    now.status, now.substitute = status, substitute
+    now.save()
     audit.record(
         actor,
         status,
@@ -58,6 +59,17 @@ def soonest_price_change(shop: Shop) -> date:
     return shop.today() + timedelta(days=shop.price_notice_days)
 
 
+def check_price_date(shop: Shop, variant: Variant, applies_on: date) -> None:
+    if applies_on < soonest_price_change(shop):
+        raise ValidationError(f"Subscribers get {shop.price_notice_days} days' notice.")
+    coming = items_of(variant.product).filter(variant=variant, next_price_on__gt=shop.today())
+    if earlier := coming.filter(next_price_on__lt=applies_on).first():
+        raise ValidationError(
+            f"Subscribers have been told of a change on {earlier.next_price_on}. "
+            "Announce this one once that day has come."
+        )
+
+
 def repriced(variant: Variant, price: int) -> QuerySet[Item]:
     items = items_of(variant.product).filter(variant=variant, once=False)
     return items.exclude(unit_price=price, next_price=None)
@@ -72,8 +84,7 @@ def change_price(
     Returns how many are told, or None if this has been announced.
     """
     shop, now = Shop.load(), Variant.objects.select_for_update(no_key=True).get(pk=variant.pk)
-    if applies_on < soonest_price_change(shop):
-        raise ValidationError(f"Subscribers get {shop.price_notice_days} days' notice.")
+    check_price_date(shop, variant, applies_on)
     items = repriced(variant, price).exclude(next_price=price, next_price_on=applies_on)
     if now.price == price and not items.exists():
         return None

@@ -2,8 +2,7 @@
 
 from django.db.models import QuerySet
 
-from billing import invoices
-from billing.models import Account, Dispute, Invoice
+from billing.models import Account, Dispute
 from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
 from fulfillment import shipments
@@ -22,7 +21,6 @@ def follow(dispute: Dispute, *, was: str) -> None:
     if not was or _needs_another_look(dispute, was):
         Dispute.objects.filter(pk=dispute.pk).update(decided_at=None)
         shipments.keep_back(_parcels(subscription), DISPUTED)
-        _hold_invoice(subscription, held=True)
         holds.review(subscription, SYSTEM, f"{dispute.invoice} is disputed.")
     elif not undecided(subscription).exists():
         _check_again(subscription)
@@ -61,7 +59,6 @@ def decide(*, dispute_id: int, end: bool, cancel_parcels: bool, actor: Actor, re
 
 def _lift(subscription: Subscription, actor: Actor, reason: str) -> None:
     _check_again(subscription)
-    _hold_invoice(subscription, held=False)
     holds.review(subscription, actor, reason)
 
 
@@ -71,10 +68,3 @@ def _parcels(subscription: Subscription) -> QuerySet[Shipment]:
 
 def _check_again(subscription: Subscription) -> None:
     _parcels(subscription).filter(problem=DISPUTED, state=Shipment.State.HELD).update(problem="")
-
-
-def _hold_invoice(subscription: Subscription, *, held: bool) -> None:
-    Invoice.objects.filter(pk=subscription.open_invoice_id or 0).update(on_hold=held)
-    invoice = subscription.open_invoice
-    if held and invoice and (attempt := invoices.unresolved_attempt(invoice)):
-        invoices.give_up(attempt)

@@ -15,6 +15,7 @@ from django.contrib.sessions.backends.base import SessionBase
 from django.core.cache import cache
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 from django.template.loader import render_to_string
 from django.utils.crypto import constant_time_compare, salted_hmac
 
@@ -130,7 +131,8 @@ def _move(customer: Customer, email: str, actor: audit.Actor, reason: str = "") 
         customer.user.save(update_fields=["password"])
     # A page that is open now was meant for this account. Paid later, it would start another.
     Checkout.objects.filter(state=Checkout.State.OPEN, email=old).update(email=email)
-    Signup.objects.filter(customer=customer, subscription=None).update(email=email)
+    theirs = Q(customer=customer) | Q(customer=None, email=old)
+    Signup.objects.filter(theirs, subscription=None).update(email=email)
     audit.record(actor, "email_changed", customer, reason=reason)
     about = f"{customer.public_id}:{token(10)}"
     outbox.add(TOPIC, about=about, urgent=True, customer=customer.public_id, to=old)

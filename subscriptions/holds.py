@@ -2,7 +2,8 @@
 
 from django.db.models import QuerySet
 
-from billing.models import Dispute
+from billing import invoices
+from billing.models import Dispute, Invoice
 from billing.ops import audit
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
@@ -19,11 +20,10 @@ def undecided(subscription: Subscription) -> QuerySet[Dispute]:
 
 def review(subscription: Subscription, actor: Actor, reason: str) -> None:
     """After a cause has come or gone. The caller holds the customer's lock."""
-    if subscription.hold == Hold.ERROR or subscription.state == Subscription.State.EXPIRED:
-        return
     returned = Hold.RETURNED if subscription.address_in_doubt else ""
     hold = Hold.DISPUTE if undecided(subscription).exists() else returned
-    if hold == subscription.hold:
+    _hold_invoice(subscription, held=bool(hold))
+    if subscription.hold in (hold, Hold.ERROR) or subscription.state == Subscription.State.EXPIRED:
         return
     subscription.hold, shop = hold, Shop.load()
     # What passed during the hold is not billed the moment that it ends.
@@ -31,6 +31,13 @@ def review(subscription: Subscription, actor: Actor, reason: str) -> None:
         cycles.keep_gap(shop, subscription)
     subscription.save(update_fields=["hold", "renews_on"])
     audit.record(actor, "held" if hold else "hold_lifted", subscription, reason=reason)
+
+
+def _hold_invoice(subscription: Subscription, *, held: bool) -> None:
+    Invoice.objects.filter(pk=subscription.open_invoice_id or 0).update(on_hold=held)
+    invoice = subscription.open_invoice
+    if held and invoice and (attempt := invoices.unresolved_attempt(invoice)):
+        invoices.give_up(attempt)
 
 
 def doubt_address(subscription: Subscription, actor: Actor, reason: str, *, doubted: bool) -> None:

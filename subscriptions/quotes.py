@@ -146,10 +146,11 @@ def _substitute(item: Item) -> Item | None:
     if variant is None:
         return None
     roasts = list(other.roasts.all())
+    first_price = item.variant.product.substitute_prices.get(variant.sku, variant.price)
     changes = {
         "variant": variant,
         "roast": item.roast if item.roast in roasts else next(iter(roasts), None),
-        "unit_price": min(item.unit_price, variant.price),
+        "unit_price": min(item.unit_price, variant.price, first_price),
     }
     return Item(once=item.once, **item.fields() | changes)
 

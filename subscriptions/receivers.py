@@ -68,7 +68,7 @@ def invoice_paid(
     )
     if not (taken_at and release.keep_back_if_it_may_have_shipped(shop, invoice, taken_at)):
         renewals.pass_over_until(shop, subscription, roast_day.cutoff_at)
-    if invoice.on_hold or subscription.hold == Subscription.Hold.DISPUTE:
+    if (invoice.on_hold or subscription.hold) and holds.undecided(subscription).exists():
         shipments.keep_back(invoice.shipments.all(), Shipment.Problem.DISPUTED)
     if subscription.state == State.PAST_DUE:
         subscription.recover(SYSTEM, f"{invoice} was paid.")

@@ -10,7 +10,7 @@ from config.demo.folder import OWNER_EMAIL, DemoFolder
 from config.demo.postgres import PostgresError
 from config.demo.stack import DemoError, Stack
 
-SAMPLE_CUSTOMER = "as customer1@example.com"
+SAMPLE_CUSTOMER = "as customer2@example.com"
 
 WELCOME = """
 Nextbag is running.

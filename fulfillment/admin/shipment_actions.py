@@ -10,10 +10,12 @@ from billing.models.customer import ADDRESS_FIELDS
 from billing.ops import clock
 from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
 from billing.ops.audit import Actor
+from billing.ops.models import User
 from fulfillment import amending, progress, release
 from fulfillment.models import Shipment
 
 State = Shipment.State
+OVERRIDE = "fulfillment.override_release"
 
 
 class ShippedForm(forms.Form):
@@ -69,7 +71,9 @@ def _kept_back(shipment: Shipment) -> bool:
 def _check_again(shipment: Shipment, actor: Actor) -> Result:
     if not _kept_back(shipment):
         return unchanged(f"{shipment} is not being kept back.")
-    release.check_again(shipment_id=shipment.pk, actor=actor)
+    may_override = User.objects.get(email=actor.name).has_perm(OVERRIDE)
+    if not release.check_again(shipment_id=shipment.pk, actor=actor, may_override=may_override):
+        return refused(f"{shipment} is in doubt after a restore. Ask an owner.")
     return done(f"The payment for {shipment} will be read again in a moment.")
 
 
@@ -142,7 +146,7 @@ RELEASE_ANYWAY = Action(
     run=_release_anyway,
     offered=lambda row: row.state == State.HELD and row.roast_day.cutoff_at <= clock.now(),
     form=ReasonForm,
-    permission="fulfillment.override_release",
+    permission=OVERRIDE,
     grave=True,
 )
 

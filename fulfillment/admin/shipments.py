@@ -29,7 +29,7 @@ from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, Table, facts, related, table
 from billing.ops.middleware import shop_of
 from fulfillment import progress, release
-from fulfillment.admin.shipment_actions import BUTTONS
+from fulfillment.admin.shipment_actions import BUTTONS, OVERRIDE
 from fulfillment.models import RoastDay, Shipment
 
 State = Shipment.State
@@ -159,15 +159,17 @@ class ShipmentAdmin(RecordPage):
     @admin.action(description="Check again, if kept back", permissions=["act"])
     def check_again(self, request: HttpRequest, queryset: QuerySet[Shipment]) -> None:
         kept = queryset.filter(state=State.HELD).exclude(problem="")
+        if not (may_override := request.user.has_perm(OVERRIDE)):
+            kept = kept.exclude(problem__in=Shipment.PROBLEMS_OF_A_RESTORE)
         chosen = list(kept.values_list("pk", flat=True)[:MOST_AT_ONCE])
         for pk in chosen:
-            release.check_again(shipment_id=pk, actor=staff(request))
+            release.check_again(shipment_id=pk, actor=staff(request), may_override=may_override)
         if chosen:
             messages.success(
                 request, f"{len(chosen)} will be checked again, and released if they pass."
             )
         else:
-            messages.warning(request, "None of these is being kept back.")
+            messages.warning(request, "None of these is kept back for a cause that you can clear.")
         if left := kept.count():
             messages.warning(request, f"{left} more are kept back. Run the action again.")
 

@@ -152,6 +152,11 @@ class PriceChange(Announcement):
             ),
         }
 
+    def clean(self) -> None:
+        if not self.errors:
+            typed = self.cleaned_data
+            announcements.check_price_date(self.shop, typed["variant"], typed["applies_on"])
+
     def items(self) -> QuerySet[Item]:
         return announcements.repriced(self.cleaned_data["variant"], self.cleaned_data["price"])
 

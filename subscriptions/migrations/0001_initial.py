@@ -278,6 +278,7 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
+                ("substitute_prices", models.JSONField(default=dict, editable=False)),
                 (
                     "position",
                     models.PositiveSmallIntegerField(default=0, help_text="Lowest is shown first."),

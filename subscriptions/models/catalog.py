@@ -1,4 +1,5 @@
 from decimal import Decimal
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
@@ -118,6 +119,8 @@ class Product(models.Model):
         help_text="Sent in the same size, at no higher price, while this is sold out or retired. "
         "With none, the item is left out and not charged.",
     )
+    # By SKU, as they were when it began to stand in. A later rise does not reach these subscribers.
+    substitute_prices = models.JSONField(default=dict, editable=False)
     position = models.PositiveSmallIntegerField(default=0, help_text="Lowest is shown first.")
 
     class Meta:
@@ -125,6 +128,12 @@ class Product(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        sizes = Variant.objects.filter(product=self.substitute_id or 0)
+        prices = () if self.in_stock else sizes.values_list("sku", "price")
+        self.substitute_prices = {sku: self.substitute_prices.get(sku, now) for sku, now in prices}
+        super().save(*args, **kwargs)
 
     @property
     def in_stock(self) -> bool:

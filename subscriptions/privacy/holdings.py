@@ -21,7 +21,7 @@ from billing.models import (
 from billing.ops.mail import without_tokens
 from billing.ops.models import AuditEntry, SentMail
 from fulfillment.models import ShipmentLine
-from subscriptions.models import Item, Note, Signup
+from subscriptions.models import Item, Note, Signup, Subscription
 
 # Our own workings, which say nothing about the customer.
 WORKINGS = {
@@ -45,7 +45,8 @@ class Holdings:
     def signups(self) -> QuerySet[Signup]:
         customer = self.customer
         return Signup.objects.filter(
-            Q(email=customer.email)
+            # The address may once have been another customer's.
+            Q(email=customer.email, customer=None, subscription=None)
             | Q(customer=customer)
             | Q(subscription__in=customer.subscriptions.all())
         )
@@ -64,10 +65,11 @@ class Holdings:
 
     @property
     def forgotten_payments(self) -> QuerySet[ForgottenPayment]:
-        return ForgottenPayment.objects.filter(
-            Q(metadata__subscription__in=self.subscription_ids)
-            | Q(metadata__order_email=self.customer.email)
-        )
+        guests = ForgottenPayment.objects.filter(metadata__order_email=self.customer.email)
+        named = list(guests.values_list("metadata__subscription", flat=True))
+        taken = Subscription.objects.filter(public_id__in=named).values_list("public_id", flat=True)
+        ids = {*self.subscription_ids, *(set(named) - set(taken))} - {None}
+        return ForgottenPayment.objects.filter(metadata__subscription__in=list(ids))
 
     @cached_property
     def subscription_ids(self) -> list[str]:

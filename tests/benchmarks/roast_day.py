@@ -104,7 +104,7 @@ def measure(stack):
     set_clock(day.cutoff_at)
     page = reverse("roast-day", args=[day.on])
     releasing, steps = watch(warehouse, page, bar, lambda: not release.unchecked().exists())
-    calls = [call for call in sandbox.calls() if "payment_intents" in call["path"]]
+    calls = sandbox.calls()
     do(warehouse, day, "export")
     task = Task.objects.get()
     exporting, more = watch(warehouse, page_url(task), bar, lambda: not tasks.unfinished().exists())

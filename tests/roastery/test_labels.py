@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from billing.ops.admin.columns import admin_url, list_url
 from billing.ops.tables import TableError
-from fulfillment import labels, tasks
+from fulfillment import amending, labels, orders, tasks
 from fulfillment.models import Shipment, Task
 from subscriptions.models import ShippingMethod
 from subscriptions.orders import OrderItem
@@ -253,3 +253,29 @@ def test_a_file_that_cannot_be_read_is_refused_with_its_cause(data, cause):
 def test_any_bytes_are_read_or_refused(tail, head):
     with suppress(TableError):
         assert all(row["row"] > 1 for row in labels.read(head + tail)[1])
+
+
+def test_a_label_from_before_an_address_was_corrected_ships_nothing(shop):
+    [parcel] = released(shop, {})
+    orders.export("pirateship", [parcel.pk])
+    amending.correct_address(
+        shipment_id=parcel.pk,
+        address=AddressFactory(address1="2 Other Street"),
+        actor=STAFF,
+        reason="Moved",
+    )
+
+    [error] = apply(as_csv([HEADER, [parcel.number, UPS]])).errors
+
+    assert "on the pull list" in error["message"]
+
+
+def test_only_an_owner_lets_go_a_parcel_that_a_restore_left_in_doubt(shop):
+    parcel = shop.shipments(shop.subscription()).get()
+    Shipment.objects.update(problem="may_have_shipped")
+
+    for role, problem in (("Warehouse", "may_have_shipped"), ("Owner", "")):
+        client = as_role(role)
+        act(client, parcel, "check")
+        client.post(list_url(Shipment), {"action": "check_again", "_selected_action": parcel.pk})
+        assert Shipment.objects.get().problem == problem

@@ -57,6 +57,7 @@ def resume_releases(world):
 
 def mark_shipped(world):
     for shipment in Shipment.objects.filter(state="released").order_by("pk")[: world.size]:
+        progress.mark_pulled(shipment_id=shipment.pk, actor=STAFF)
         progress.mark_shipped(shipment_id=shipment.pk, actor=STAFF)
         world.note("shipped", shipment)
 

@@ -1,11 +1,15 @@
-from datetime import date
+from datetime import date, timedelta
 
+import pytest
+from django.core.exceptions import ValidationError
 from django.urls import reverse
 
+from subscriptions import announcements
 from subscriptions.models import Product, Variant
 from subscriptions.orders import OrderItem
 from tests.admin.browsing import as_role, text
 from tests.factories import UserFactory
+from tests.shop import STAFF
 
 GUJI = (OrderItem(sku="GUJI-340", grind="filter"),)
 
@@ -73,3 +77,30 @@ def test_an_owners_first_visit_lists_what_is_left_to_set_up(transactional_db, cl
 
     assert not any(step.done for step in steps)
     assert {client.get(step.url, follow=True).status_code for step in steps} == {200}
+
+
+def raise_price(shop, price, days):
+    size = Variant.objects.get(sku="HOUSE-340")
+    day = shop.today() + timedelta(days=days)
+    announcements.change_price(size, price=price, applies_on=day, actor=STAFF, reason="Sample")
+
+
+def test_a_substitutes_price_rise_does_not_reach_those_who_never_chose_it(shop):
+    subscription = shop.subscription(items=GUJI)
+    guji, house = (Product.objects.get(name=name) for name in ("Ethiopia Guji", "House Blend"))
+    announcements.withdraw(guji, status="sold_out", substitute=house, actor=STAFF, reason="Sample")
+
+    raise_price(shop, 2000, days=60)
+    shop.catch_up(days=31)
+
+    assert shop.charged(subscription) == [2700, 2300]
+
+
+def test_an_announced_price_shows_in_the_account_and_a_later_one_cannot_undo_it(shop, client):
+    shop.sign_in(client, shop.subscription())
+    raise_price(shop, 1500, days=21)
+
+    with pytest.raises(ValidationError, match="told of a change on 2027-02-05"):
+        raise_price(shop, 2000, days=120)
+
+    assert "$18.00, and $15.00 from 5 February" in text(client.get("/account/", follow=True))

@@ -8,13 +8,15 @@ from billing.models import EventReceipt, LedgerLine
 from billing.ops.models import SentMail
 from billing.pruning import prune
 from fulfillment import progress
-from subscriptions import changes, lifecycle
+from subscriptions import changes, email_change, lifecycle, signups
+from subscriptions.privacy import erasure
+from subscriptions.privacy.holdings import Holdings
 from tests.admin.browsing import act, as_role, said
 from tests.api.calling import as_customer
-from tests.factories import AddressFactory
+from tests.factories import AddressFactory, OrderFactory
 from tests.finance.test_refunds import refund
 from tests.roastery.day import do
-from tests.shop import STAFF
+from tests.shop import NO_FUNDS, STAFF
 
 ADDRESS = AddressFactory(
     name="Quilla Zarbon",
@@ -140,3 +142,31 @@ def test_old_events_and_mail_are_pruned_but_for_the_welcome_and_nothing_is_done_
     assert [mail.key.split(":")[0] for mail in SentMail.objects.all()] == ["welcome"]
     assert len(shop.mails(subscription)) == sent
     shop.assert_sound()
+
+
+def test_erasure_reaches_a_checkout_abandoned_long_ago_under_a_former_address(shop):
+    order = OrderFactory(email="quilla@example.com", address=ADDRESS)
+    shop.sandbox.pay_checkout(signups.payment_page(signups.freeze(order, key="first")), NO_FUNDS)
+    shop.catch_up()
+    shop.catch_up(days=2)
+    subscription = shop.subscription(email="quilla@example.com", address=ADDRESS)
+    email_change.set_by_staff(subscription.customer, "new@example.com", actor=STAFF, **WHY)
+    lifecycle.end_now(subscription_id=subscription.pk, actor=STAFF, note="Sample reason")
+    refund(shop.invoices(subscription).get(), 2300, cancel=True)
+    shop.catch_up()
+    shop.catch_up(days=shop.settings.keep_event_days + 2)
+    prune(shop.settings)
+
+    erasure.erase(customer_id=subscription.customer_id, actor=STAFF, **WHY)
+
+    assert tables_with(TRACES) == set()
+
+
+def test_whoever_had_an_address_before_is_no_part_of_its_next_holders_data(shop):
+    former = shop.subscription(email="typo@example.com", address=ADDRESS).customer
+    email_change.set_by_staff(former, "right@example.com", actor=STAFF, **WHY)
+    shop.catch_up()
+
+    found = Holdings(shop.subscription(email="typo@example.com").customer).export()
+
+    assert "Quilla" not in str(found)

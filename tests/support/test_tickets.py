@@ -3,11 +3,12 @@
 import re
 from datetime import date
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from billing.models import Attempt, Refund
+from billing.models import Attempt, Dispute, Refund
 from billing.ops import clock
 from billing.ops.admin.columns import page_url
 from billing.ops.models import AuditEntry, SentMail
@@ -16,7 +17,7 @@ from subscriptions import changes
 from subscriptions.admin.changes import BY_SLUG
 from subscriptions.admin.subscription_actions import BUTTONS
 from tests.admin.browsing import Forms, act, as_role, buttons, press, said, text
-from tests.shop import STAFF
+from tests.shop import GOOD, STAFF
 
 WHY = {"reason": "They asked"}
 
@@ -197,3 +198,32 @@ def test_a_returned_parcel_holds_renewals_until_the_address_is_confirmed(shop):
     shop.catch_up(days=20)
     assert shop.charged(subscription) == [2300, 2300]
     shop.assert_sound()
+
+
+@pytest.mark.parametrize("taken_back", ["refunded", "disputed"])
+def test_no_replacement_goes_on_money_that_was_taken_back(shop, taken_back):
+    subscription = shop.subscription()
+    parcel = shipped(shop, subscription)
+    act(as_role("Support"), parcel, "reship", **WHY)
+    charge = parcel.invoice.attempts.get().stripe_charge_id
+    (shop.sandbox.refund if taken_back == "refunded" else shop.sandbox.open_dispute)(charge)
+    shop.catch_up(days=4)
+    Dispute.objects.update(decided_at=clock.now())
+
+    act(as_role("Warehouse"), shop.shipments(subscription).last(), "check")
+    shop.catch_up()
+
+    assert shop.shipments(subscription).last().problem == taken_back
+
+
+def test_an_unpaid_box_is_not_retried_while_its_address_is_in_doubt(shop):
+    subscription = shop.past_due()
+    progress.mark_returned(shipment_id=shipped(shop, subscription).pk, actor=STAFF)
+    shop.set_card(subscription, GOOD)
+
+    shop.live(5)
+    assert shop.charged(subscription) == [2300]
+    shop.change(subscription, changes.ChangeAddress(address=subscription.address))
+    shop.live(1)
+
+    assert shop.charged(subscription) == [2300, 2300]

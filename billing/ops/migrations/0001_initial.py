@@ -300,7 +300,7 @@ class Migration(migrations.Migration):
                     "keep_mail_days",
                     models.PositiveSmallIntegerField(
                         default=730,
-                        help_text="They are evidence in a dispute, which can come 120 days or more after a payment.",
+                        help_text="They are evidence in a dispute, which can come 120 days or more later.",
                         validators=[django.core.validators.MinValueValidator(120)],
                         verbose_name="days to keep emails",
                     ),
