@@ -9,7 +9,8 @@ from billing.ops.crew import Job
 from billing.ops.models import Shop
 from billing.reconciliation import passes
 from fulfillment import release, tasks
-from subscriptions import lifecycle, renewals
+from subscriptions import gifts, lifecycle, renewals
+from subscriptions.imports import going_live, uploads
 from subscriptions.monitoring import watch
 from subscriptions.notices import reminders
 from subscriptions.restores import recovery
@@ -48,10 +49,14 @@ JOBS = {
             "general",
             (
                 collection.COUNT_GRACE,
+                renewals.SEND_OWED,
+                gifts.WRITE,
                 lifecycle.FINISH,
                 release.RELEASE,
                 reminders.REMIND,
                 tasks.WORK_ON,
+                going_live.GO_LIVE,
+                uploads.WORK_ON,
                 passes.RECONCILE,
             ),
             threads=4,

@@ -12,7 +12,7 @@ LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
 SECRET = re.compile(r"\b([sr]k_(?:live|test)_|whsec_|[a-z]+_[A-Za-z0-9_]+?_secret_)\w+")
 # A request's address can hold an emailed link's token, even a mangled one, or a buyer's details.
 PRIVATE = re.compile(
-    r"(~|%7[Ee]|/(?:pay|card|skip)/)[\w~%-]{20,}|"
+    r"(~|%7[Ee]|/(?:pay|card|skip|gift)/)[\w~%-]{20,}|"
     r"([?&](?:email|name|address[12]|postcode|phone)=)[^&\s\"\\]+"
 )
 

@@ -70,7 +70,7 @@ def postpone(*, shipment_id: int, day_id: int, to_id: int, actor: Actor, reason:
 
 def correct_address(*, shipment_id: int, address: Address, actor: Actor, reason: str) -> None:
     with locked_shipment(shipment_id) as shipment:
-        if shipment.state not in Shipment.TO_SHIP:
+        if shipment.state not in Shipment.UNDER_WAY:
             raise WrongStateError(f"{shipment} is {shipment.state}, so its address stays.")
         if shipment.address == address:
             return
@@ -104,6 +104,7 @@ def reship(*, shipment_id: int, to: Destination, actor: Actor, reason: str) -> S
             lines=[BoxLine.of(line) for line in original.lines.all()],
             to=to,
             replaces=original,
+            customer_id=original.customer_id,
         )
         audit.record(actor, "reshipped", original, reason=reason, replacement=replacement.number)
         signals.shipment_replaced.send(Shipment, shipment=replacement)

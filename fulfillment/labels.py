@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from itertools import islice
 from time import strptime
 from typing import Any
 
@@ -55,17 +54,12 @@ class Outcome:
 
 def read(data: bytes) -> tuple[dict[str, str], list[Label]]:
     """The file's header for each field, and its rows. Raises a TableError."""
-    table = tables.read(data, HEADERS, most_bytes=MOST_BYTES)
+    table = tables.read(data, HEADERS, most_bytes=MOST_BYTES, most_rows=MOST_ROWS)
     if "tracking" not in table.columns:
         raise TableError("The file has no column named Tracking Number.")
     if not {"order", "email"} & set(table.columns):
         raise TableError("The file needs a column named Order ID, Order - Number or Email.")
-    labels = [
-        row.cells | {"row": row.number, "too_long": row.too_long}
-        for row in islice(table.rows, MOST_ROWS + 1)
-    ]
-    if len(labels) > MOST_ROWS:
-        raise TableError(f"The file has over {MOST_ROWS:,} rows. Split it.")
+    labels = [row.cells | {"row": row.number, "too_long": row.too_long} for row in table.rows()]
     return table.columns, labels
 
 

@@ -89,6 +89,7 @@ class Assignment(models.Model):
 
 class Shipment(Addressed):
     class State(models.TextChoices):
+        OWED = "owed", "Prepaid, with no date yet"
         HELD = "held"
         RELEASED = "released"
         PACKED = "packed"
@@ -108,7 +109,8 @@ class Shipment(Addressed):
     UNPACKED = (State.HELD, State.RELEASED)
     # These alone may leave.
     READY = (State.RELEASED, State.PACKED)
-    TO_SHIP = (State.HELD, *READY)
+    UNDER_WAY = (State.HELD, *READY)
+    TO_SHIP = (State.OWED, *UNDER_WAY)
     PROBLEMS_OF_A_RESTORE = (Problem.MAY_HAVE_SHIPPED, Problem.CONTENTS_UNKNOWN)
 
     public_id = models.CharField(
@@ -120,7 +122,10 @@ class Shipment(Addressed):
     position = models.PositiveSmallIntegerField(default=1)
     # What the box is for, opaque to fulfillment.
     reference = models.CharField(max_length=80, db_index=True)
-    roast_day = models.ForeignKey(RoastDay, models.PROTECT, related_name="shipments")
+    # None while it is owed, and if it was canceled then.
+    roast_day = models.ForeignKey(
+        RoastDay, models.PROTECT, null=True, blank=True, related_name="shipments"
+    )
     state = models.CharField(max_length=16, choices=State, default=State.HELD)
     problem = models.CharField(
         max_length=16, choices=Problem, blank=True, help_text="Why it was not released."
@@ -163,13 +168,20 @@ class Shipment(Addressed):
                 condition=Q(state__in=["released", "packed"]),
                 name="shipment_ready",
             ),
+            models.Index(fields=["reference"], condition=Q(state="owed"), name="shipment_owed"),
             models.Index(fields=["id"], condition=Q(to_pull=True), name="shipment_to_pull"),
             models.Index(
                 fields=["id"], condition=Q(pickup=True, state="shipped"), name="shipment_to_collect"
             ),
             models.Index(Squeezed("tracking_number"), name="shipment_tracking"),
         ]
-        constraints = [models.UniqueConstraint(fields=["invoice", "position"], name="one_box")]
+        constraints = [
+            models.UniqueConstraint(fields=["invoice", "position"], name="one_box"),
+            models.CheckConstraint(
+                condition=Q(roast_day__isnull=False) | Q(state__in=["owed", "canceled"]),
+                name="under_way_on_a_day",
+            ),
+        ]
         permissions = [
             ("override_release", "Can release a shipment without a payment check"),
             ("correct_address", "Can correct a parcel's address"),
@@ -182,6 +194,7 @@ class Shipment(Addressed):
                 transitions=[
                     (source, target)
                     for source, targets in {
+                        "owed": "held canceled",
                         "held": "released canceled",
                         "released": "held packed shipped canceled",
                         "packed": "held shipped canceled",
@@ -200,6 +213,12 @@ class Shipment(Addressed):
     @property
     def number(self) -> str:
         return f"BOX-{self.pk:06d}"
+
+    @property
+    def day(self) -> RoastDay:
+        """For one that is under way, or has left."""
+        assert self.roast_day is not None
+        return self.roast_day
 
     @property
     def tracking_url(self) -> str:

@@ -62,7 +62,7 @@ def _options(line: ShipmentLine) -> str:
 
 
 def _ship_station(parcel: Shipment) -> Iterator[list[object]]:
-    currency, ordered_on = parcel.invoice.currency, f"{parcel.roast_day.on:%m/%d/%Y}"
+    currency, ordered_on = parcel.invoice.currency, f"{parcel.day.on:%m/%d/%Y}"
     order = [parcel.number, ordered_on, parcel.method, _weight(parcel), parcel.customer.email]
     for line in parcel.lines.all():
         yield [

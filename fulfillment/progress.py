@@ -19,7 +19,11 @@ class WrongStateError(Exception):
 
 def _require(shipment: Shipment, states: tuple[str, ...], verb: str) -> None:
     if shipment.state not in states:
-        state = "has not been released" if shipment.state == State.HELD else f"is {shipment.state}"
+        state = (
+            "has not been released"
+            if shipment.state in (State.OWED, State.HELD)
+            else f"is {shipment.state}"
+        )
         raise WrongStateError(f"{shipment} {state}, so it can't {verb}.")
 
 

@@ -1,8 +1,11 @@
 """Refunding a payment, and ruling on whether its parcel still goes."""
 
-from billing import refunds
+from fractions import Fraction
+from typing import Any
+
+from billing import money, refunds
 from billing.locks import locked_invoice
-from billing.models import Account, Attempt, Refund
+from billing.models import Account, Attempt, Invoice, Refund
 from billing.ops import audit
 from billing.ops.audit import Actor
 from fulfillment import shipments
@@ -76,6 +79,47 @@ def follow(changed: Refund) -> None:
 
 
 def _cancel_parcels(cause: Refund, actor: Actor) -> None:
-    for parcel in shipments.to_ship().filter(invoice=cause.invoice_id):
+    """Of a prepaid term, as many as the refund covers, from the last back."""
+    invoice, parcels = cause.invoice, shipments.to_ship().filter(invoice=cause.invoice_id)
+    paid_for, left = invoice.shipments.filter(replaces=None), parcels.filter(replaces=None)
+    covered = max(
+        (cause.amount + money.step(cause.currency)) * paid_for.count() // max(invoice.gross, 1), 1
+    )
+    if covered < left.count() and refunds.refundable(invoice, None):
+        parcels = left.order_by("-position")[:covered]
+    for parcel in parcels:
         shipments.cancel(parcel, against=Account.REFUNDS, actor=actor, reason=f"Refunded: {cause}")
         Shipment.objects.filter(pk=parcel.pk).update(refund=cause)
+
+
+def refund_rest(*, invoice_id: int, actor: Actor, reason: str, limit: int | None) -> int:
+    """Cancel an invoice's unshipped boxes, and give back their share of it: to the card as far as
+    that paid, and then as credit. Returns the amount. Raises as `refund` does."""
+    with locked_invoice(invoice_id) as invoice:
+        terms: dict[str, Any] = {"actor": actor, "reason": reason, "limit": limit}
+        amount = rest_of(invoice)
+        payment = refunds.payment_of(invoice)
+        to_card = min(amount, refunds.refundable(invoice, payment)) if payment else 0
+        for part, as_credit in ((to_card, False), (amount - to_card, True)):
+            if part:
+                refund(
+                    invoice_id=invoice_id,
+                    amount=part,
+                    why=Refund.Reason.REQUESTED,
+                    cancel_parcels=True,
+                    refunds_seen=invoice.refunds.count(),
+                    as_credit=as_credit,
+                    **terms,
+                )
+        for free in shipments.to_ship().filter(invoice=invoice_id):
+            shipments.cancel(free, against=Account.REFUNDS, actor=actor, reason=reason)
+        return amount
+
+
+def rest_of(invoice: Invoice) -> int:
+    """What its unshipped boxes came to, with their tax."""
+    unshipped = sum(p.revenue.net for p in shipments.to_ship().filter(invoice=invoice))
+    if not unshipped:
+        return 0
+    share = Fraction(invoice.gross * unshipped, invoice.gross - invoice.tax)
+    return min(money.rounded(share, invoice.currency), refunds.refundable(invoice, None))

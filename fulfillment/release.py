@@ -48,7 +48,7 @@ def release_batch(roast_day_id: int) -> None:
             if (
                 shipment.state == Shipment.State.HELD
                 and not shipment.problem
-                and shipment.roast_day.cutoff_at <= clock.now()
+                and shipment.day.cutoff_at <= clock.now()
             ):
                 _decide(shipment, records.get(shipment.invoice_id))
     leases.start_afresh(day)
@@ -127,7 +127,7 @@ def release_anyway(*, shipment_id: int, actor: Actor, reason: str) -> bool:
     if not reason.strip():
         raise ValueError("Give a reason.")
     with locked_shipment(shipment_id) as shipment:
-        if shipment.state != Shipment.State.HELD or shipment.roast_day.cutoff_at > clock.now():
+        if shipment.state != Shipment.State.HELD or shipment.day.cutoff_at > clock.now():
             return False
         _release(shipment)
         audit.record(actor, "released_by_hand", shipment, reason=reason)

@@ -72,20 +72,25 @@ _shipment = Compiled(
 
 @contextmanager
 def locked_shipment(shipment_id: int) -> Iterator[Shipment]:
-    with locked_customer(shipments=shipment_id):
+    """Under the lock of whoever paid for it, who is not a gift's recipient."""
+    with locked_customer(invoices__shipments=shipment_id):
         yield _shipment.get(shipment_id)
 
 
 def create(
-    shop: Shop, *, invoice: Invoice, reference: str, boxes: Sequence[Box], to: Destination
-) -> RoastDay:
-    """The caller holds the customer's lock."""
+    *,
+    invoice: Invoice,
+    reference: str,
+    boxes: Sequence[Box],
+    to: Destination,
+    first_on: RoastDay | None,
+) -> None:
+    """All but the first are owed, until `schedule` gives each a day. The customer is locked."""
     if invoice.state != Invoice.State.PAID:
         raise ValueError(f"{invoice} is not paid.")
-    roast_day = roast_days.open_batch(shop)
     for position, box in enumerate(boxes, start=1):
         add(
-            roast_day,
+            first_on if position == 1 else None,
             invoice=invoice,
             position=position,
             reference=reference,
@@ -93,28 +98,38 @@ def create(
             to=to,
             **asdict(box.revenue),
         )
-    return roast_day
+
+
+def owed() -> QuerySet[Shipment]:
+    return Shipment.objects.filter(state=Shipment.State.OWED)
+
+
+def schedule(parcel: Shipment, day: RoastDay) -> None:
+    """Unless it has just been canceled, under another customer's lock."""
+    if owed().filter(pk=parcel.pk).update(state=Shipment.State.HELD, roast_day=day):
+        roast_days.name_choices(parcel.lines.all())
 
 
 def add(
-    roast_day: RoastDay,
+    roast_day: RoastDay | None,
     *,
     invoice: Invoice,
     lines: Sequence[BoxLine],
     to: Destination,
     **fields: Any,
 ) -> Shipment:
+    usual = {"customer_id": invoice.customer_id, **asdict(Revenue())}
     shipment = Shipment.objects.create(
-        customer_id=invoice.customer_id,
         invoice=invoice,
         roast_day=roast_day,
+        state=Shipment.State.HELD if roast_day else Shipment.State.OWED,
         **to.columns(),
-        **asdict(Revenue()) | fields,
+        **usual | fields,
     )
     ShipmentLine.objects.bulk_create(
         ShipmentLine(shipment=shipment, **asdict(line)) for line in lines
     )
-    if any(line.roasters_choice for line in lines):
+    if roast_day and any(line.roasters_choice for line in lines):
         roast_days.name_choices(shipment.lines.all())
     return shipment
 
@@ -145,7 +160,7 @@ def unshipped_with_contents(reference: str) -> list[tuple[Shipment, tuple[BoxLin
 def is_before_cutoff(shipment: Shipment) -> bool:
     return (
         shipment.state == Shipment.State.HELD
-        and shipment.roast_day.cutoff_at > clock.now()
+        and shipment.day.cutoff_at > clock.now()
         and shipment.problem not in Shipment.PROBLEMS_OF_A_RESTORE
     )
 
@@ -162,9 +177,9 @@ def redirect(*, reference: str, to: Destination) -> int:
     return before_cutoff(reference).update(**to.columns())
 
 
-def repack(*, reference: str, item: str, change: Callable[[BoxLine], BoxLine]) -> None:
-    """Change one item's line in the boxes before their cut-off. The caller holds the lock."""
-    for line in ShipmentLine.objects.filter(shipment__in=before_cutoff(reference), item=item):
+def repack(parcels: QuerySet[Shipment], *, item: str, change: Callable[[BoxLine], BoxLine]) -> None:
+    """Change one item's line. The caller holds the customer's lock."""
+    for line in ShipmentLine.objects.filter(shipment__in=parcels, item=item):
         row, new = ShipmentLine.objects.filter(pk=line.pk), change(BoxLine.of(line))
         row.update(**asdict(new), substituted=line.substituted and new.sku == line.sku)
         roast_days.name_choices(row)
@@ -175,8 +190,12 @@ def to_ship() -> QuerySet[Shipment]:
 
 
 def keep_back(parcels: QuerySet[Shipment], problem: Shipment.Problem) -> None:
-    """Even those that were released. The caller holds the customer's lock."""
-    for parcel in parcels.filter(Q(problem="") | Q(state__in=Shipment.READY)):
+    """Even those that were released. One that is owed is checked at its own cut-off.
+
+    The caller holds the customer's lock.
+    """
+    going = Q(problem="", state=Shipment.State.HELD) | Q(state__in=Shipment.READY)
+    for parcel in parcels.filter(going):
         _stop(parcel, Shipment.State.HELD, problem)
         audit.record(SYSTEM, "kept_back", parcel, reason=problem.label)
 

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from billing.ops import audit, ids
 from billing.ops.audit import Actor
@@ -15,9 +15,8 @@ from subscriptions.models import Item, Product, Subscription, Variant
 
 def items_of(product: Product) -> QuerySet[Item]:
     """Those that may yet be renewed."""
-    return Item.objects.filter(variant__product=product).exclude(
-        subscription__state=Subscription.State.EXPIRED
-    )
+    items = Item.objects.filter(variant__product=product)
+    return items.exclude(subscription__state=Subscription.State.EXPIRED)
 
 
 def left_without(product: Product) -> QuerySet[Item]:
@@ -72,7 +71,9 @@ def check_price_date(shop: Shop, variant: Variant, applies_on: date) -> None:
 
 def repriced(variant: Variant, price: int) -> QuerySet[Item]:
     items = items_of(variant.product).filter(variant=variant, once=False)
-    return items.exclude(unit_price=price, next_price=None)
+    # Neither can be told of it: one pays nothing, and the other is not ours yet.
+    untold = Q(subscription__is_gift=True) | Q(subscription__hold=Subscription.Hold.IMPORT)
+    return items.exclude(untold).exclude(unit_price=price, next_price=None)
 
 
 @transaction.atomic

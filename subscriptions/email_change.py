@@ -132,7 +132,7 @@ def _move(customer: Customer, email: str, actor: audit.Actor, reason: str = "") 
     # A page that is open now was meant for this account. Paid later, it would start another.
     Checkout.objects.filter(state=Checkout.State.OPEN, email=old).update(email=email)
     theirs = Q(customer=customer) | Q(customer=None, email=old)
-    Signup.objects.filter(theirs, subscription=None).update(email=email)
+    Signup.objects.filter(theirs, paid_at=None).update(email=email)
     audit.record(actor, "email_changed", customer, reason=reason)
     about = f"{customer.public_id}:{token(10)}"
     outbox.add(TOPIC, about=about, urgent=True, customer=customer.public_id, to=old)

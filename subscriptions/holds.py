@@ -23,7 +23,8 @@ def review(subscription: Subscription, actor: Actor, reason: str) -> None:
     returned = Hold.RETURNED if subscription.address_in_doubt else ""
     hold = Hold.DISPUTE if undecided(subscription).exists() else returned
     _hold_invoice(subscription, held=bool(hold))
-    if subscription.hold in (hold, Hold.ERROR) or subscription.state == Subscription.State.EXPIRED:
+    ended = subscription.state == Subscription.State.EXPIRED
+    if ended or subscription.hold in (hold, Hold.ERROR, Hold.IMPORT):
         return
     subscription.hold, shop = hold, Shop.load()
     # What passed during the hold is not billed the moment that it ends.

@@ -3,7 +3,7 @@
 from datetime import date
 from enum import Enum, auto
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from billing import invoices, sweep
 from billing.models import Invoice
@@ -11,7 +11,7 @@ from billing.ops import audit, leases
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.crew import Chore
 from billing.ops.models import AuditEntry, Shop
-from subscriptions import cycles, notices, recurring
+from subscriptions import cycles, notices, prepaid, recurring
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Subscription
 
@@ -36,11 +36,14 @@ def skip(*, subscription_id: int, renews_on: date, actor: Actor, reason: str = "
                 audit.record(actor, "skipped", subscription, reason=reason, renews_on=renews_on)
                 invoices.request_void(cycle.invoice, Invoice.VoidReason.SKIPPED)
             return Skip.PENDING if cycle.invoice.is_open else Skip.DONE
-        if subscription.is_running and _is_coming(subscription, renews_on):
+        owed = prepaid.owed(subscription).count()
+        if (subscription.is_running or owed) and _is_coming(subscription, renews_on):
             cycles.skip_date(subscription, renews_on)
             if renews_on < (shop := Shop.load()).today():
                 cycles.keep_gap(shop, subscription)
-            subscription.save(update_fields=["renews_on", "skipped_on"])
+            if owed:
+                prepaid.run_to_the_end(subscription, owed)
+            subscription.save(update_fields=["renews_on", "skipped_on", "paid_until"])
             audit.record(actor, "skipped", subscription, reason=reason, renews_on=renews_on)
             return Skip.DONE
         paid = cycle is not None and cycle.invoice.state == Invoice.State.PAID
@@ -83,6 +86,9 @@ def _end(subscription: Subscription, ending: Ending, actor: Actor, note: str) ->
     subscription.ending, subscription.ending_note = ending, note
     # A customer's own words stay out of the audit trail, from which nothing can be erased.
     reason = f"{ending.label}: {note}" if note and actor.kind == "staff" else str(ending.label)
+    if owed := prepaid.owed(subscription).count():
+        prepaid.end_pause(Shop.load(), subscription)
+        prepaid.run_to_the_end(subscription, owed)
     invoice = subscription.open_invoice
     in_doubt = invoice is not None and invoices.unresolved_attempt(invoice) is not None
     # After a restore, more may be paid for than this database yet knows.
@@ -97,6 +103,14 @@ def _end(subscription: Subscription, ending: Ending, actor: Actor, note: str) ->
     subscription.save()
     if invoice and not invoice.void_reason:
         invoices.request_void(invoice, Invoice.VoidReason.CANCELED)
+
+
+def end_term(shop: Shop, subscription: Subscription) -> None:
+    """Its agreed end leaves no further payment. The caller holds the lock, and saves it."""
+    if subscription.is_running:
+        subscription.ending = Ending.TERM
+        subscription.begin_ending(SYSTEM, Ending.TERM.label)
+        expire_if_run_out(shop, subscription)
 
 
 def undo_cancel(*, subscription_id: int, actor: Actor, reason: str = "") -> bool:
@@ -150,13 +164,17 @@ def expire_if_run_out(shop: Shop, subscription: Subscription) -> None:
 
 
 def _has_run_out(shop: Shop, subscription: Subscription) -> bool:
-    return subscription.ending == Ending.STAFF or subscription.paid_until <= shop.today()
+    over = subscription.ending == Ending.STAFF or subscription.paid_until <= shop.today()
+    if subscription.hold == Subscription.Hold.IMPORT and subscription.arrival.boxes_owed:
+        return False
+    return over and not prepaid.owed(subscription).exists()
 
 
 def running_out() -> QuerySet[Subscription]:
+    over = Q(paid_until__lte=Shop.load().today()) | Q(ending=Ending.STAFF)
     return Subscription.objects.filter(
-        state=State.CANCELED_PENDING, open_invoice=None, paid_until__lte=Shop.load().today()
-    )
+        over, ~prepaid.OWES, state=State.CANCELED_PENDING, open_invoice=None
+    ).exclude(hold=Subscription.Hold.IMPORT)
 
 
 def finish(subscription_id: int) -> None:

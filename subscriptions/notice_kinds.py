@@ -118,6 +118,34 @@ CARD_LINK = Notice(
     subject="Update your card for {shop}",
     opening="Here is the link for your new card.",
 )
+DISCOUNT_ENDING = Notice(
+    name="discount_ending",
+    title="Introductory price ends",
+    when="14 days before the first renewal at the full price",
+    subject="Your introductory price with {shop} is ending",
+    opening="We hope that you are enjoying your coffee.",
+)
+GIFT = Notice(
+    name="gift",
+    title="Gift to redeem",
+    when="On the day that its buyer chose, and then as a reminder until it is redeemed",
+    subject="You have a gift from {shop}",
+    opening="Someone has thought of you.",
+)
+GIFT_BEGUN = Notice(
+    name="gift_begun",
+    title="Gift begun",
+    when="When a gift is redeemed, or on its day if the buyer gave the address",
+    subject="Your gift from {shop} has begun",
+    opening="There is fresh coffee on its way to you.",
+)
+MOVED = Notice(
+    name="moved",
+    title="We have moved",
+    when="When an imported subscription goes live, if you choose or it needs a card",
+    subject="Your subscription to {shop} has a new home",
+    opening="We have moved our subscriptions to a new system.",
+)
 REFUNDED = Notice(
     name="refunded",
     title="Refunded",
@@ -171,6 +199,10 @@ ALL = {
         UNAVAILABLE,
         PRICE_CHANGE,
         CARD_LINK,
+        DISCOUNT_ENDING,
+        GIFT,
+        GIFT_BEGUN,
+        MOVED,
         REFUNDED,
         CANCELED,
         ENDED,

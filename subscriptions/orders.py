@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 from hashlib import sha256
 
 from django.core.exceptions import ValidationError
@@ -15,14 +16,26 @@ from django.db.models import Q
 from billing import money
 from billing.address import Address
 from billing.ops.models import Shop
-from subscriptions import quotes
-from subscriptions.models import Cadence, Grind, Item, Product, ShippingMethod, Variant
+from subscriptions import discounts, quotes
+from subscriptions.models import (
+    Cadence,
+    Discount,
+    Grind,
+    Item,
+    Product,
+    ShippingMethod,
+    Term,
+    Variant,
+)
 from subscriptions.models.rates import methods_for
 from subscriptions.models.subscription import MAX_ITEMS, MAX_QUANTITY
+from subscriptions.pricing import Deal
 from subscriptions.quotes import Quote
 from subscriptions.schedule import Interval
 from subscriptions.typed_text import longest
 
+GIFT_TERMS = "I am paying once, for this gift. It does not renew."
+FURTHEST_GIFT = timedelta(days=366)
 TOO_DEAR = "This comes to more than a card can be charged at once."
 
 
@@ -36,6 +49,17 @@ class OrderItem:
 
 
 @dataclass(frozen=True, kw_only=True)
+class GiftOrder:
+    sender: str
+    email: str
+    message: str = ""
+    # As YYYY-MM-DD. Empty for at once.
+    send_on: str = ""
+    # The order's address is then the buyer's own, and sets the shipping and tax.
+    asks_address: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Order:
     email: str
     address: Address
@@ -43,6 +67,10 @@ class Order:
     cadence: str
     # A method's public id. Empty for the cheapest delivery.
     shipping_method: str = ""
+    # How many boxes each payment is for.
+    boxes: int = 1
+    discount_code: str = ""
+    gift: GiftOrder | None = None
     # What the buyer was shown, if known. The order is refused if either has changed since.
     expected_total: int | None = None
     expected_terms: str | None = None
@@ -57,6 +85,9 @@ class CheckedOrder:
     interval: Interval
     selections: list[Item]
     method: ShippingMethod
+    deal: Deal
+    discount: Discount | None
+    terms: str
     quote: Quote
 
 
@@ -74,12 +105,29 @@ def check(shop: Shop, order: Order) -> CheckedOrder:
     with _collecting(errors):
         address = checked_address(order.address)
         method = shipping_method(address, order.shipping_method)
+    with _collecting(errors):
+        deal = _term(order)
+    with _collecting(errors):
+        discount = discounts.find(shop, code) if (code := order.discount_code.strip()) else None
+    if order.gift and order.gift.send_on > str(shop.today() + FURTHEST_GIFT):
+        errors["gift.send_on"] = ["Choose a day within a year from now."]
     if errors:
         raise ValidationError(errors)
-    quote = quotes.quote(shop, selections=selections, address=address, method=method)
+    deal = discounts.with_code(deal, discount) if discount else deal
+    quote = quotes.quote(shop, selections=selections, address=address, method=method, deal=deal)
     if quote.bill.total > money.MAXIMUM_CHARGE:
         raise ValidationError({"items": TOO_DEAR})
-    return CheckedOrder(address, interval, selections, method, quote)
+    terms = GIFT_TERMS if order.gift else shop.terms
+    return CheckedOrder(address, interval, selections, method, deal, discount, terms, quote)
+
+
+def _term(order: Order) -> Deal:
+    offered = dict(Term.objects.values_list("boxes", "percent")) | ({} if order.gift else {1: 0})
+    if order.boxes not in offered:
+        choices = ", ".join(map(str, sorted(offered)))
+        words = f"Choose how many boxes: {choices}." if offered else "We don't offer gifts."
+        raise ValidationError({"boxes": words})
+    return Deal(term_boxes=order.boxes, term_percent=offered[order.boxes])
 
 
 def select(item: OrderItem, *, instead_of: Item | None = None) -> Item:
@@ -132,6 +180,11 @@ def shipping_method(address: Address, public_id: str) -> ShippingMethod:
         if public_id in ("", method.public_id):
             return method
     raise ValidationError({"shipping_method": "This method is not offered for this address."})
+
+
+def method_at(address: Address, present: ShippingMethod) -> ShippingMethod:
+    """The present one if it serves the place, or else the cheapest."""
+    return present if present in methods_for(address) else shipping_method(address, "")
 
 
 def checked_address(typed: Address) -> Address:

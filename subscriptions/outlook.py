@@ -3,8 +3,7 @@
 An outlook holds all that it shows, so reading one costs no further query.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
 from django.db.models import QuerySet
@@ -18,10 +17,12 @@ from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
 from billing.pay_now import Standing
 from fulfillment import shipments
+from fulfillment.models import Shipment
 from fulfillment.roast_days import RoastCalendar, Slot
 from fulfillment.shipments import Box, BoxLine
-from subscriptions import cycles, lifecycle, quotes
+from subscriptions import cycles, discounts, lifecycle, quotes
 from subscriptions.models import Item, Product, Subscription
+from subscriptions.pricing import Deal
 
 DATES_SHOWN = 6
 
@@ -36,8 +37,9 @@ class NextBox:
     # With substitutes in the place of what is sold out.
     items: list[Item]
     missing: list[tuple[Product, Product | None]]
-    # None if all of it is sold out, so that there will be no box and no charge.
+    # None if it is prepaid, or all of it is sold out so that there will be no box.
     bill: Bill | None
+    prepaid: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,10 +82,14 @@ class Outlook:
     items: list[Item]
     # Unsaved: what is only in a box that is invoiced and can still change, such as a one-off.
     invoiced_items: list[Item]
-    # A box with no one-offs and nothing sold out.
+    # One payment, with no one-offs, nothing sold out and no discount that runs out.
     usual_bill: Bill
-    # None once it is canceled, and during an open-ended pause.
+    # None once it is canceled and no box is owed, and during an open-ended pause.
     next_box: NextBox | None
+    # The same, unless boxes are owed: then the first of the next term, if there is one.
+    next_charge: NextBox | None
+    # What is in each prepaid box that has no roast day yet.
+    owed: list[tuple[BoxLine, ...]]
     renewals: list[Renewal]
     paid_boxes: list[PaidBox]
     unpaid: UnpaidBox | None
@@ -93,6 +99,14 @@ class Outlook:
     @property
     def next_dates(self) -> list[date]:
         return [renewal.on for renewal in self.renewals if not renewal.skipped][:3]
+
+    @property
+    def boxes_owed(self) -> int:
+        return len(self.owed)
+
+    @property
+    def discount(self) -> str:
+        return discounts.in_words(_next_deal(self.subscription), self.usual_bill.currency)
 
     @property
     def editable_items(self) -> list[Item]:
@@ -118,26 +132,27 @@ def _subscription(pk: int) -> QuerySet[Subscription]:
 def of(shop: Shop, subscription_id: int) -> Outlook:
     subscription = _subscription.get(subscription_id)
     items = quotes.items_of(subscription)
-    usual = quotes.quote(
-        shop,
-        selections=[item for item in _at_next_renewal(subscription, items) if not item.once],
-        address=subscription.address,
-        method=subscription.shipping_method,
-    )
-    paid_boxes = list(_paid_boxes(subscription))
-    next_box = _next_box(shop, subscription, items, usual.bill, paid_boxes)
+    usual = quotes.usual(shop, subscription, _at_next_renewal(subscription, items))
+    unshipped = shipments.unshipped_with_contents(subscription.public_id)
+    owed = [lines for parcel, lines in unshipped if parcel.state == Shipment.State.OWED]
+    paid_boxes = [_paid_box(parcel, lines) for parcel, lines in unshipped if parcel.roast_day]
+    next_box, next_charge = _coming(shop, subscription, items, usual, paid_boxes, owed)
     unpaid = _unpaid(subscription.open_invoice) if subscription.open_invoice else None
     invoiced = [line for box in paid_boxes if box.changeable for line in box.lines]
-    invoiced += unpaid.lines if unpaid else ()
+    invoiced += unpaid.lines if unpaid else owed[0] if owed else ()
     kept = {item.public_id for item in items}
     return Outlook(
         subscription=subscription,
         today=shop.today(),
         items=items,
-        invoiced_items=quotes.items_from([line for line in invoiced if line.item not in kept]),
-        usual_bill=usual.bill,
+        invoiced_items=quotes.items_from(
+            list({line.item: line for line in invoiced if line.item not in kept}.values())
+        ),
+        usual_bill=usual,
         next_box=next_box,
-        renewals=_renewals(shop, subscription, next_box.renews_on) if next_box else [],
+        next_charge=next_charge,
+        owed=owed,
+        renewals=_renewals(shop, subscription, next_box.renews_on, len(owed)) if next_box else [],
         paid_boxes=paid_boxes,
         unpaid=unpaid,
         paused=subscription.is_running and subscription.is_paused(shop.today()),
@@ -154,36 +169,60 @@ def roast_for(shop: Shop, calendar: RoastCalendar, renews_on: date) -> Slot:
     return calendar.first_open(max(shop.renewals_begin_at(renews_on), clock.now()))
 
 
-def _next_box(
+def _coming(
     shop: Shop,
     subscription: Subscription,
     items: list[Item],
     usual: Bill,
     paid_boxes: list[PaidBox],
-) -> NextBox | None:
+    owed: list[tuple[BoxLine, ...]],
+) -> tuple[NextBox | None, NextBox | None]:
+    """The next box, and the next that is charged for."""
     day, schedule = subscription.renews_on, subscription.schedule
-    if day is None or not subscription.is_running:
-        return None
+    if day is None or not (subscription.is_running or owed):
+        return None, None
     unpaid = subscription.open_invoice
     if unpaid and shop.today() > unpaid.cycle.starts_on:
         day = schedule.on_or_after(max(day, cycles.soonest_renewal(shop)))
     calendar = RoastCalendar.load(shop)
     taken = {box.roast.on for box in paid_boxes if box.changeable and not box.replacement}
-    while (roast := roast_for(shop, calendar, day)).on in taken:
+    while roast_for(shop, calendar, day).on in taken:
         day = schedule.after(day)
-    contents = quotes.contents(quotes.priced_on(items, day))
-    bill = usual if contents.selections else None
-    if bill and (contents.missing or contents.has_one_offs or day != subscription.renews_on):
-        bill = quotes.for_contents(shop, subscription, contents).bill
-    return NextBox(
-        renews_on=day,
-        charged_at=shop.renewals_begin_at(day),
-        roast=roast,
-        ships_on=roast.on + timedelta(days=shop.ship_days),
-        items=contents.selections,
-        missing=contents.missing,
-        bill=credits.applied(bill, _credit(subscription, day)) if bill else None,
-    )
+
+    def box(on: date, contents: quotes.Contents, bill: Bill | None) -> NextBox:
+        roast = roast_for(shop, calendar, on)
+        ships_on = roast.on + timedelta(days=shop.ship_days)
+        charged_at = shop.renewals_begin_at(on)
+        return NextBox(on, charged_at, roast, ships_on, contents.selections, contents.missing, bill)
+
+    charged = None
+    if subscription.is_running:
+        ahead = len(owed) + (len(unpaid.cycle.boxes) - 1 if unpaid else 0)
+        on = schedule.dates(day, ahead + 1)[-1]
+        contents = quotes.contents(quotes.priced_on(items, on))
+        charged = box(on, contents, _bill(shop, subscription, contents, usual, on))
+    if not owed:
+        return charged, charged
+    prepaid = box(day, quotes.contents(quotes.items_from(owed[0])), None)
+    return replace(prepaid, prepaid=True), charged
+
+
+def _bill(
+    shop: Shop, subscription: Subscription, contents: quotes.Contents, usual: Bill, day: date
+) -> Bill | None:
+    if not contents.selections:
+        return None
+    deal, bill = _next_deal(subscription), usual
+    unusual = contents.missing or contents.has_one_offs or deal.discount_boxes
+    if unusual or day != subscription.renews_on:
+        bill = quotes.for_contents(shop, subscription, contents, deal).bill
+    return credits.applied(bill, _credit(subscription, day))
+
+
+def _next_deal(subscription: Subscription) -> Deal:
+    """Supposing that the unpaid box is paid."""
+    unpaid = subscription.open_invoice
+    return subscription.deal.after(len(unpaid.cycle.boxes) if unpaid else 0)
 
 
 def _credit(subscription: Subscription, day: date) -> int:
@@ -196,35 +235,35 @@ def _credit(subscription: Subscription, day: date) -> int:
     return 0 if rivals.exists() else credit
 
 
-def _renewals(shop: Shop, subscription: Subscription, first: date) -> list[Renewal]:
+def _renewals(shop: Shop, subscription: Subscription, first: date, owed: int) -> list[Renewal]:
     today, schedule = shop.today(), subscription.schedule
     second = schedule.after(first)
     if first < today:
         second = schedule.on_or_after(max(second, cycles.soonest_renewal(shop)))
     kept = [first, *schedule.dates(second, DATES_SHOWN - 1)]
+    end = (subscription.ends_on or date.max) if subscription.is_running else date.min
+    kept = [day for n, day in enumerate(kept) if n < max(owed, 1) or day < end]
     since = max(today, subscription.paused_until or today)
     skipped = [day for day in subscription.skipped_on if since <= day < kept[-1]]
     return [Renewal(day, day in skipped) for day in sorted([*kept, *skipped])]
 
 
-def _paid_boxes(subscription: Subscription) -> Iterator[PaidBox]:
-    for shipment, lines in shipments.unshipped_with_contents(subscription.public_id):
-        day = shipment.roast_day
-        yield PaidBox(
-            number=shipment.number,
-            roast=Slot(day.on, day.cutoff_at),
-            lines=lines,
-            address=shipment.address,
-            method=shipment.method,
-            pickup=shipment.pickup,
-            paid_shipping=shipment.shipping > 0,
-            changeable=shipments.is_before_cutoff(shipment),
-            replacement=shipment.replaces_id is not None,
-        )
+def _paid_box(shipment: Shipment, lines: tuple[BoxLine, ...]) -> PaidBox:
+    return PaidBox(
+        number=shipment.number,
+        roast=Slot(shipment.day.on, shipment.day.cutoff_at),
+        lines=lines,
+        address=shipment.address,
+        method=shipment.method,
+        pickup=shipment.pickup,
+        paid_shipping=shipment.shipping > 0,
+        changeable=shipments.is_before_cutoff(shipment),
+        replacement=shipment.replaces_id is not None,
+    )
 
 
 def _unpaid(invoice: Invoice) -> UnpaidBox:
-    lines = tuple(line for box in invoice.cycle.boxes for line in Box.from_json(box).lines)
+    lines = Box.from_json(invoice.cycle.boxes[0]).lines
     standing = pay_now.standing(invoice)
     # The attempt may have settled since the invoice was read.
     if not Invoice.objects.filter(pk=invoice.pk, state=Invoice.State.OPEN).exists():

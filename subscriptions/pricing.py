@@ -1,8 +1,8 @@
 """From items, a shipping price and tax rates to a bill. No database."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 
@@ -37,22 +37,84 @@ class Delivery:
     free_from: int | None = None
 
 
-def bill(*, currency: str, goods: Sequence[Goods], delivery: Delivery) -> Bill:
-    """Tax is rounded once for each rate. Shipping is taxed as the goods are, in proportion."""
-    subtotal = sum(item.line.amount for item in goods)
+@dataclass(frozen=True, kw_only=True)
+class Deal:
+    """How a subscriber's price differs from the sum of their items and the shop's shipping."""
+
+    # How many boxes one payment is for, and what that takes off the items.
+    term_boxes: int = 1
+    term_percent: int = 0
+    discount_code: str = ""
+    # Off each box's items.
+    discount_percent: int = 0
+    discount_amount: int = 0
+    discount_shipping: bool = False
+    # How many more boxes get the discount. None for all.
+    discount_boxes: int | None = None
+    # For one box, as agreed on an earlier platform.
+    shipping_price: int | None = None
+
+    def after(self, boxes: int) -> "Deal":
+        """Once so many more are paid for."""
+        left = self.discount_boxes
+        return self if left is None else replace(self, discount_boxes=max(left - boxes, 0))
+
+    @property
+    def lasting(self) -> "Deal":
+        return self.after(self.discount_boxes or 0)
+
+    @property
+    def discounted(self) -> int:
+        """How many boxes of the next payment."""
+        left = self.discount_boxes
+        return self.term_boxes if left is None else min(left, self.term_boxes)
+
+
+NO_DEAL = Deal()
+
+
+def _off_items(deal: Deal, subtotal: int, currency: str) -> Iterator[Line]:
+    prepaid = money.rounded(Fraction(subtotal * deal.term_percent, 100), currency)
+    rest = subtotal - prepaid
+    by_code = money.rounded(Fraction(rest * deal.discount_percent, 100), currency)
+    by_code = min(by_code + deal.discount_amount, rest)
+    yield from _off(f"Prepaid: {deal.term_percent}% off", prepaid, deal.term_boxes)
+    yield from _off(f"Code {deal.discount_code}", by_code, deal.discounted)
+
+
+def _off(description: str, each: int, boxes: int) -> Iterator[Line]:
+    if each and boxes:
+        yield Line(kind="discount", description=description, unit_price=-each, quantity=boxes)
+
+
+def bill(
+    *, currency: str, goods: Sequence[Goods], delivery: Delivery, deal: Deal = NO_DEAL
+) -> Bill:
+    """`goods` are one box's. Tax is on what is paid after discounts, rounded once for each rate.
+    Shipping is taxed as the goods are, in proportion."""
+    boxes, weights = deal.term_boxes, [item.line.amount for item in goods]
+    subtotal = sum(weights)
     free = delivery.free_from is not None and subtotal >= delivery.free_from
     shipping = Line(
-        kind="shipping", description=delivery.name, unit_price=0 if free else delivery.price
+        kind="shipping",
+        description=delivery.name + f", {boxes} boxes" * (boxes > 1),
+        unit_price=0 if free else delivery.price,
+        quantity=boxes,
     )
-    lines = (*(item.line for item in goods), shipping)
+    off_items = list(_off_items(deal, subtotal, currency))
+    waived = shipping.unit_price * deal.discount_shipping
+    off_shipping = list(_off(f"Code {deal.discount_code}: free shipping", waived, deal.discounted))
+    items = [replace(item.line, quantity=item.line.quantity * boxes) for item in goods]
+    lines = (*items, shipping, *off_items, *off_shipping)
 
     taxed: Counter[Rate] = Counter()
     taxed_shipping: Counter[Rate] = Counter()
-    shares = money.split(shipping.amount, [item.line.amount for item in goods])
-    for item, share in zip(goods, shares, strict=True):
+    nets = money.split(_sum(*items, *off_items), weights)
+    shares = money.split(_sum(shipping, *off_shipping), weights)
+    for item, net, share in zip(goods, nets, shares, strict=True):
         if item.rate:
             taxed_shipping[item.rate] += share * item.rate.on_shipping
-            taxed[item.rate] += item.line.amount + share * item.rate.on_shipping
+            taxed[item.rate] += net + share * item.rate.on_shipping
 
     result = Bill(
         currency=currency,
@@ -66,10 +128,12 @@ def bill(*, currency: str, goods: Sequence[Goods], delivery: Delivery) -> Bill:
     )
     if not 0 < result.total < money.minimum_charge(currency):
         return result
-    waiver = Line(
-        kind="discount", description="Too small to charge", unit_price=-subtotal - shipping.amount
-    )
+    waiver = Line(kind="discount", description="Too small to charge", unit_price=-_sum(*lines))
     return Bill(currency=currency, lines=(*lines, waiver))
+
+
+def _sum(*lines: Line) -> int:
+    return sum(line.amount for line in lines)
 
 
 def _tax(rate: Rate, amount: int, currency: str) -> Tax:
@@ -88,3 +152,11 @@ def revenue(bill: Bill) -> Revenue:
     before_discount = bill.total - bill.tax + bill.discount
     shipping = min(bill.shipping - bill.shipping_tax_included, before_discount)
     return Revenue(sales=before_discount - shipping, shipping=shipping, discount=bill.discount)
+
+
+def shares(whole: Revenue, boxes: int) -> list[Revenue]:
+    """Each box's part. Nothing is lost, and none comes to less than nothing."""
+    nets, discounts = (money.split(amount, [1] * boxes) for amount in (whole.net, whole.discount))
+    gross = [net + discount for net, discount in zip(nets, discounts, strict=True)]
+    parts = zip(gross, money.split(whole.shipping, gross), discounts, strict=True)
+    return [Revenue(each - shipping, shipping, discount) for each, shipping, discount in parts]

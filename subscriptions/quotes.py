@@ -25,15 +25,18 @@ from subscriptions.models import (
     Variant,
 )
 from subscriptions.models.rates import rates_for
+from subscriptions.pricing import Deal
 
 
 @dataclass(frozen=True)
 class Quote:
     bill: Bill
-    box: Box
+    lines: tuple[BoxLine, ...]
+    boxes: int
 
     def boxes_json(self) -> list[dict[str, Any]]:
-        return [asdict(self.box)]
+        shares = pricing.shares(pricing.revenue(self.bill), self.boxes)
+        return [asdict(Box(self.lines, share)) for share in shares]
 
 
 @dataclass(frozen=True)
@@ -53,24 +56,41 @@ def quote(
     selections: Sequence[Selection],
     address: Address,
     method: ShippingMethod,
+    deal: Deal,
     agreed_subtotal: int = 0,
 ) -> Quote:
     """A box that earned free shipping at `agreed_subtotal` keeps it when something is sold out."""
     delivery = method.delivery
+    if deal.shipping_price is not None:
+        delivery = replace(delivery, price=deal.shipping_price)
     if delivery.free_from is not None and agreed_subtotal >= delivery.free_from:
         delivery = replace(delivery, price=0)
     rates = rates_for(address)
     goods = [pricing.Goods(_line(s), rates.get(s.variant.product.tax_class)) for s in selections]
-    bill = pricing.bill(currency=shop.currency, goods=goods, delivery=delivery)
-    return Quote(bill, Box(tuple(box_line(s) for s in selections), pricing.revenue(bill)))
+    bill = pricing.bill(currency=shop.currency, goods=goods, delivery=delivery, deal=deal)
+    return Quote(bill, tuple(map(box_line, selections)), deal.term_boxes)
 
 
-def for_contents(shop: Shop, subscription: Subscription, contents: Contents) -> Quote:
+def usual(shop: Shop, subscription: Subscription, items: Sequence[Item]) -> Bill:
+    """With no one-offs, nothing sold out, and no discount that runs out."""
+    return quote(
+        shop,
+        selections=[item for item in items if not item.once],
+        address=subscription.address,
+        method=subscription.shipping_method,
+        deal=subscription.deal.lasting,
+    ).bill
+
+
+def for_contents(
+    shop: Shop, subscription: Subscription, contents: Contents, deal: Deal | None = None
+) -> Quote:
     return quote(
         shop,
         selections=contents.selections,
         address=subscription.address,
         method=subscription.shipping_method,
+        deal=deal or subscription.deal,
         agreed_subtotal=contents.agreed_subtotal,
     )
 

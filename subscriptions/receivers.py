@@ -1,6 +1,6 @@
 """What news from below means for a subscription. These run inside the sender's transaction."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
@@ -13,21 +13,25 @@ from billing.ops import audit, ids
 from billing.ops.audit import SYSTEM
 from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
-from fulfillment import release, shipments
+from fulfillment import release, roast_days, shipments
 from fulfillment import signals as parcel_signals
 from fulfillment.models import Shipment
 from fulfillment.shipments import Box
 from subscriptions import (
     card_pages,
     cycles,
+    discounts,
     dispute_holds,
+    gifts,
     holds,
     lifecycle,
     notice_kinds,
     notices,
+    prepaid,
     renewals,
     signups,
 )
+from subscriptions.locks import locked_subscription
 from subscriptions.models import Cycle, Subscription
 from subscriptions.notice_kinds import Notice
 
@@ -44,9 +48,21 @@ def invoice_paid(
     invoice: Invoice, new_card: Card | None, taken_at: datetime | None, **_: object
 ) -> None:
     shop = Shop.load()
-    cycle = _cycle.get(invoice.pk)
+    if (cycle := _cycle.first(invoice.pk)) is None:
+        gifts.paid(shop, invoice)
+        return
     subscription = cycle.subscription
+    parcels: dict[str, Any] = {
+        "invoice": invoice,
+        "reference": subscription.public_id,
+        "boxes": [Box.from_json(box) for box in cycle.boxes],
+        "to": subscription.destination,
+    }
+    if subscription.hold == Subscription.Hold.IMPORT:  # these were paid for before the move
+        shipments.create(first_on=None, **parcels)
+        return
     subscription.open_invoice = None
+    discounts.use_up(subscription, len(cycle.boxes))
     if new_card:
         subscription.card = new_card
     if shop.today() > cycle.starts_on:
@@ -59,19 +75,20 @@ def invoice_paid(
         reason = f"{invoice} was paid before it could be skipped."
         audit.record(SYSTEM, "skipped", subscription, reason=reason, renews_on=following)
         cycles.skip_date(subscription, following)
-    roast_day = shipments.create(
-        shop,
-        invoice=invoice,
-        reference=subscription.public_id,
-        boxes=[Box.from_json(box) for box in cycle.boxes],
-        to=subscription.destination,
-    )
+    roast_day = roast_days.open_batch(shop)
+    shipments.create(first_on=roast_day, **parcels)
     if not (taken_at and release.keep_back_if_it_may_have_shipped(shop, invoice, taken_at)):
         renewals.pass_over_until(shop, subscription, roast_day.cutoff_at)
     if (invoice.on_hold or subscription.hold) and holds.undecided(subscription).exists():
         shipments.keep_back(invoice.shipments.all(), Shipment.Problem.DISPUTED)
     if subscription.state == State.PAST_DUE:
         subscription.recover(SYSTEM, f"{invoice} was paid.")
+    if len(cycle.boxes) > 1:
+        if not subscription.is_running:
+            prepaid.end_pause(shop, subscription)
+        prepaid.run_to_the_end(subscription, len(cycle.boxes) - 1)
+    if subscription.paid_until >= (subscription.ends_on or date.max):
+        lifecycle.end_term(shop, subscription)
     lifecycle.expire_if_run_out(shop, subscription)
     subscription.save()
     notices.queue(
@@ -126,8 +143,11 @@ def checkout_completed(checkout: Checkout, card: Card, payment: Paid | None, **_
 
 @receiver(signals.refund_changed)
 def refund_changed(refund: Refund, **_: object) -> None:
-    subscription = _cycle.get(refund.invoice_id).subscription
-    notices.queue(notices.REFUNDED, subscription, about=refund.public_id, refund_id=refund.pk)
+    facts: dict[str, Any] = {"about": refund.public_id, "refund_id": refund.pk}
+    if cycle := _cycle.first(refund.invoice_id):
+        notices.queue(notices.REFUNDED, cycle.subscription, **facts)
+    else:
+        notices.queue_for_gift(notices.REFUNDED, refund.invoice.gift, **facts)
 
 
 @receiver(signals.dispute_changed)
@@ -159,8 +179,9 @@ def amended(shipment: Shipment, short: str, **_: object) -> None:
 
 @receiver(parcel_signals.shipment_returned)
 def returned(shipment: Shipment, **_: object) -> None:
-    subscription = Subscription.objects.get(public_id=shipment.reference)
-    # Unless it has moved since.
-    if subscription.address == shipment.address:
-        holds.doubt_address(subscription, SYSTEM, f"{shipment} came back.", doubted=True)
-        _tell_of(notice_kinds.RETURNED, shipment)
+    # A gift's parcel is under its buyer's lock.
+    named = Subscription.objects.get(public_id=shipment.reference)
+    with locked_subscription(named.pk) as subscription:
+        if subscription.address == shipment.address:  # or else it has moved since
+            holds.doubt_address(subscription, SYSTEM, f"{shipment} came back.", doubted=True)
+            _tell_of(notice_kinds.RETURNED, shipment)

@@ -5,7 +5,7 @@ from fractions import Fraction
 from django.db.models import Sum
 
 from billing.ops.models import Shop
-from subscriptions import quotes
+from subscriptions import pricing, quotes
 from subscriptions.models import RevenueChange, Subscription
 
 Kind = RevenueChange.Kind
@@ -16,16 +16,15 @@ def monthly_value(shop: Shop, subscription: Subscription) -> int:
     """A usual box with its shipping and without tax, spread over months."""
     if subscription.state == Subscription.State.EXPIRED or subscription.paused_from:
         return 0
-    items = [item for item in quotes.items_of(subscription) if not item.once]
-    usual = quotes.quote(
-        shop, selections=items, address=subscription.address, method=subscription.shipping_method
-    )
+    usual = pricing.revenue(quotes.usual(shop, subscription, quotes.items_of(subscription)))
     interval = subscription.interval
-    return round(usual.box.revenue.net * A_MONTH[interval.unit] / interval.count)
+    return round(usual.net * A_MONTH[interval.unit] / interval.count / subscription.term_boxes)
 
 
 def take_note(shop: Shop, subscription: Subscription) -> None:
     """After anything that may have changed it. The caller holds the customer's lock."""
+    if subscription.is_gift or subscription.hold == Subscription.Hold.IMPORT:
+        return
     earlier = RevenueChange.objects.filter(subscription=subscription)
     before = earlier.aggregate(sum=Sum("amount"))["sum"]
     now = monthly_value(shop, subscription)

@@ -15,8 +15,9 @@ from billing.ops.crew import Chore
 from billing.ops.models import Shop
 from billing.switches import runs_for, switched_on
 from fulfillment import shipments
+from fulfillment.models import Shipment
 from fulfillment.roast_days import RoastCalendar
-from subscriptions import cycles, notices, quotes, recurring
+from subscriptions import cycles, lifecycle, notices, prepaid, quotes, recurring
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Item, Subscription
 
@@ -75,19 +76,26 @@ def begin_period(shop: Shop, subscription: Subscription) -> Invoice | None:
     if shop.today() > starts_on:
         cycles.keep_gap(shop, subscription)
 
-    if _would_share_a_roast_day(shop, subscription):
+    unshipped = shipments.unshipped(subscription.public_id)
+    if _would_share_a_roast_day(shop, unshipped):
         _pass_over(subscription, starts_on, SAME_ROAST_DAY)
+        return None
+    if owed := [parcel for parcel in unshipped if parcel.state == Shipment.State.OWED]:
+        sent = prepaid.send(shop, subscription, owed[0], on=starts_on)
+        prepaid.run_to_the_end(subscription, len(owed) - sent)
+        subscription.save()
+        if not sent:
+            _pass_over(subscription, starts_on, "Something in the prepaid box is sold out.")
+        return None
+    if starts_on >= (subscription.ends_on or date.max):
+        lifecycle.end_term(shop, subscription)
+    if not subscription.is_running:
+        subscription.save()
         return None
     contents = quotes.contents(take_up_prices(shop, subscription, starts_on))
     if contents.missing:
-        notices.queue(
-            notices.SOLD_OUT,
-            subscription,
-            about=starts_on.isoformat(),
-            on=starts_on,
-            missing=[[old.name, new.name if new else ""] for old, new in contents.missing],
-            skipped=not contents.selections,
-        )
+        skipped = not contents.selections
+        notices.queue_sold_out(subscription, contents.missing, on=starts_on, skipped=skipped)
         if not contents.selections:
             _pass_over(subscription, starts_on, "Everything in the box is sold out.")
             return None
@@ -126,9 +134,9 @@ def pass_over_until(shop: Shop, subscription: Subscription, cutoff_at: datetime)
         _pass_over(subscription, day, SAME_ROAST_DAY)
 
 
-def _would_share_a_roast_day(shop: Shop, subscription: Subscription) -> bool:
-    waiting = filter(shipments.is_before_cutoff, shipments.unshipped(subscription.public_id))
-    days = {shipment.roast_day.on for shipment in waiting if not shipment.replaces_id}
+def _would_share_a_roast_day(shop: Shop, unshipped: list[Shipment]) -> bool:
+    waiting = filter(shipments.is_before_cutoff, unshipped)
+    days = {shipment.day.on for shipment in waiting if not shipment.replaces_id}
     return bool(days) and RoastCalendar.load(shop).first_open(clock.now()).on in days
 
 
@@ -146,4 +154,24 @@ def _set_aside(subscription_id: int, error: str) -> None:
         audit.record(SYSTEM, "held", subscription, reason=Subscription.Hold.ERROR.label)
 
 
+def owing_boxes() -> QuerySet[Subscription]:
+    """Gifts and canceled terms, whose next box is due. They are charged nothing."""
+    shop = Shop.load()
+    rows = Subscription.objects.filter(
+        prepaid.OWES,
+        state=Subscription.State.CANCELED_PENDING,
+        hold="",
+        renews_on__lte=shop.last_renewal_day(),
+    )
+    return switched_on(shop, rows)
+
+
+def send_owed_box(subscription_id: int) -> None:
+    with locked_subscription(subscription_id) as subscription:
+        if owing_boxes().filter(pk=subscription_id).exists():
+            begin_period(Shop.load(), subscription)
+        leases.release(subscription)
+
+
+SEND_OWED = Chore("send_owed", owing_boxes, send_owed_box)
 RENEW = Chore("renew", claimable, renew)

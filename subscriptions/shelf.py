@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Prefetch
 
 from billing.address import COUNTRY_NAMES
-from subscriptions.models import Cadence, Grind, Product, Roast, ShippingZone, Variant
+from subscriptions.models import Cadence, Grind, Product, Roast, ShippingZone, Term, Variant
 from subscriptions.schedule import Interval
 
 
@@ -22,6 +22,7 @@ class Shelf:
     listings: list[Listing]
     cadences: list[Interval]
     countries: list[str]
+    terms: list[Term]
 
     @classmethod
     def load(cls) -> "Shelf":
@@ -38,6 +39,7 @@ class Shelf:
                 if (variants := list(p.variants.all()))
             ],
             cadences=[cadence.interval for cadence in Cadence.objects.all()],
+            terms=list(Term.objects.all()),
             countries=sorted(countries, key=lambda code: COUNTRY_NAMES.get(code, code)),
         )
 

@@ -22,6 +22,6 @@ def ask(signup: Signup) -> Status:
     checkout = signup.checkouts.last()
     unpaid = checkout is None or checkouts.seen_unpaid(checkout)
     signup.refresh_from_db()
-    if signup.subscription_id:
+    if signup.paid_at:
         return Status.PAID
     return Status.UNPAID if unpaid else Status.CHECKING

@@ -16,9 +16,8 @@ from billing.models import Card, Checkout, Customer
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
-from subscriptions import cycles, notices, orders, recurring
+from subscriptions import cycles, discounts, gifts, notices, orders, recurring
 from subscriptions.models import Item, Signup, SignupItem, Subscription
-from subscriptions.models.subscription import Agreement
 from subscriptions.orders import Order
 from subscriptions.restores import order_notes
 from subscriptions.schedule import Schedule
@@ -74,7 +73,7 @@ def _create(order: Order, *, scope: str, key: str, customer: Customer | None) ->
     bill = checked.quote.bill
     if order.expected_total not in (None, bill.total):
         raise OfferChangedError("The total has changed. Please look at it again.")
-    if order.expected_terms not in (None, shop.terms):
+    if order.expected_terms not in (None, checked.terms):
         raise OfferChangedError("The terms have changed. Please read them again.")
     signup = Signup.objects.create(
         scope=scope,
@@ -85,13 +84,17 @@ def _create(order: Order, *, scope: str, key: str, customer: Customer | None) ->
         interval_count=checked.interval.count,
         interval_unit=checked.interval.unit,
         shipping_method=checked.method,
-        terms=shop.terms,
+        terms=checked.terms,
+        discount=checked.discount,
         terms_accepted_at=clock.now(),
         terms_total=bill.total,
         bill=bill.to_json(),
         boxes=checked.quote.boxes_json(),
         **asdict(checked.address),
+        **asdict(checked.deal),
     )
+    if order.gift:
+        gifts.order(shop, signup, order.gift)
     SignupItem.objects.bulk_create(
         SignupItem(signup=signup, **item.fields()) for item in checked.selections
     )
@@ -121,14 +124,14 @@ def payment_page(signup: Signup, *, cancel_path: str = "") -> str:
 @transaction.atomic
 def _prepare(signup: Signup, cancel_path: str) -> Checkout:
     shop = Shop.load()
-    number = signup.checkouts.count() + 1
+    number, gift = signup.checkouts.count() + 1, getattr(signup, "gift", None)
     checkout = Checkout(
         purpose=Checkout.Purpose.SIGNUP,
         reference=signup.reference,
         scope=signup.scope,
         customer=signup.customer,
         email=signup.email,
-        name=signup.name,
+        name=gift.sender if gift else signup.name,
         key=f"{shop.key_prefix}:{signup.reference}:{number}:checkout",
     )
     bill = Bill.from_json(signup.bill)
@@ -138,7 +141,8 @@ def _prepare(signup: Signup, cancel_path: str) -> Checkout:
         checkout,
         amount=bill.total,
         currency=bill.currency,
-        description=f"{shop.name} subscription, {signup.interval.phrase}",
+        description=f"{shop.name} {'gift' if gift else 'subscription'}, {signup.interval.phrase}"
+        + f", {signup.term_boxes} boxes" * (signup.term_boxes > 1),
         # Stripe shows a known customer's saved card, which a guest may have added under this email.
         stripe_customer_id="",
         metadata={
@@ -153,14 +157,16 @@ def _prepare(signup: Signup, cancel_path: str) -> Checkout:
     )
     # Only now that we hold the scope's one open checkout can no other be paid behind our back.
     _refuse_if_overtaken(signup)
+    if signup.discount_id and discounts.is_overdrawn(signup.discount_id):
+        raise OfferChangedError(f"{discounts.USED_UP} Leave it out to go on.")
     return checkout
 
 
 def _refuse_if_overtaken(signup: Signup) -> None:
-    paid = Signup.objects.filter(scope=signup.scope).exclude(subscription=None)
+    paid = Signup.objects.filter(scope=signup.scope).exclude(paid_at=None)
     if paid.filter(pk=signup.pk).exists():
         raise AlreadyPaidError
-    if other := paid.filter(subscription__created_at__gte=signup.created_at).first():
+    if other := paid.filter(paid_at__gte=signup.created_at).first():
         raise OtherSignupPaidError(other)
     if clock.now() > signup.created_at + LIFETIME:
         raise OfferChangedError("This order is more than a day old. Please start a new one.")
@@ -170,15 +176,18 @@ def complete(*, checkout: Checkout, card: Card, payment: Paid | None) -> None:
     """The provider has confirmed a signup's checkout. The customer is locked."""
     shop = Shop.load()
     signup = Signup.objects.get(reserved_id=checkout.reference.removesuffix(":0"))
-    subscription = subscribe(signup, card, on=shop.today())
-    invoice = cycles.open_cycle(
-        shop,
-        subscription,
-        starts_on=subscription.anchor_on,
-        bill=Bill.from_json(signup.bill),
-        boxes=signup.boxes,
-    )
-    notices.queue(notices.WELCOME, subscription, urgent=True)
+    if gift := getattr(signup, "gift", None):
+        invoice = gifts.bill(shop, gift, card)
+    else:
+        subscription = subscribe(signup, card, on=shop.today())
+        invoice = cycles.open_cycle(
+            shop,
+            subscription,
+            starts_on=subscription.anchor_on,
+            bill=Bill.from_json(signup.bill),
+            boxes=signup.boxes,
+        )
+        notices.queue(notices.WELCOME, subscription, urgent=True)
     if payment:
         checkouts.record_payment(
             shop, invoice=invoice, checkout=checkout, card=card, payment=payment
@@ -196,14 +205,14 @@ def subscribe(signup: Signup, card: Card, *, on: date) -> Subscription:
         anchor_on=on,
         renews_on=Schedule(on, signup.interval).nth(1),
         paid_until=on,
-        **{field.name: getattr(signup, field.name) for field in Agreement._meta.fields},
+        **signup.agreed(),
     )
     Item.objects.bulk_create(
         Item(subscription=subscription, **item.fields()) for item in signup.items.all()
     )
     recurring.take_note(Shop.load(), subscription)
-    signup.subscription = subscription
-    signup.save(update_fields=["subscription"])
+    signup.subscription, signup.paid_at = subscription, subscription.created_at
+    signup.save(update_fields=["subscription", "paid_at"])
     audit.record(
         Actor("customer", card.customer.public_id),
         "state_changed",

@@ -23,8 +23,9 @@ from config import advance
 from config.jobs import JOBS
 from fulfillment.models import Shipment
 from subscriptions import accounts, card_pages, changes, outlook, signups
-from subscriptions.models import Subscription
+from subscriptions.models import Gift, Subscription
 from subscriptions.monitoring.verify import verify
+from subscriptions.orders import GiftOrder
 from tests.factories import OrderFactory
 
 CUSTOMER = Actor("customer")
@@ -70,6 +71,15 @@ class ShopDriver:
             self.jump_to(subscription.renews_on)
             self.run("provider")
         return subscription
+
+    def gift(self, *, boxes=3, asks=True, **gift):
+        """Bought and paid for, for friend@example.com."""
+        facts = {"sender": "Ben Sample", "email": "friend@example.com", "asks_address": asks}
+        order = OrderFactory(boxes=boxes, gift=GiftOrder(**facts | gift))
+        signup = signups.freeze(order, key=str(uuid.uuid4()))
+        assert self.sandbox.pay_checkout(signups.payment_page(signup)) == "paid"
+        checkouts.read(signup.checkouts.get())
+        return Gift.objects.get(signup=signup)
 
     def past_due(self, *, card=NO_FUNDS, **order):
         """A subscription whose first renewal was declined today."""
@@ -121,6 +131,14 @@ class ShopDriver:
         for stop in advance.stops(clock.now() + timedelta(days=days)):
             advance.set_clock(stop)
             self.run_until_idle()
+
+    def renew(self, subscription, times=1):
+        """Go to its next date, and do all that is due."""
+        for _ in range(times):
+            subscription.refresh_from_db()
+            self.jump_to(subscription.renews_on)
+            self.run_until_idle()
+        subscription.refresh_from_db()
 
     def run(self, job):
         """One job, until it can claim no more. Rows that back off are left waiting."""

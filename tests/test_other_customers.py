@@ -19,6 +19,7 @@ OPEN_BY_DESIGN = {
     "^checkout/(?P<key>": "The key names a draft in the visitor's own session.",
     "pay/<str:token>/": "A signed link from an email, which needs no sign-in.",
     "card/<str:token>/": "Likewise.",
+    "gift/<str:token>/": "Likewise.",
     "skip/<str:token>/": "Likewise.",
 }
 

@@ -23,6 +23,7 @@ from billing.gateway.limiter import customer_waiting
 from billing.gateway.payloads import card_from, event_from, failure_of, outcome_from, refund_from
 from billing.gateway.records import list_events, list_payments, read_charge, read_payment
 from billing.gateway.returns import create_refund, list_refunds, read_dispute, refund_params
+from billing.gateway.saved_cards import read_saved_card
 from billing.gateway.signatures import BadWebhookError, verified_event
 from billing.gateway.values import (
     Canceled,
@@ -100,6 +101,7 @@ __all__ = [
     "read_intent_snapshot",
     "read_movement",
     "read_payment",
+    "read_saved_card",
     "refund_from",
     "refund_params",
     "verified_event",

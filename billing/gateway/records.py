@@ -94,6 +94,7 @@ def _record(intent: Snapshot) -> PaymentRecord | Unknown:
         refunded=charge.get("amount_refunded", 0),
         disputed=disputed,
         customer_id=id_of(intent.get("customer")),
+        created=intent["created"],
         metadata=intent.get("metadata") or {},
     )
 

@@ -113,6 +113,7 @@ class PaymentRecord:
     refunded: int
     disputed: bool
     customer_id: str
+    created: int
     metadata: dict[str, str]
 
 

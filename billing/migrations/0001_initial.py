@@ -214,6 +214,7 @@ class Migration(migrations.Migration):
                         default=False, help_text="Given by a buyer who was not signed in."
                     ),
                 ),
+                ("foreign_until", models.DateTimeField(blank=True, editable=False, null=True)),
                 (
                     "detached",
                     models.BooleanField(default=False, help_text="Removed at the provider."),

@@ -87,6 +87,8 @@ class Card(models.Model):
     from_guest = models.BooleanField(
         default=False, help_text="Given by a buyer who was not signed in."
     )
+    # If it was imported: charges to its Stripe customer before this are the old platform's.
+    foreign_until = models.DateTimeField(null=True, blank=True, editable=False)
     detached = models.BooleanField(default=False, help_text="Removed at the provider.")
     created_at = models.DateTimeField(default=clock.now)
 

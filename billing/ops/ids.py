@@ -7,7 +7,8 @@ ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"
 
 
 def token(length: int) -> str:
-    return "".join(secrets.choice(ALPHABET) for _ in range(length))
+    number, base = secrets.randbelow(len(ALPHABET) ** length), len(ALPHABET)
+    return "".join([ALPHABET[number // base**place % base] for place in range(length)])
 
 
 def new_id(kind: str) -> str:

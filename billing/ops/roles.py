@@ -9,7 +9,7 @@ ROLES = {
         view_subscription change_subscription view_signup view_checkout
         view_invoice change_invoice view_attempt view_refund change_refund issue_refund view_dispute
         view_shipment correct_address reship view_sentmail change_sentmail view_outboxmessage
-        view_incident view_product view_roastday view_holiday
+        view_gift change_gift view_discount view_incident view_product view_roastday view_holiday
     """,
     "Warehouse": """
         view_shipment change_shipment correct_address view_task change_task
@@ -22,7 +22,7 @@ ROLES = {
         view_ledgerentry view_balanceline view_payout change_payout
         view_difference change_difference
         view_finance close_month view_accountname change_accountname view_taxrate
-        view_forgottenpayment view_auditentry
+        view_forgottenpayment view_auditentry view_gift view_discount
     """,
 }
 APPS = ["ops", "billing", "fulfillment", "subscriptions"]

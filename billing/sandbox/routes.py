@@ -85,6 +85,7 @@ ROUTES = (
     METHODS.change("attach", sdk.PaymentMethodAttachParams, customers.attach),
     METHODS.change("detach", sdk.PaymentMethodDetachParams, customers.detach),
     METHODS.retrieve(sdk.PaymentMethodRetrieveParams),
+    METHODS.list(sdk.PaymentMethodListParams),
     SETUPS.retrieve(sdk.SetupIntentRetrieveParams),
     CHARGES.retrieve(sdk.ChargeRetrieveParams),
     CHARGES.list(sdk.ChargeListParams),

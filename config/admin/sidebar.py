@@ -34,8 +34,12 @@ from config.admin.finance import views as reports
 from fulfillment.models import Holiday, RoastDay, RoastWeekday, Shipment, Task
 from subscriptions.models import (
     Cadence,
+    Discount,
+    Gift,
     Grind,
+    Import,
     Incident,
+    Move,
     Opening,
     Product,
     Roast,
@@ -43,6 +47,7 @@ from subscriptions.models import (
     Signup,
     Subscription,
     TaxRate,
+    Term,
     Token,
 )
 
@@ -52,6 +57,7 @@ MENU: dict[str, list[tuple[str, str, type[Model]]]] = {
         ("Customers", "person", Customer),
         ("Subscriptions", "autorenew", Subscription),
         ("Signups", "shopping_cart", Signup),
+        ("Gifts", "redeem", Gift),
         ("Sent emails", "mail", SentMail),
         ("Incidents", "emergency_home", Incident),
     ],
@@ -76,7 +82,10 @@ MENU: dict[str, list[tuple[str, str, type[Model]]]] = {
         ("Roasts", "contrast", Roast),
         ("Grinds", "grain", Grind),
         ("Cadences", "event_repeat", Cadence),
+        ("Prepaid terms", "date_range", Term),
+        ("Discount codes", "sell", Discount),
     ],
+    "Moving in": [("Imports", "upload_file", Import), ("Going live", "flag", Move)],
     "Set-up": [
         ("Shop settings", "settings", Shop),
         ("Emails", "drafts", Opening),
@@ -100,7 +109,7 @@ MENU: dict[str, list[tuple[str, str, type[Model]]]] = {
         ("Outbox", "outbox", OutboxMessage),
     ],
 }
-FOLDED = {"Finance", "Catalog", "Set-up", "Logs"}
+FOLDED = {"Finance", "Catalog", "Moving in", "Set-up", "Logs"}
 
 
 def may_view(request: HttpRequest, model: type[Model]) -> bool:

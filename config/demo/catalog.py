@@ -7,6 +7,7 @@ from billing.ops.models import Shop
 from fulfillment.models import RoastWeekday
 from subscriptions.models import (
     Cadence,
+    Discount,
     Grind,
     Product,
     Roast,
@@ -14,6 +15,7 @@ from subscriptions.models import (
     ShippingZone,
     TaxClass,
     TaxRate,
+    Term,
     Variant,
 )
 
@@ -58,6 +60,9 @@ def create_catalog() -> None:
     house = Product.objects.get(variants__sku="HOUSE-340")
     for sku, percent in (("HUILA-340", 60), ("GUJI-340", 40)):
         house.parts.create(coffee=Product.objects.get(variants__sku=sku), percent=percent)
+    for boxes, percent in ((3, 0), (6, 5), (12, 10)):
+        Term.objects.create(boxes=boxes, percent=percent)
+    Discount.objects.create(code="WELCOME", percent=20, boxes=2)
     _rates()
     for weekday in (0, 3):
         RoastWeekday.objects.create(weekday=weekday, cutoff_days_before=1, cutoff_time=time(17))

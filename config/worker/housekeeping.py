@@ -8,6 +8,7 @@ from billing import breaker, pruning
 from billing.ops import request_keys
 from billing.ops.models import Shop
 from fulfillment import tasks
+from subscriptions.imports import cards, uploads
 
 
 def run() -> None:
@@ -16,6 +17,8 @@ def run() -> None:
         request_keys.forget_old()
         breaker.forget_old_counts()
         tasks.forget_old()
+        uploads.forget_old()
+        cards.forget_old()
         pruning.prune(Shop.load())
         # Django's cache deletes a row only when it is read again, or the table is full.
         table = connection.ops.quote_name(str(settings.CACHES["default"]["LOCATION"]))

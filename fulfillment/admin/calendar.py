@@ -106,9 +106,10 @@ def _boxes(state: str) -> Column:
     return Column(state, read, order=state)
 
 
+STATES = [state for state in Shipment.State.values if state != Shipment.State.OWED]
 DATE = Column("date", "on")
 CUTOFF = Column("cut-off", "cutoff_at")
-PROGRESS = [Column("state", _state), *(_boxes(state) for state in Shipment.State.values)]
+PROGRESS = [Column("state", _state), *map(_boxes, STATES)]
 
 
 @admin.register(RoastDay)
@@ -133,7 +134,7 @@ class RoastDayAdmin(Page):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[RoastDay]:
-        counts = {s: Count("shipments", Q(shipments__state=s)) for s in Shipment.State.values}
+        counts = {s: Count("shipments", Q(shipments__state=s)) for s in STATES}
         return RoastDay.objects.annotate(**counts)
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:

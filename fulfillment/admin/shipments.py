@@ -36,8 +36,8 @@ State = Shipment.State
 
 
 def state(shipment: Shipment) -> str:
-    if shipment.state == State.CANCELED:
-        return badge("Canceled", "quiet")
+    if shipment.state in (State.OWED, State.CANCELED):
+        return badge(shipment.state.capitalize(), "quiet")
     if shipment.state == State.HELD:
         return badge("Kept back", "bad") if shipment.problem else badge("Held", "quiet")
     tones: dict[str, Tone] = {State.SHIPPED: "good", State.DELIVERED: "good", State.RETURNED: "bad"}
@@ -54,7 +54,7 @@ NUMBER = Column("shipment", lambda shipment: unbroken(link(shipment)), order="id
 STATE = Column("state", _state_and_why, order="state")
 ROAST_DAY = Column(
     "roast day",
-    lambda row: anchor(reverse("roast-day", args=[row.roast_day.on]), show(row.roast_day.on)),
+    lambda row: row.roast_day and anchor(reverse("roast-day", args=[row.day.on]), show(row.day.on)),
     order="roast_day__on",
 )
 CONTENTS = Column("contents", lambda shipment: lines(shipment.lines.all()))
@@ -182,7 +182,7 @@ class ShipmentAdmin(RecordPage):
             row,
             [
                 CUSTOMER,
-                Column("for", lambda shipment: link_to_id(shipment.reference)),
+                Column("for", lambda row: row.roast_day and link_to_id(row.reference)),
                 Column("invoice", "invoice"),
                 Column("replaces", "replaces"),
                 ADDRESS,

@@ -139,6 +139,7 @@ class Migration(migrations.Migration):
                     "state",
                     models.CharField(
                         choices=[
+                            ("owed", "Prepaid, with no date yet"),
                             ("held", "Held"),
                             ("released", "Released"),
                             ("packed", "Packed"),
@@ -222,6 +223,8 @@ class Migration(migrations.Migration):
                 (
                     "roast_day",
                     models.ForeignKey(
+                        blank=True,
+                        null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="shipments",
                         to="fulfillment.roastday",
@@ -417,6 +420,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="shipment",
             index=models.Index(
+                condition=models.Q(("state", "owed")), fields=["reference"], name="shipment_owed"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="shipment",
+            index=models.Index(
                 condition=models.Q(("to_pull", True)), fields=["id"], name="shipment_to_pull"
             ),
         ),
@@ -438,14 +447,25 @@ class Migration(migrations.Migration):
             model_name="shipment",
             constraint=models.UniqueConstraint(fields=("invoice", "position"), name="one_box"),
         ),
+        migrations.AddConstraint(
+            model_name="shipment",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("roast_day__isnull", False),
+                    ("state__in", ["owed", "canceled"]),
+                    _connector="OR",
+                ),
+                name="under_way_on_a_day",
+            ),
+        ),
         pgtrigger.migrations.AddTrigger(
             model_name="shipment",
             trigger=pgtrigger.compiler.Trigger(
                 name="in_order",
                 sql=pgtrigger.compiler.UpsertTriggerSql(
                     declare="DECLARE _is_valid_transition BOOLEAN;",
-                    func='SELECT CONCAT(OLD."state", \':\', NEW."state") = ANY(\'{held:released,held:canceled,released:held,released:packed,released:shipped,released:canceled,packed:held,packed:shipped,packed:canceled,shipped:delivered,shipped:returned,delivered:returned}\'::text[]) INTO _is_valid_transition; IF (_is_valid_transition IS FALSE AND OLD."state" IS DISTINCT FROM NEW."state") THEN RAISE EXCEPTION \'pgtrigger: Invalid transition of field "state" from "%" to "%" on table %\', OLD."state", NEW."state", TG_TABLE_NAME; ELSE RETURN NEW; END IF;',
-                    hash="8b6a778802e576e34db666edbf3b4699b644cff3",
+                    func='SELECT CONCAT(OLD."state", \':\', NEW."state") = ANY(\'{owed:held,owed:canceled,held:released,held:canceled,released:held,released:packed,released:shipped,released:canceled,packed:held,packed:shipped,packed:canceled,shipped:delivered,shipped:returned,delivered:returned}\'::text[]) INTO _is_valid_transition; IF (_is_valid_transition IS FALSE AND OLD."state" IS DISTINCT FROM NEW."state") THEN RAISE EXCEPTION \'pgtrigger: Invalid transition of field "state" from "%" to "%" on table %\', OLD."state", NEW."state", TG_TABLE_NAME; ELSE RETURN NEW; END IF;',
+                    hash="239093a7e84009fdc262a9aed34fba81efffa272",
                     operation="UPDATE",
                     pgid="pgtrigger_in_order_8aff1",
                     table="fulfillment_shipment",

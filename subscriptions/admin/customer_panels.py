@@ -86,7 +86,7 @@ def _buttons(
 
 
 def _next_charge(view: Outlook) -> str:
-    box, subscription = view.next_box, view.subscription
+    box, subscription = view.next_charge, view.subscription
     if not subscription.is_running or subscription.hold or not box:
         return subscriptions.RENEWS(subscription)
     total = money.show(box.bill.total, box.bill.currency) if box.bill else "Nothing (sold out)"
@@ -103,6 +103,7 @@ def _subscription(request: HttpRequest, customer: Customer, subscription: Subscr
         Column("next charge", lambda row: view and _next_charge(view)),
         Column("on hold", lambda row: "" if ended else row.get_hold_display()),
         Column("ending", lambda row: lines([row.get_ending_display(), aside(row.ending_note)])),
+        *subscriptions.deal(shop_of(request).currency),
         invoices.CARD,
         Column(
             "goes to",
@@ -132,12 +133,14 @@ def _boxes(request: HttpRequest, customer: Customer) -> Special:
             "number": link(invoice),
             "state": invoices.state(invoice),
             "parcels": [
-                (link(parcel), shipments.state(parcel)) for parcel in invoice.shipments.all()
+                (link(parcel), shipments.state(parcel))
+                for parcel in invoice.shipments.all()
+                if parcel.roast_day_id
             ],
             "buttons": _buttons(request, customer, invoice)
             + [
                 b
-                for parcel in list(invoice.shipments.all())[-1:]
+                for parcel in [p for p in invoice.shipments.all() if p.roast_day_id][-1:]
                 for b in _buttons(request, customer, parcel, PARCEL_BUTTONS)
             ],
         }

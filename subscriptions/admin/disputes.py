@@ -110,7 +110,8 @@ class DisputeAdmin(RecordPage):
 
     def panels(self, request: HttpRequest, row: Dispute) -> Iterator[Panel]:
         invoice = row.invoice
-        subscription = Subscription.objects.get(cycles__invoice=invoice)
+        reference = invoice.labels["subscription"]
+        subscription = Subscription.objects.filter(cycles__invoice=invoice).first()
         yield facts(
             "Dispute", row, [Column("Stripe id", "stripe_id"), AMOUNT, REASON, OPENED, DEADLINE]
         )
@@ -121,36 +122,36 @@ class DisputeAdmin(RecordPage):
         )
         yield facts(
             "Consent",
-            subscription,
+            subscription or invoice.gift.signup,
             [
-                SUBSCRIPTION,
+                SUBSCRIPTION if subscription else Column("gift", lambda row: link(row.gift)),
                 Column("terms", "terms"),
                 Column("accepted", "terms_accepted_at"),
                 amount("price shown", "terms_total", invoice.currency),
                 Column("cadence", lambda row: row.interval.phrase.capitalize()),
-                Column("ended", "ended_at"),
+                Column("ended", lambda row: subscription and subscription.ended_at),
             ],
         )
         yield invoices.bill_table(invoice, invoice.lines.all(), invoice.taxes.all())
-        for parcel in invoice.shipments.prefetch_related("lines"):
+        for parcel in invoice.shipments.exclude(roast_day=None).prefetch_related("lines"):
             yield facts("Delivery", parcel, PARCELS)
         yield refunds_table(invoice=invoice.pk)
         yield related(
             "Payments for this subscription",
             Invoice.objects.order_by("-id"),
             [invoices.NUMBER, invoices.PAID, invoices.TOTAL],
-            reference__startswith=f"{subscription.public_id}:",
+            reference__startswith=f"{reference}:",
             state="paid",
         )
         if request.user.has_perm("ops.view_sentmail"):
-            yield from _emails(row, subscription)
+            yield from _emails(row, reference)
 
 
-def _emails(dispute: Dispute, subscription: Subscription) -> Iterator[Text]:
+def _emails(dispute: Dispute, reference: str) -> Iterator[Text]:
     """The welcome, with its terms, and the latest that were sent before the dispute."""
     sent = SentMail.objects.filter(
         customer=dispute.invoice.customer.public_id,
-        key__contains=subscription.public_id,
+        key__contains=reference,
         sent_at__lte=dispute.opened_at,
     ).order_by("-id")
     chosen = {*sent[:EMAILS_SHOWN], *sent.filter(key__startswith="welcome:")}

@@ -8,14 +8,16 @@ from fulfillment import amending
 from fulfillment.admin.shipments import ShipmentAdmin
 from fulfillment.models import Shipment
 from fulfillment.progress import WrongStateError
+from fulfillment.shipments import locked_shipment
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Subscription
 
 
 def _reship(parcel: Shipment, actor: Actor, reason: str) -> Result:
-    with locked_subscription(
-        Subscription.objects.get(public_id=parcel.reference).pk
-    ) as subscription:
+    named = Subscription.objects.filter(public_id=parcel.reference).first()
+    if named is None:
+        return refused(f"{parcel} is part of a gift that has not been redeemed.")
+    with locked_shipment(parcel.pk), locked_subscription(named.pk) as subscription:
         if subscription.customer.erased_at:
             return refused("This customer is erased, so there is no address.")
         try:

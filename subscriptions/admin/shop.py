@@ -29,7 +29,7 @@ from billing.ops.admin.columns import page_url
 from billing.ops.admin.pages import Page
 from billing.ops.middleware import shop_of
 from billing.ops.models import Shop
-from subscriptions.models import ShippingMethod, Signup, Subscription, Variant
+from subscriptions.models import Discount, ShippingMethod, Signup, Subscription, Variant
 
 
 @cache
@@ -52,8 +52,9 @@ def _has_traded() -> bool:
 def _keep_figures(*, old: str, new: str) -> list[str]:
     """Store every price so that it reads as it did. Returns those that had to be rounded."""
     scale = Fraction(10) ** (money.exponent(new) - money.exponent(old))
-    priced: list[tuple[Variant | ShippingMethod, str]] = [
+    priced: list[tuple[Variant | ShippingMethod | Discount, str]] = [
         *((size, "price") for size in Variant.objects.select_related("product")),
+        *((code, "amount") for code in Discount.objects.all()),
         *((way, name) for way in ShippingMethod.objects.all() for name in ("price", "free_from")),
     ]
     rounded = []

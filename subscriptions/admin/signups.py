@@ -21,7 +21,7 @@ from subscriptions.models import Signup
 
 
 def _state(signup: Signup) -> str:
-    return badge("Paid", "good") if signup.subscription_id else badge("Not paid", "quiet")
+    return badge("Paid", "good") if signup.paid_at else badge("Not paid", "quiet")
 
 
 SIGNUP = Column("signup", lambda signup: unbroken(link(signup)), order="id")
@@ -44,7 +44,7 @@ class PaidFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         wanted = self.value()
-        return queryset.filter(subscription__isnull=wanted == "no") if wanted else queryset
+        return queryset.filter(paid_at__isnull=wanted == "no") if wanted else queryset
 
 
 @admin.register(Signup)
@@ -64,7 +64,7 @@ class SignupAdmin(RecordPage):
 
     def panels(self, request: HttpRequest, row: Signup) -> Iterator[Panel]:
         bill = Bill.from_json(row.bill)
-        became = Column("became", "subscription")
+        became = Column("became", lambda row: getattr(row, "gift", row.subscription))
         yield facts("Signup", row, [checkouts.BUYER, STARTED, became])
         yield facts("Delivery", row, [*DELIVERY, CADENCE])
         yield bill_table(bill, bill.lines, bill.taxes)

@@ -1,12 +1,20 @@
 from datetime import date
+from typing import Any
 
 from django import forms
 from django.db import transaction
 
+from billing import money
+from billing.locks import locked_invoice
+from billing.models import Invoice
 from billing.ops import audit, ids
 from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
 from billing.ops.audit import Actor
-from subscriptions import holds, lifecycle, notice_kinds, notices
+from billing.ops.models import Shop
+from billing.refunds import RefundError
+from fulfillment import refunding
+from fulfillment.admin.refund_actions import PERMISSION, limit_for
+from subscriptions import holds, lifecycle, notice_kinds, notices, prepaid
 from subscriptions.lifecycle import Skip
 from subscriptions.models import Subscription
 from subscriptions.schedule import in_full
@@ -19,6 +27,8 @@ def _how_it_ends(subscription: Subscription) -> Result:
     subscription.refresh_from_db()
     if subscription.state == State.EXPIRED:
         return done("The subscription has ended. Boxes that are paid for still ship.")
+    if owed := prepaid.owed(subscription).count():
+        return done(f"It will not renew, and ends once its prepaid boxes ({owed}) have gone.")
     if subscription.open_invoice_id:
         return done("It will not renew. A payment is under way: if it succeeds, that box ships.")
     return done(f"It will not renew, and ends on {in_full(subscription.paid_until)}.")
@@ -100,7 +110,54 @@ def _send_card_link(subscription: Subscription, actor: Actor, reason: str, key: 
     return done(f"The link is on its way to {subscription.customer.email}.")
 
 
+def _owing_invoice(subscription: Subscription) -> Invoice | None:
+    return Invoice.objects.filter(shipments__in=prepaid.owed(subscription)).first()
+
+
+def _refund_rest(subscription: Subscription, actor: Actor, reason: str, amount_seen: int) -> Result:
+    if (invoice := _owing_invoice(subscription)) is None:
+        return unchanged("No box is owed any more.")
+    try:
+        with locked_invoice(invoice.pk):
+            if refunding.rest_of(invoice) != amount_seen:
+                return unchanged("A box has gone, or there was a refund, since you looked.")
+            amount = refunding.refund_rest(
+                invoice_id=invoice.pk, actor=actor, reason=reason, limit=limit_for(actor)
+            )
+            lifecycle.end_now(subscription_id=subscription.pk, actor=actor, note=reason)
+    except RefundError as error:
+        return refused(f"{error} Nothing was changed.")
+    return done(f"It has ended, and {money.show(amount, invoice.currency)} goes back to its buyer.")
+
+
+class RestForm(ReasonForm):
+    amount_seen = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "amount_seen" in self.initial:
+            amount = money.show(self.initial["amount_seen"], Shop.load().currency)
+            self.fields["reason"].label = f"Reason for refunding {amount}"
+
+
+def _rest_seen(subscription: Subscription) -> dict[str, object]:
+    invoice = _owing_invoice(subscription)
+    return {"amount_seen": refunding.rest_of(invoice) if invoice else 0}
+
+
 BUTTONS = [
+    Action(
+        name="refund-rest",
+        label="Refund the rest",
+        explanation="Cancels the prepaid boxes that have not shipped, refunds their share of the "
+        "payment with its tax, and ends the subscription.",
+        run=_refund_rest,
+        offered=_owing_invoice,
+        form=RestForm,
+        seen=_rest_seen,
+        permission=PERMISSION,
+        grave=True,
+    ),
     Action(
         name="lift-hold",
         label="Lift hold",
@@ -118,7 +175,7 @@ BUTTONS = [
         label="Skip a box",
         explanation="Skips the unpaid box if there is one, or else the next. It is not charged.",
         run=_skip,
-        offered=lambda row: row.is_running and _next_box_on(row),
+        offered=lambda row: row.is_running and row.hold != "import" and _next_box_on(row),
         form=SkipForm,
         seen=lambda subscription: {"renews_on": str(_next_box_on(subscription))},
     ),
@@ -127,7 +184,7 @@ BUTTONS = [
         label="Send a card link",
         explanation="Emails the customer a page on which to give a new card, with no sign-in.",
         run=_send_card_link,
-        offered=lambda row: row.is_running,
+        offered=lambda row: row.is_running and row.hold != Subscription.Hold.IMPORT,
         form=CardLinkForm,
         seen=lambda subscription: {"key": ids.token(12)},
     ),
@@ -136,7 +193,7 @@ BUTTONS = [
         label="Cancel subscription",
         explanation="As if the customer had: renewals stop, and what is paid for runs to its end.",
         run=_cancel,
-        offered=lambda row: row.is_running,
+        offered=lambda row: row.is_running and row.hold != Subscription.Hold.IMPORT,
         form=ReasonForm,
     ),
     Action(

@@ -17,7 +17,7 @@ from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, facts, related, table
 from billing.ops.middleware import shop_of
 from fulfillment.admin import shipments
-from subscriptions import renewals
+from subscriptions import discounts, prepaid, renewals
 from subscriptions.admin.subscription_actions import BUTTONS
 from subscriptions.models import Item, Signup, Subscription
 from subscriptions.models.subscription import Agreement
@@ -57,6 +57,22 @@ DELIVERY = [ADDRESS, Column("method", "shipping_method")]
 def with_items() -> QuerySet[Subscription]:
     items = Item.objects.select_related("variant__product", "roast", "grind")
     return Subscription.objects.prefetch_related(Prefetch("items", items))
+
+
+def deal(currency: str) -> list[Column]:
+    def prepays(row: Agreement) -> str:
+        off = f", at {row.term_percent}% off" * bool(row.term_percent)
+        return f"{row.term_boxes} boxes at a time{off}" * (row.term_boxes > 1)
+
+    return [
+        Column("pays for", prepays),
+        Column("discount", lambda row: discounts.in_words(row.deal, currency)),
+        amount("agreed shipping", "shipping_price", currency),
+        Column("boxes owed", lambda row: prepaid.owed(row).count() or None),
+        Column("gift", lambda row: getattr(row, "gift", None)),
+        Column("old id", lambda row: row.arrival.old_id if hasattr(row, "arrival") else ""),
+        Column("agreed end", "ends_on"),
+    ]
 
 
 def terms(agreement: Agreement, currency: str) -> Panel:
@@ -138,6 +154,7 @@ class SubscriptionAdmin(RecordPage):
                 CUSTOMER,
                 CARD,
                 RENEWS,
+                *deal(currency),
                 Column("paid until", "paid_until"),
                 Column("unpaid invoice", "open_invoice"),
                 Column(

@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from billing.ops.middleware import shop_of
 from subscriptions.api.endpoint import Endpoint, Rules, operation
 from subscriptions.models import Product, ShippingMethod
+from subscriptions.orders import GIFT_TERMS
 from subscriptions.shelf import Shelf
 
 
@@ -46,12 +47,19 @@ class ShippingMethodSerializer(serializers.Serializer[Any]):
     )
 
 
+class TermSerializer(serializers.Serializer[Any]):
+    boxes = serializers.IntegerField()
+    percent = serializers.IntegerField(help_text="Off the items.")
+
+
 class CatalogSerializer(serializers.Serializer[Any]):
     shop = serializers.CharField()
     currency = serializers.CharField()
     terms = serializers.CharField(help_text="Show these beside an unticked box.")
     products = ProductSerializer(many=True)
     cadences = _names()
+    prepaid_terms = TermSerializer(many=True)
+    gift_terms = serializers.CharField(help_text="In the place of `terms`, for a gift.")
     shipping_methods = ShippingMethodSerializer(many=True)
 
 
@@ -66,6 +74,8 @@ class CatalogView(Endpoint):
             "terms": shop.terms,
             "products": shelf.listings,
             "cadences": shelf.cadences,
+            "prepaid_terms": shelf.terms,
+            "gift_terms": GIFT_TERMS,
             "shipping_methods": ShippingMethod.objects.filter(offered=True).select_related("zone"),
         }
         return Response(CatalogSerializer(catalog).data)

@@ -20,7 +20,7 @@ class InvoiceSerializer(BillSerializer):
     number = serializers.CharField()
     state = serializers.ChoiceField(Invoice.State.choices)
     customer = id_of("customer")
-    subscription = id_of("cycle.subscription")
+    subscription = id_of("cycle.subscription", allow_null=True, help_text="Null for a gift.")
     address = AddressSerializer()
     issued_at = serializers.DateTimeField()
     paid_at = serializers.DateTimeField(allow_null=True)

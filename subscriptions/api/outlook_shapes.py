@@ -23,11 +23,25 @@ class ItemSerializer(serializers.Serializer[Any]):
     roast = serializers.CharField(allow_null=True)
     grind = serializers.CharField(allow_null=True)
     quantity = serializers.IntegerField()
-    unit_price = serializers.IntegerField(help_text="The agreed price.")
+    unit_price = serializers.IntegerField(allow_null=True, help_text="Agreed. Null in a gift.")
     once = serializers.BooleanField(help_text="Only in the next box.")
 
 
-class AgreementSerializer(serializers.Serializer[Any]):
+def _unpriced(shown: Any) -> Any:
+    """A gift's recipient is shown no price."""
+    if isinstance(shown, dict):
+        hidden = ("unit_price", "usual_bill")
+        return {key: None if key in hidden else _unpriced(value) for key, value in shown.items()}
+    return list(map(_unpriced, shown)) if isinstance(shown, list) else shown
+
+
+class Discreet(serializers.Serializer[Any]):
+    def to_representation(self, instance: Any) -> Any:
+        shown = super().to_representation(instance)
+        return _unpriced(shown) if shown["gift"] else shown
+
+
+class AgreementSerializer(Discreet):
     id = id_of()
     customer = id_of("customer")
     state = serializers.ChoiceField(Subscription.State.choices)
@@ -36,6 +50,8 @@ class AgreementSerializer(serializers.Serializer[Any]):
     shipping_method = id_of("shipping_method")
     card = CardSerializer(allow_null=True)
     on_hold = serializers.BooleanField(source="hold", help_text="The shop has stopped renewals.")
+    boxes = serializers.IntegerField(source="term_boxes", help_text="How many a payment is for.")
+    gift = serializers.BooleanField(source="is_gift")
     paid_until = serializers.DateField(help_text="A canceled subscription ends on this day.")
     created_at = serializers.DateTimeField()
     ended_at = serializers.DateTimeField(allow_null=True)
@@ -63,7 +79,8 @@ class NextBoxSerializer(serializers.Serializer[Any]):
     roast = RoastSerializer()
     ships_on = serializers.DateField()
     items = ItemSerializer(many=True, help_text="With substitutes for what is sold out.")
-    bill = BillSerializer(allow_null=True, help_text="Null if all of it is sold out.")
+    bill = BillSerializer(allow_null=True, help_text="Null if it is prepaid, or all sold out.")
+    prepaid = serializers.BooleanField()
 
 
 class RenewalSerializer(serializers.Serializer[Any]):
@@ -94,7 +111,7 @@ class UnpaidBoxSerializer(serializers.Serializer[Any]):
     grace_ends_on = serializers.DateField(source="invoice.grace_ends_on", allow_null=True)
 
 
-class SubscriptionSerializer(serializers.Serializer[Outlook]):
+class SubscriptionSerializer(Discreet):
     items = ItemSerializer(many=True)
     invoiced_items = ItemSerializer(
         many=True, help_text="Only in an invoiced box, such as a one-off, and still editable."
@@ -102,8 +119,11 @@ class SubscriptionSerializer(serializers.Serializer[Outlook]):
     paused = serializers.BooleanField()
     paused_until = serializers.SerializerMethodField(help_text="Null if the pause has no end.")
     next_box = NextBoxSerializer(allow_null=True)
+    next_charge = NextBoxSerializer(allow_null=True, help_text="The next that is not prepaid.")
+    boxes_owed = serializers.IntegerField(help_text="Prepaid, and to come.")
+    discount = text(help_text="What is left of a discount code, in words.")
     renewals = RenewalSerializer(many=True)
-    usual_bill = BillSerializer(help_text="A box with no one-offs and nothing sold out.")
+    usual_bill = BillSerializer(allow_null=True, help_text="A usual payment. Null for a gift.")
     paid_boxes = PaidBoxSerializer(many=True, help_text="Paid for, and not yet shipped.")
     unpaid = UnpaidBoxSerializer(allow_null=True)
     available_changes = serializers.SerializerMethodField()

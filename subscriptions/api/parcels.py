@@ -34,7 +34,9 @@ class ParcelSerializer(serializers.Serializer[Any]):
     state = serializers.ChoiceField(
         Shipment.State.choices, help_text="Only `released` or `packed` may ship."
     )
-    roast_on = serializers.DateField(source="roast_day.on")
+    roast_on = serializers.DateField(
+        source="roast_day.on", allow_null=True, help_text="Null if owed."
+    )
     lines = ParcelLineSerializer(many=True)
     address = AddressSerializer()
     method = serializers.CharField()

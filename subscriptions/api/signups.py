@@ -22,10 +22,26 @@ from subscriptions.api.request_fields import (
     line,
 )
 from subscriptions.models import Signup, Token
+from subscriptions.models.gift import LONGEST_MESSAGE
 from subscriptions.models.subscription import MAX_ITEMS
 from subscriptions.models.token import Scope
-from subscriptions.orders import Order, OrderItem
+from subscriptions.orders import GiftOrder, Order, OrderItem
 from subscriptions.signup_status import Status
+from subscriptions.typed_text import longest
+
+
+class GiftSerializer(Body):
+    sender = line(longest("name"), "Who it is from.")
+    email = Email(help_text="The recipient's.")
+    message = serializers.CharField(max_length=LONGEST_MESSAGE, required=False, allow_blank=True)
+    send_on = serializers.DateField(required=False, help_text="Today if left out.")
+    asks_address = serializers.BooleanField(
+        required=False, help_text="If so, `address` is the buyer's own, for shipping and tax."
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> GiftOrder:
+        attrs["send_on"] = str(attrs.get("send_on", ""))
+        return GiftOrder(**attrs)
 
 
 class OrderSerializer(Body):
@@ -34,6 +50,11 @@ class OrderSerializer(Body):
     items = serializers.ListField(child=OrderItemSerializer(), min_length=1, max_length=MAX_ITEMS)
     cadence = line(20, "Such as `2 weeks` or `1 month`.")
     shipping_method = line(40, "A method's id. The cheapest delivery if left out.", optional=True)
+    boxes = serializers.IntegerField(
+        required=False, min_value=1, max_value=12, help_text="One of the catalog's prepaid terms."
+    )
+    discount_code = line(40, optional=True)
+    gift = GiftSerializer(required=False, help_text="Needs `boxes`. It does not renew.")
     accept_terms = serializers.BooleanField(help_text="True, once the buyer has accepted them.")
     expected_total = serializers.IntegerField(
         required=False, min_value=0, help_text="The order is refused if its total is another."
@@ -54,7 +75,9 @@ class SignupSerializer(serializers.Serializer[Any]):
     message = serializers.CharField(help_text="Whether the buyer was charged, as a sentence.")
     total = serializers.IntegerField(help_text="In minor units, with shipping and tax.")
     currency = serializers.CharField()
-    subscription = serializers.CharField(allow_null=True, help_text="Its id, once paid.")
+    subscription = serializers.CharField(
+        allow_null=True, help_text="Its id, once paid. Null for a gift."
+    )
 
 
 class StartedSignupSerializer(SignupSerializer):
@@ -133,5 +156,7 @@ def _facts(signup: Signup, status: Status) -> dict[str, object]:
         "message": status.label,
         "total": bill.total,
         "currency": bill.currency,
-        "subscription": signup.reserved_id if status == Status.PAID else None,
+        "subscription": signup.reserved_id
+        if status == Status.PAID and not hasattr(signup, "gift")
+        else None,
     }

@@ -48,4 +48,4 @@ __all__ = [
 
 def available(outlook: Outlook) -> list[str]:
     """The names of the changes that this subscription's state allows."""
-    return sorted(kind.name for kind in Change.__subclasses__() if not kind.obstacle(outlook))
+    return sorted(kind.name for kind in Change.__subclasses__() if not kind.refusal(outlook))

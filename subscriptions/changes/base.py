@@ -47,6 +47,12 @@ class Change(ABC):
         """Why no change of this kind can be made just now, if none can."""
         return not_running(outlook)
 
+    @classmethod
+    def refusal(cls, outlook: Outlook) -> str:
+        if outlook.subscription.hold == Subscription.Hold.IMPORT:
+            return "This subscription has not moved here yet. Change it where you did before."
+        return cls.obstacle(outlook)
+
     def only_stops_charges(self, before: Outlook) -> bool:
         """Such a wish stands even if the subscription has moved on since the preview."""
         return False
@@ -65,3 +71,8 @@ def not_running(outlook: Outlook) -> str:
     if outlook.can_undo_cancel:
         return "This subscription is canceled. Undo the cancellation first."
     return "This subscription has ended."
+
+
+def no_boxes(outlook: Outlook) -> str:
+    """Prepaid boxes still come after a cancellation."""
+    return "" if outlook.owed else not_running(outlook)

@@ -8,8 +8,9 @@ from django.core.exceptions import ValidationError
 from billing import money
 from fulfillment import shipments
 from fulfillment.shipments import Box, BoxLine
-from subscriptions import orders, quotes
-from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, not_running
+from subscriptions import orders, prepaid, quotes
+from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, no_boxes
+from subscriptions.changes.dates import prepaid_boxes
 from subscriptions.models import Item, Variant
 from subscriptions.models.subscription import MAX_ITEMS
 from subscriptions.orders import OrderItem
@@ -35,6 +36,9 @@ class AddItem(Change):
             raise ValidationError(
                 {"sku": f"A box holds up to {MAX_ITEMS} items. Remove one first."}
             )
+        prepays = occasion.subscription.term_boxes > 1 or occasion.before.owed
+        if self.once and prepays:
+            raise ValidationError({"once": "Prepaid boxes can't take a one-off."})
         item = orders.select(
             OrderItem(sku=self.sku, roast=self.roast, grind=self.grind, quantity=self.quantity)
         )
@@ -42,6 +46,7 @@ class AddItem(Change):
         item.save()
         occasion.record("item_added", item=str(item), unit_price=item.unit_price, once=self.once)
         where = "your next box only" if self.once else "every box from the next one on"
+        where = "every box from your next payment on" if prepays else where
         price = money.show(item.quantity * item.unit_price, occasion.shop.currency)
         return [f"{item} goes into {where}, for {price}.", *_about_earlier_boxes(occasion.before)]
 
@@ -61,7 +66,7 @@ class EditItem(Change):
 
     @classmethod
     def obstacle(cls, outlook: Outlook) -> str:
-        return "" if outlook.changeable_boxes else not_running(outlook)
+        return "" if outlook.changeable_boxes else no_boxes(outlook)
 
     def make(self, occasion: Occasion) -> list[str]:
         old = _find(occasion.before.editable_items, self.item)
@@ -84,7 +89,19 @@ class EditItem(Change):
 
         _repack_invoiced_boxes(occasion, self.item, repack)
         headline = f"{new} takes the place of {old}." if str(new) != str(old) else f"{new} stays."
-        return [headline, *_about_earlier_boxes(occasion.before, repack)]
+        return [
+            headline,
+            *_about_earlier_boxes(occasion.before, repack),
+            *self._change_owed_boxes(occasion, lambda line: _repacked(line, old, new)),
+        ]
+
+    def _change_owed_boxes(self, occasion: Occasion, repack: Repack) -> Iterator[str]:
+        before = occasion.before
+        shipments.repack(prepaid.owed(occasion.subscription), item=self.item, change=repack)
+        for line in before.owed[0] if before.owed else ():
+            if line.item == self.item:
+                changed = "will hold" if repack(line) != line else "will still hold"
+                yield f"{prepaid_boxes(before).capitalize()} {changed} {repack(line)}."
 
     def _select(self, old: Item) -> Item:
         asked = OrderItem(
@@ -140,7 +157,7 @@ def _repacked(line: BoxLine, old: Item, new: Item) -> BoxLine:
 
 def _repack_invoiced_boxes(occasion: Occasion, item: str, repack: Repack) -> None:
     subscription = occasion.subscription
-    shipments.repack(reference=subscription.public_id, item=item, change=repack)
+    shipments.repack(shipments.before_cutoff(subscription.public_id), item=item, change=repack)
     if subscription.open_invoice:
         cycle = subscription.open_invoice.cycle
         boxes = map(Box.from_json, cycle.boxes)
@@ -161,4 +178,6 @@ def _about_earlier_boxes(outlook: Outlook, repack: Repack = lambda line: line) -
         if changed:
             yield f"{box} now holds {'; '.join(changed)}, at the same price."
         else:
-            yield f"{box} stays as it is. This applies from the box after it."
+            yield f"{box} stays as it is." + " This applies from the box after it." * (
+                not outlook.owed
+            )

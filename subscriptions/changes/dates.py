@@ -15,6 +15,7 @@ from subscriptions.changes.base import (
     ChangeRefusedError,
     Occasion,
     StaleError,
+    no_boxes,
     not_running,
 )
 from subscriptions.outlook import Outlook, Renewal, UnpaidBox, roast_for
@@ -31,6 +32,10 @@ class Skip(Change):
     name = "skip"
     renews_on: date
 
+    @classmethod
+    def obstacle(cls, outlook: Outlook) -> str:
+        return no_boxes(outlook)
+
     def only_stops_charges(self, before: Outlook) -> bool:
         return True
 
@@ -41,6 +46,9 @@ class Skip(Change):
         if unpaid and unpaid.renews_on == self.renews_on and not unpaid.payable:
             skipped = f"{box} is skipped. {StillCheckingError.verdict}"
         shown = occasion.before.renewals
+        charge = occasion.before.next_charge
+        if occasion.before.owed and not (charge and charge.renews_on <= self.renews_on):
+            skipped = f"{box} is skipped. It is paid for, and moves to the end."
         if Renewal(self.renews_on, skipped=True) in shown:
             return [skipped]
         if shown and self.renews_on > shown[-1].on:
@@ -76,7 +84,7 @@ class Unskip(Change):
     @classmethod
     def obstacle(cls, outlook: Outlook) -> str:
         some = any(renewal.skipped for renewal in outlook.renewals)
-        return not_running(outlook) or ("" if some else "No coming box is skipped.")
+        return no_boxes(outlook) or ("" if some else "No coming box is skipped.")
 
     def make(self, occasion: Occasion) -> list[str]:
         day, subscription = self.renews_on, occasion.subscription
@@ -139,6 +147,8 @@ class SendNow(Change):
             problem = f"A paid box is already being roasted on {roast}."
         elif subscription.hold:
             problem = "This subscription is on hold. Please write to us."
+        elif box.prepaid:
+            return ""
         elif not (subscription.card and subscription.card.usable):
             problem = "Your card can no longer be used. Add another first."
         elif box.bill is None:
@@ -156,10 +166,8 @@ class SendNow(Change):
             )
         lost = _anchor(occasion, today)
         occasion.record("sent_now", source=self.renews_on)
-        return [
-            f"The box of {in_full(self.renews_on)} comes now, on your {subscription.card}.",
-            *lost,
-        ]
+        paid_by = "at no further charge" if occasion.before.owed else f"on your {subscription.card}"
+        return [f"The box of {in_full(self.renews_on)} comes now, {paid_by}.", *lost]
 
     def follow_through(self, occasion: Occasion) -> None:
         # Issuing an invoice uses up its number. A worker sends the charge.
@@ -253,6 +261,12 @@ def dropped(unpaid: UnpaidBox, *, in_doubt: bool) -> str:
     return f"{box} is dropped. You have not been charged for it."
 
 
+def prepaid_boxes(outlook: Outlook) -> str:
+    return (
+        "your prepaid box" if len(outlook.owed) == 1 else f"your {len(outlook.owed)} prepaid boxes"
+    )
+
+
 def still_shipping(outlook: Outlook) -> list[str]:
     return [
         f"The paid box that we roast on {in_full(box.roast.on)} still comes."
@@ -284,7 +298,7 @@ def _drop_stray_skips(occasion: Occasion) -> list[str]:
 
 
 def _no_next_box(outlook: Outlook) -> str:
-    return not_running(outlook) or ("" if outlook.next_box else "It is paused. Resume it first.")
+    return no_boxes(outlook) or ("" if outlook.next_box else "It is paused. Resume it first.")
 
 
 def _check_still_next(outlook: Outlook, renews_on: date) -> None:

@@ -13,10 +13,9 @@ from billing.models import Attempt, Card
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
 from fulfillment import shipments
-from subscriptions import holds, orders
-from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, not_running
+from subscriptions import holds, orders, prepaid
+from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, no_boxes
 from subscriptions.models import Subscription
-from subscriptions.models.rates import methods_for
 from subscriptions.outlook import Outlook
 from subscriptions.schedule import in_full
 
@@ -37,14 +36,18 @@ class ChangeAddress(Change):
 
     @classmethod
     def obstacle(cls, outlook: Outlook) -> str:
-        return "" if outlook.changeable_boxes or outlook.unpaid else not_running(outlook)
+        return "" if outlook.changeable_boxes or outlook.unpaid else no_boxes(outlook)
 
     def make(self, occasion: Occasion) -> list[str]:
         subscription = occasion.subscription
         address = orders.checked_address(self.address)
-        method = subscription.shipping_method
-        if self.shipping_method or method not in methods_for(address):
-            method = orders.shipping_method(address, self.shipping_method)
+        method = (
+            orders.shipping_method(address, self.shipping_method)
+            if self.shipping_method
+            else orders.method_at(address, subscription.shipping_method)
+        )
+        if method != subscription.shipping_method:
+            subscription.shipping_price = None
         subscription.set_address(address)
         subscription.shipping_method = method
         subscription.save()
@@ -57,12 +60,16 @@ class ChangeAddress(Change):
         moved = follows and shipments.redirect(
             reference=subscription.public_id, to=subscription.destination
         )
+        owed = prepaid.owed(subscription)
+        stay = owed.none() if method.pickup else owed.filter(pickup=True, shipping=0)
+        note = ["Boxes that were prepaid as pickups still wait to be collected."] * stay.exists()
+        owed.exclude(pk__in=stay).update(**subscription.destination.columns())
         occasion.record("address_changed", paid_boxes=int(moved))
         if method.pickup:
             headline = f"{address.name} collects your boxes ({method})."
         else:
             headline = f"Your boxes go to {address} ({method})."
-        return [headline, *self._about_earlier_boxes(occasion.before, follows)]
+        return [headline, *self._about_earlier_boxes(occasion.before, follows), *note]
 
     def _about_earlier_boxes(self, outlook: Outlook, follows: bool) -> Iterator[str]:
         if outlook.unpaid:

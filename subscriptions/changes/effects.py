@@ -64,7 +64,7 @@ def _make(subscription_id: int, change: Change, actor: Actor, why: str) -> tuple
     with locked_subscription(subscription_id) as subscription:
         shop = Shop.load()
         before = outlook.of(shop, subscription_id)
-        if obstacle := change.obstacle(before):
+        if obstacle := change.refusal(before):
             raise ChangeRefusedError(obstacle)
         occasion = Occasion(shop, subscription, before, actor, why)
         said = change.make(occasion)
@@ -75,29 +75,38 @@ def _make(subscription_id: int, change: Change, actor: Actor, why: str) -> tuple
 
 
 def _dearest(view: Outlook) -> int:
-    bill = view.next_box.bill if view.next_box else None
+    bill = view.next_charge.bill if view.next_charge else None
     return max(view.usual_bill.total, bill.total if bill else 0)
 
 
 def _consequences(before: Outlook, after: Outlook) -> Iterator[str]:
-    box, usual = after.next_box, after.usual_bill
+    box, usual, boxes = after.next_charge, after.usual_bill, after.subscription.term_boxes
+    if after.owed and after.next_box and not after.subscription.hold:
+        yield f"We roast your next prepaid box on {_dated(after.next_box.roast.on, after.today)}."
     if box:
         yield _next_charge(after, box)
     if usual.total != before.usual_bill.total and after.subscription.is_running:
-        yield f"A usual box costs {_amount(usual)}, not {_amount(before.usual_bill)}."
+        what = "A usual box" if boxes == 1 else f"A term of {boxes} boxes"
+        yield f"{what} costs {_amount(usual)}, not {_amount(before.usual_bill)}."
     elif box and box.bill and box.bill.total != usual.total:
-        yield f"Later boxes cost {_amount(usual)}, as usual."
-    if box and after.next_dates != before.next_dates:
+        later = "Later boxes" if boxes == 1 else "Later terms"
+        once_over = " once the discount ends" * bool(after.subscription.discount_boxes)
+        yield f"{later} cost {_amount(usual)}{once_over}, as usual."
+    if len(after.next_dates) == 3 and after.next_dates != before.next_dates:
         first, second, third = (_dated(day, after.today) for day in after.next_dates)
-        yield f"The next three renewals are on {first}, {second} and {third}."
+        what = "boxes" if after.owed or boxes > 1 else "renewals"
+        yield f"The next three {what} are on {first}, {second} and {third}."
 
 
 def _next_charge(view: Outlook, box: NextBox) -> str:
     if box.bill is None:
         return f"All of the box of {in_full(box.renews_on)} is sold out. It will not be charged."
     if view.subscription.hold:
-        return f"Renewals are on hold. Once they go on, the next box costs {_amount(box.bill)}."
+        what = "box" if view.subscription.term_boxes == 1 else "term"
+        return f"Renewals are on hold. Once they go on, the next {what} costs {_amount(box.bill)}."
     when = "today" if box.renews_on <= view.today else f"on {_dated(box.renews_on, view.today)}"
+    if (boxes := view.subscription.term_boxes) > 1:
+        return f"We will charge {_amount(box.bill)} {when}, for the next {boxes} boxes."
     roast = _dated(box.roast.on, view.today)
     return f"We will charge {_amount(box.bill)} {when}, and roast that box on {roast}."
 

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from billing import money
 from subscriptions import lifecycle
 from subscriptions.changes.base import Change, Occasion
-from subscriptions.changes.dates import dropped, still_shipping
+from subscriptions.changes.dates import dropped, prepaid_boxes, still_shipping
 from subscriptions.models import Subscription
 from subscriptions.outlook import Outlook
 from subscriptions.schedule import in_full
@@ -47,6 +47,8 @@ class Cancel(Change):
             said.append(dropped(unpaid, in_doubt=subscription.open_invoice_id is not None))
         elif lifecycle.can_undo(occasion.shop, subscription):
             said.append(f"You can undo this before {in_full(subscription.paid_until)}.")
+        if occasion.before.owed:
+            said.append(f"You still get {prepaid_boxes(occasion.before)}.")
         return said + still_shipping(occasion.before)
 
 

@@ -139,7 +139,7 @@ def _failed_checkouts(incident: Incident) -> Iterator[Finding]:
     orders = Signup.objects.annotate(first=Concat("reserved_id", Value(":0"))).filter(
         during,
         ~Exists(Checkout.objects.filter(reference=OuterRef("first"))),
-        subscription=None,
+        paid_at=None,
         created_at__lt=clock.now() - MOMENT,
     )
     yield from _read(Harm.CHECKOUT_FAILED, orders, *BUYER, "first", *at)

@@ -32,6 +32,112 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="CardCheck",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("ids", models.CharField(max_length=511, unique=True)),
+                ("card", models.JSONField(null=True)),
+                ("at", models.DateTimeField(db_index=True, default=billing.ops.clock.now)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Import",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("leased_until", models.DateTimeField(blank=True, editable=False, null=True)),
+                ("tries", models.PositiveSmallIntegerField(default=0, editable=False)),
+                ("last_error", models.TextField(blank=True, editable=False)),
+                ("set_aside_at", models.DateTimeField(blank=True, editable=False, null=True)),
+                (
+                    "public_id",
+                    models.CharField(
+                        default=functools.partial(billing.ops.ids.new_id, *("import",)),
+                        editable=False,
+                        max_length=40,
+                        unique=True,
+                        verbose_name="id",
+                    ),
+                ),
+                ("name", models.CharField(max_length=255, verbose_name="file")),
+                ("by", models.CharField(max_length=254)),
+                ("file", models.BinaryField()),
+                ("card_map", models.BinaryField()),
+                ("options", models.JSONField(default=dict)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("checking", "Being checked"),
+                            ("checked", "Dry run: nothing is imported yet"),
+                            ("importing", "Being imported"),
+                            ("done", "Imported"),
+                        ],
+                        default="checking",
+                        max_length=16,
+                    ),
+                ),
+                ("report", models.JSONField(default=dict)),
+                ("preview", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=billing.ops.clock.now)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Move",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("leased_until", models.DateTimeField(blank=True, editable=False, null=True)),
+                ("tries", models.PositiveSmallIntegerField(default=0, editable=False)),
+                ("last_error", models.TextField(blank=True, editable=False)),
+                ("set_aside_at", models.DateTimeField(blank=True, editable=False, null=True)),
+                (
+                    "public_id",
+                    models.CharField(
+                        default=functools.partial(billing.ops.ids.new_id, *("move",)),
+                        editable=False,
+                        max_length=40,
+                        unique=True,
+                        verbose_name="id",
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=billing.ops.clock.now)),
+                ("begun_at", models.DateTimeField(blank=True, null=True)),
+                ("finished_at", models.DateTimeField(blank=True, null=True)),
+                ("by", models.CharField(blank=True, max_length=254)),
+                ("tells", models.BooleanField(default=False, verbose_name="sends the email")),
+                (
+                    "charges_passed",
+                    models.BooleanField(
+                        default=False, verbose_name="charges renewals that had passed"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "group",
+                "verbose_name_plural": "groups going live",
+            },
+        ),
+        migrations.CreateModel(
             name="Opening",
             fields=[
                 (
@@ -98,6 +204,36 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Term",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "boxes",
+                    models.PositiveSmallIntegerField(
+                        choices=[(3, "3"), (6, "6"), (12, "12")], unique=True
+                    ),
+                ),
+                (
+                    "percent",
+                    models.PositiveSmallIntegerField(
+                        default=0,
+                        help_text="Off the items.",
+                        validators=[django.core.validators.MaxValueValidator(90)],
+                        verbose_name="percent off",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "prepaid term",
+                "ordering": ["boxes"],
+            },
+        ),
+        migrations.CreateModel(
             name="Cadence",
             fields=[
                 (
@@ -127,6 +263,90 @@ class Migration(migrations.Migration):
                 "constraints": [
                     models.UniqueConstraint(
                         fields=("interval_count", "interval_unit"), name="one_cadence"
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Discount",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "public_id",
+                    models.CharField(
+                        default=functools.partial(billing.ops.ids.new_id, *("discount",)),
+                        editable=False,
+                        max_length=40,
+                        unique=True,
+                        verbose_name="id",
+                    ),
+                ),
+                (
+                    "code",
+                    models.CharField(
+                        help_text="Buyers can type it in any case.",
+                        max_length=40,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[A-Za-z0-9_-]+\\Z", "Use letters, digits, - and _ only."
+                            )
+                        ],
+                    ),
+                ),
+                (
+                    "percent",
+                    models.PositiveSmallIntegerField(
+                        default=0,
+                        help_text="Off the items.",
+                        validators=[django.core.validators.MaxValueValidator(100)],
+                        verbose_name="percent off",
+                    ),
+                ),
+                (
+                    "amount",
+                    models.PositiveBigIntegerField(
+                        default=0, help_text="Off the items of each box.", verbose_name="amount off"
+                    ),
+                ),
+                ("free_shipping", models.BooleanField(default=False)),
+                (
+                    "boxes",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        default=1,
+                        help_text="Leave it empty for every box, for ever.",
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(1)],
+                        verbose_name="for the first … paid boxes",
+                    ),
+                ),
+                (
+                    "last_day",
+                    models.DateField(blank=True, help_text="On which it can be used.", null=True),
+                ),
+                (
+                    "most_uses",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        help_text="Leave it empty for none.",
+                        null=True,
+                        verbose_name="redemption limit",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "discount code",
+                "ordering": ["-id"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        django.db.models.functions.text.Upper("code"),
+                        name="code_any_case",
+                        violation_error_message="This code is taken.",
                     )
                 ],
             },
@@ -441,6 +661,17 @@ class Migration(migrations.Migration):
                     models.PositiveBigIntegerField(help_text="The price shown with the terms."),
                 ),
                 (
+                    "term_boxes",
+                    models.PositiveSmallIntegerField(default=1, verbose_name="boxes a payment"),
+                ),
+                ("term_percent", models.PositiveSmallIntegerField(default=0)),
+                ("discount_code", models.CharField(blank=True, max_length=40)),
+                ("discount_percent", models.PositiveSmallIntegerField(default=0)),
+                ("discount_amount", models.PositiveBigIntegerField(default=0)),
+                ("discount_shipping", models.BooleanField(default=False)),
+                ("discount_boxes", models.PositiveSmallIntegerField(blank=True, null=True)),
+                ("shipping_price", models.PositiveBigIntegerField(blank=True, null=True)),
+                (
                     "public_id",
                     models.CharField(
                         default=functools.partial(billing.ops.ids.new_id, *("subscription",)),
@@ -483,6 +714,20 @@ class Migration(migrations.Migration):
                     "paid_until",
                     models.DateField(help_text="The day on which the last paid period ends."),
                 ),
+                (
+                    "ends_on",
+                    models.DateField(
+                        blank=True,
+                        help_text="An agreed end. Nothing is charged from this day on.",
+                        null=True,
+                    ),
+                ),
+                (
+                    "is_gift",
+                    models.BooleanField(
+                        default=False, help_text="Someone else paid for its boxes."
+                    ),
+                ),
                 ("period", models.PositiveIntegerField(default=0)),
                 ("takes_credit", models.BooleanField(default=True, editable=False)),
                 (
@@ -493,6 +738,7 @@ class Migration(migrations.Migration):
                             ("error", "Set aside after an error"),
                             ("dispute", "A payment is disputed"),
                             ("returned", "A parcel came back"),
+                            ("import", "Imported, and not yet live"),
                         ],
                         help_text="Stops renewals.",
                         max_length=16,
@@ -508,6 +754,7 @@ class Migration(migrations.Migration):
                             ("canceled", "Canceled by the customer"),
                             ("staff", "Ended by staff"),
                             ("unpaid", "Not paid within grace"),
+                            ("term", "Its fixed term is over"),
                         ],
                         max_length=16,
                     ),
@@ -612,6 +859,17 @@ class Migration(migrations.Migration):
                     models.PositiveBigIntegerField(help_text="The price shown with the terms."),
                 ),
                 (
+                    "term_boxes",
+                    models.PositiveSmallIntegerField(default=1, verbose_name="boxes a payment"),
+                ),
+                ("term_percent", models.PositiveSmallIntegerField(default=0)),
+                ("discount_code", models.CharField(blank=True, max_length=40)),
+                ("discount_percent", models.PositiveSmallIntegerField(default=0)),
+                ("discount_amount", models.PositiveBigIntegerField(default=0)),
+                ("discount_shipping", models.BooleanField(default=False)),
+                ("discount_boxes", models.PositiveSmallIntegerField(blank=True, null=True)),
+                ("shipping_price", models.PositiveBigIntegerField(blank=True, null=True)),
+                (
                     "public_id",
                     models.CharField(
                         default=functools.partial(billing.ops.ids.new_id, *("signup",)),
@@ -636,6 +894,7 @@ class Migration(migrations.Migration):
                         unique=True,
                     ),
                 ),
+                ("paid_at", models.DateTimeField(blank=True, null=True)),
                 ("created_at", models.DateTimeField(default=billing.ops.clock.now)),
                 (
                     "customer",
@@ -645,6 +904,16 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="billing.customer",
+                    ),
+                ),
+                (
+                    "discount",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="signups",
+                        to="subscriptions.discount",
                     ),
                 ),
                 (
@@ -707,6 +976,71 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Gift",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("leased_until", models.DateTimeField(blank=True, editable=False, null=True)),
+                ("tries", models.PositiveSmallIntegerField(default=0, editable=False)),
+                ("last_error", models.TextField(blank=True, editable=False)),
+                ("set_aside_at", models.DateTimeField(blank=True, editable=False, null=True)),
+                (
+                    "public_id",
+                    models.CharField(
+                        default=functools.partial(billing.ops.ids.new_id, *("gift",)),
+                        editable=False,
+                        max_length=40,
+                        unique=True,
+                        verbose_name="id",
+                    ),
+                ),
+                ("sender", models.CharField(max_length=120, verbose_name="from")),
+                ("email", models.EmailField(db_index=True, max_length=254, verbose_name="for")),
+                ("message", models.TextField(blank=True)),
+                ("send_on", models.DateField(verbose_name="date of the email")),
+                (
+                    "asks_address",
+                    models.BooleanField(
+                        help_text="If so, the signup's address is the buyer's own."
+                    ),
+                ),
+                ("write_on", models.DateField(blank=True, null=True)),
+                ("letters", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "invoice",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="gift",
+                        to="billing.invoice",
+                    ),
+                ),
+                (
+                    "signup",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="gift",
+                        to="subscriptions.signup",
+                    ),
+                ),
+                (
+                    "subscription",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="gift",
+                        to="subscriptions.subscription",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Cycle",
             fields=[
                 (
@@ -744,6 +1078,47 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["period"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Arrival",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("old_id", models.CharField(blank=True, db_index=True, max_length=120)),
+                ("skus", models.TextField()),
+                ("mailbox", models.CharField(max_length=4)),
+                ("digest", models.CharField(max_length=32)),
+                ("boxes_owed", models.PositiveSmallIntegerField(default=0)),
+                ("owed_contents", models.JSONField(default=list)),
+                ("credit", models.PositiveBigIntegerField(default=0)),
+                ("passed", models.BooleanField(default=False)),
+                ("live_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "move",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="arrivals",
+                        to="subscriptions.move",
+                    ),
+                ),
+                (
+                    "subscription",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="arrival",
+                        to="subscriptions.subscription",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
@@ -1279,9 +1654,9 @@ class Migration(migrations.Migration):
             trigger=pgtrigger.compiler.Trigger(
                 name="expired_is_final",
                 sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition="WHEN (OLD.\"state\" = 'expired' AND NOT (NEW.\"state\" = 'expired'))",
+                    condition="WHEN (OLD.\"state\" = 'expired' AND NOT (NEW.\"state\" = 'expired') AND NOT (OLD.\"hold\" = 'import'))",
                     func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
-                    hash="2b9636f9b1fb62f60f435273a1ed80ae3000724e",
+                    hash="b7e366710752962b98a7b42ac020b8503e80f819",
                     operation="UPDATE",
                     pgid="pgtrigger_expired_is_final_0c838",
                     table="subscriptions_subscription",
@@ -1307,10 +1682,26 @@ class Migration(migrations.Migration):
                 ),
             ),
         ),
+        migrations.AddIndex(
+            model_name="gift",
+            index=models.Index(
+                condition=models.Q(("write_on__isnull", False)),
+                fields=["write_on"],
+                name="gift_to_write",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="cycle",
             constraint=models.UniqueConstraint(
                 fields=("subscription", "period"), name="one_cycle_a_period"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="arrival",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("old_id", ""), _negated=True),
+                fields=("old_id",),
+                name="one_arrival",
             ),
         ),
         migrations.AddConstraint(

@@ -1,7 +1,10 @@
 from subscriptions.models.catalog import Cadence, Grind, Product, Roast, TaxClass, Variant
+from subscriptions.models.gift import Gift
+from subscriptions.models.imports import Arrival, CardCheck, Import, Move
 from subscriptions.models.incident import Incident
 from subscriptions.models.note import Note
 from subscriptions.models.notices import Opening, ReminderRound
+from subscriptions.models.offers import Discount, Term
 from subscriptions.models.rates import ShippingMethod, ShippingZone, TaxRate
 from subscriptions.models.revenue import RevenueChange
 from subscriptions.models.roastery import BlendPart, ExtraRoast
@@ -10,13 +13,19 @@ from subscriptions.models.subscription import Cycle, Item, Selection, Subscripti
 from subscriptions.models.token import Token
 
 __all__ = [
+    "Arrival",
     "BlendPart",
     "Cadence",
+    "CardCheck",
     "Cycle",
+    "Discount",
     "ExtraRoast",
+    "Gift",
     "Grind",
+    "Import",
     "Incident",
     "Item",
+    "Move",
     "Note",
     "Opening",
     "Product",
@@ -31,6 +40,7 @@ __all__ = [
     "Subscription",
     "TaxClass",
     "TaxRate",
+    "Term",
     "Token",
     "Variant",
 ]

@@ -5,6 +5,7 @@ from django.db import models
 from billing.models import Checkout, Customer
 from billing.ops import clock
 from billing.ops.ids import new_id
+from subscriptions.models.offers import Discount
 from subscriptions.models.subscription import Agreement, Selection, Subscription
 
 
@@ -29,6 +30,10 @@ class Signup(Agreement):
     subscription = models.OneToOneField(
         Subscription, models.PROTECT, null=True, blank=True, related_name="signup"
     )
+    discount = models.ForeignKey(
+        Discount, models.PROTECT, null=True, blank=True, related_name="signups"
+    )
+    paid_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=clock.now)
 
     class Meta:

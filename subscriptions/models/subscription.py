@@ -1,3 +1,4 @@
+import dataclasses
 from collections.abc import Iterable
 from datetime import date
 from functools import partial
@@ -19,6 +20,7 @@ from billing.ops.models import Leased
 from fulfillment.shipments import Destination
 from subscriptions.models.catalog import Grind, Repeating, Roast, Variant
 from subscriptions.models.rates import ShippingMethod
+from subscriptions.pricing import Deal
 from subscriptions.schedule import Schedule
 
 MAX_QUANTITY = 20
@@ -33,8 +35,30 @@ class Agreement(Addressed, Repeating):
     terms_accepted_at = models.DateTimeField()
     terms_total = models.PositiveBigIntegerField(help_text="The price shown with the terms.")
 
+    # `pricing.Deal` explains these.
+    term_boxes = models.PositiveSmallIntegerField("boxes a payment", default=1)
+    term_percent = models.PositiveSmallIntegerField(default=0)
+    discount_code = models.CharField(max_length=40, blank=True)
+    discount_percent = models.PositiveSmallIntegerField(default=0)
+    discount_amount = models.PositiveBigIntegerField(default=0)
+    discount_shipping = models.BooleanField(default=False)
+    discount_boxes = models.PositiveSmallIntegerField(null=True, blank=True)
+    shipping_price = models.PositiveBigIntegerField(null=True, blank=True)
+
     class Meta:
         abstract = True
+
+    @property
+    def deal(self) -> Deal:
+        return Deal(**{field.name: getattr(self, field.name) for field in dataclasses.fields(Deal)})
+
+    def set_deal(self, deal: Deal) -> None:
+        for name, value in dataclasses.asdict(deal).items():
+            setattr(self, name, value)
+
+    def agreed(self) -> dict[str, Any]:
+        """For making the same agreement in another table."""
+        return {field.name: getattr(self, field.name) for field in Agreement._meta.fields}
 
     @property
     def destination(self) -> Destination:
@@ -83,6 +107,7 @@ class Subscription(Agreement, Leased):
         CANCELED = "canceled", "Canceled by the customer"
         STAFF = "staff", "Ended by staff"
         UNPAID = "unpaid", "Not paid within grace"
+        TERM = "term", "Its fixed term is over"
 
     class CancelReason(models.TextChoices):
         TOO_MUCH = "too_much", "I have too much coffee"
@@ -96,6 +121,7 @@ class Subscription(Agreement, Leased):
         ERROR = "error", "Set aside after an error"
         DISPUTE = "dispute", "A payment is disputed"
         RETURNED = "returned", "A parcel came back"
+        IMPORT = "import", "Imported, and not yet live"
 
     public_id = models.CharField(
         "id", max_length=40, unique=True, default=partial(new_id, "subscription"), editable=False
@@ -115,6 +141,10 @@ class Subscription(Agreement, Leased):
     paused_from = models.DateField(null=True, blank=True)
     paused_until = models.DateField(null=True, blank=True)
     paid_until = models.DateField(help_text="The day on which the last paid period ends.")
+    ends_on = models.DateField(
+        null=True, blank=True, help_text="An agreed end. Nothing is charged from this day on."
+    )
+    is_gift = models.BooleanField(default=False, help_text="Someone else paid for its boxes.")
     # The number of the latest cycle. Signup is 0, and it never goes back.
     period = models.PositiveIntegerField(default=0)
     # While there is one, no other cycle opens.
@@ -159,7 +189,10 @@ class Subscription(Agreement, Leased):
             pgtrigger.Protect(
                 name="expired_is_final",
                 operation=pgtrigger.Update,
-                condition=pgtrigger.Q(old__state="expired") & ~pgtrigger.Q(new__state="expired"),
+                # Until it is live, an imported one is whatever the latest export says.
+                condition=pgtrigger.Q(old__state="expired")
+                & ~pgtrigger.Q(new__state="expired")
+                & ~pgtrigger.Q(old__hold="import"),
             ),
         ]
 

@@ -35,6 +35,7 @@ from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops.models import AuditEntry
 from fulfillment import shipments
 from fulfillment.models import Shipment
+from subscriptions import prepaid
 from subscriptions.models import Cycle, Subscription
 
 Rule = tuple[str, QuerySet[Any]]
@@ -86,7 +87,7 @@ def _invoices() -> Iterator[Rule]:
         "a void invoice has no attempt that could succeed",
         invoices.filter(state="void", attempts__resolved=False),
     )
-    yield "an invoice belongs to a cycle", invoices.filter(cycle=None)
+    yield "an invoice belongs to a cycle or a gift", invoices.filter(cycle=None, gift=None)
 
 
 def _ledger() -> Iterator[Rule]:
@@ -166,7 +167,7 @@ def _subscriptions() -> Iterator[Rule]:
     yield (
         "a subscription's period is that of its latest cycle",
         subscriptions.annotate(
-            last=Coalesce(Max("cycles__period"), -1, output_field=IntegerField())
+            last=Coalesce(Max("cycles__period"), 0, output_field=IntegerField())
         ).exclude(last=F("period")),
     )
     yield (
@@ -190,6 +191,10 @@ def _subscriptions() -> Iterator[Rule]:
     yield (
         "an active subscription has no declined invoice",
         subscriptions.filter(state="active", open_invoice__declined_on__isnull=False),
+    )
+    yield (
+        "an expired subscription is owed no box",
+        subscriptions.filter(prepaid.OWES, state="expired"),
     )
     yield (
         "an expired subscription owes nothing and has a reason",

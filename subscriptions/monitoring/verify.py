@@ -5,6 +5,9 @@ It changes nothing, and can run while the shop is working.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from math import inf
+
+from django.db.models import Max
 
 from billing import gateway
 from billing.gateway import PaymentRecord, Unknown
@@ -77,12 +80,17 @@ def _compare(
     known = Attempt.objects.filter(stripe_intent_id__in=[record.intent_id for record in records])
     attempts = {attempt.stripe_intent_id: attempt for attempt in known.select_related("invoice")}
     cards = Card.objects.filter(stripe_customer_id__in=[r.customer_id for r in records])
-    our_customers = set(cards.values_list("stripe_customer_id", flat=True))
+    ours_since = {
+        customer_id: since.timestamp() if since else 0
+        for customer_id, since in cards.values_list("stripe_customer_id").annotate(
+            Max("foreign_until")
+        )
+    }
 
     for record in records:
         attempt = attempts.get(record.intent_id)
         marked = shop.made(record.metadata)
-        if not (attempt or marked or record.customer_id in our_customers):
+        if not (attempt or marked or record.created > ours_since.get(record.customer_id, inf)):
             continue
         report.charges += 1
         if marked and "period" in record.metadata:

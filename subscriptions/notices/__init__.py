@@ -11,10 +11,15 @@ from subscriptions.notice_kinds import (
     PAYMENT_FAILED,
     RECEIPT,
     REFUNDED,
-    SOLD_OUT,
     WELCOME,
 )
-from subscriptions.notices.queueing import queue, queue_ended, queue_for_all
+from subscriptions.notices.queueing import (
+    queue,
+    queue_ended,
+    queue_for_all,
+    queue_for_gift,
+    queue_sold_out,
+)
 
 __all__ = [
     "CANCELED",
@@ -23,9 +28,10 @@ __all__ = [
     "PAYMENT_FAILED",
     "RECEIPT",
     "REFUNDED",
-    "SOLD_OUT",
     "WELCOME",
     "queue",
     "queue_ended",
     "queue_for_all",
+    "queue_for_gift",
+    "queue_sold_out",
 ]

@@ -17,7 +17,9 @@ class Letter:
     html: str
 
 
-def write(shop: Shop, notice: Notice, subscription: Subscription, context: Context) -> Letter:
+def write(
+    shop: Shop, notice: Notice, subscription: Subscription | None, context: Context
+) -> Letter:
     subject = context.get("subject", notice.subject).format(shop=shop)
     context = context | {
         "shop": shop,

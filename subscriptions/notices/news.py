@@ -21,7 +21,7 @@ def refunded(shop: Shop, subscription: Subscription, refund_id: int) -> Context 
     refund = Refund.objects.select_related("invoice").get(pk=refund_id)
     if refund.state not in Refund.MADE:
         return None
-    canceled = refund.canceled_shipments.exists()
+    canceled = refund.canceled_shipments.count()
     return {"refund": refund, "invoice": refund.invoice, "box_canceled": canceled}
 
 
@@ -42,7 +42,9 @@ def farewell(shop: Shop, subscription: Subscription) -> Context:
         state=Invoice.State.VOID,
         void_reason__in=[Invoice.VoidReason.CANCELED, Invoice.VoidReason.GRACE_ENDED],
     )
-    return {
+    over = subscription.is_gift and subscription.ending == Subscription.Ending.TERM
+    return ({"subject": "Your gift from {shop} has ended"} if over else {}) | {
+        "owed": len(view.owed),
         "paid_boxes": view.paid_boxes,
         "in_doubt": view.unpaid is not None,
         "dropped": dropped.first(),
@@ -57,3 +59,10 @@ def fresh_link(shop: Shop, subscription: Subscription, route: str, target: str) 
 def card_link(shop: Shop, subscription: Subscription) -> Context | None:
     url = links.url("card-link", subscription, card_edition(subscription.card))
     return {"url": url} if subscription.is_running else None
+
+
+def gift_begun(shop: Shop, subscription: Subscription) -> Context | None:
+    view = outlook.of(shop, subscription.pk)
+    if not (view.owed or view.paid_boxes):
+        return None
+    return {"gift": subscription.gift, "items": view.items, "paid_boxes": view.paid_boxes}

@@ -1,11 +1,13 @@
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import Any
 
 from django.db.models import QuerySet
 
 from billing.ops import outbox
 from billing.ops.models import Shop
-from subscriptions.models import Subscription
-from subscriptions.notice_kinds import ENDED, Notice
+from subscriptions.models import Gift, Product, Subscription
+from subscriptions.notice_kinds import ENDED, SOLD_OUT, Notice
 
 AT_A_TIME = 2000
 
@@ -46,3 +48,20 @@ def queue_for_all(
         }
         outbox.add_or_revive(notice.name, payloads)
     return len(rows)
+
+
+def queue_sold_out(
+    subscription: Subscription,
+    missing: Sequence[tuple[Product, Product | None]],
+    *,
+    on: date,
+    skipped: bool,
+) -> None:
+    names = [[old.name, new.name if new else ""] for old, new in missing]
+    queue(SOLD_OUT, subscription, about=on.isoformat(), on=on, missing=names, skipped=skipped)
+
+
+def queue_for_gift(notice: Notice, gift: Gift, *, about: str = "", **facts: Any) -> None:
+    """To its buyer or, before it is redeemed, to its recipient."""
+    key = f"{gift.signup.reserved_id}:{about}"
+    outbox.add(notice.name, about=key, urgent=True, gift_id=gift.pk, **facts)

@@ -6,6 +6,7 @@ it starts afresh each morning, nothing that changes a date, a card or a setting 
 """
 
 from calendar import isleap
+from collections import Counter
 from collections.abc import Iterator
 from datetime import date, timedelta
 
@@ -15,13 +16,18 @@ from django.utils import timezone
 from billing.ops import outbox
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
+from fulfillment import shipments
 from subscriptions import notice_kinds as kinds
 from subscriptions.models import ReminderRound, Subscription
-from subscriptions.notices.renewing import YEARLY_LATEST, card_edition
+from subscriptions.notices.renewing import YEARLY_LATEST, card_edition, full_price_from
 
 PAGE = 2000
 DAY = timedelta(days=1)
-OVER_A_MONTH = Q(interval_unit="month", interval_count__gt=1) | Q(interval_count__gt=4)
+DISCOUNT_NOTICE = timedelta(days=14)
+# A payment that is for more than a month, or for several boxes.
+LONG_TERM = (
+    Q(interval_unit="month", interval_count__gt=1) | Q(interval_count__gt=4) | Q(term_boxes__gt=1)
+)
 
 Rows = QuerySet[Subscription]
 # A subscription, and what the notice is about: it goes once for each of those.
@@ -46,6 +52,7 @@ def read_page(round_id: int) -> None:
         _queue(kinds.UPCOMING, "on", _renewing_soon(shop, rows, day))
         _queue(kinds.CARD_EXPIRING, "edition", _cards_expiring(shop, rows, day))
         _queue(kinds.GRACE_ENDING, "on", _grace_ending(shop, rows, day))
+        _queue(kinds.DISCOUNT_ENDING, "code", _discounts_ending(shop, rows, day))
         _queue(kinds.YEARLY, "on", _anniversaries(shop, rows, progress.finished_on, day))
     ReminderRound.objects.filter(pk=round_id).update(
         started_on=day,
@@ -72,10 +79,25 @@ def _renewing(shop: Shop, rows: Rows) -> Rows:
 
 
 def _renewing_soon(shop: Shop, rows: Rows, day: date) -> Found:
-    short = Q(renews_on__lte=day + shop.renewal_notice_days * DAY)
-    long = Q(renews_on__lte=day + shop.long_term_notice_days * DAY)
-    for row in _renewing(shop, rows).filter(~OVER_A_MONTH & short | OVER_A_MONTH & long):
-        yield row, row.renews_on
+    short, long = (
+        day + days * DAY for days in (shop.renewal_notice_days, shop.long_term_notice_days)
+    )
+    soon = Q(renews_on__lte=short) | LONG_TERM & Q(renews_on__lte=long)
+    found = list(_renewing(shop, rows).filter(soon).annotate(long_term=LONG_TERM))
+    boxes = shipments.owed().filter(reference__in=[row.public_id for row in found])
+    owed = Counter(boxes.values_list("reference", flat=True))
+    for row in found:
+        assert row.renews_on is not None
+        charged_on = row.schedule.dates(row.renews_on, owed[row.public_id] + 1)[-1]
+        if charged_on <= (long if row.long_term else short):
+            yield row, charged_on
+
+
+def _discounts_ending(shop: Shop, rows: Rows, day: date) -> Found:
+    horizon = day + DISCOUNT_NOTICE
+    for row in _renewing(shop, rows).filter(discount_boxes__lte=2, renews_on__lte=horizon):
+        if (full_price_from(row) or date.max) <= horizon:
+            yield row, row.discount_code
 
 
 def _cards_expiring(shop: Shop, rows: Rows, day: date) -> Found:
@@ -105,7 +127,7 @@ def _grace_ending(shop: Shop, rows: Rows, day: date) -> Found:
 
 def _anniversaries(shop: Shop, rows: Rows, finished_on: date, day: date) -> Found:
     """Those since the last round. One that began on 29 February has it on the 28th."""
-    running = rows.exclude(state=Subscription.State.CANCELED_PENDING)
+    running = rows.exclude(Q(state=Subscription.State.CANCELED_PENDING) | Q(hold="import"))
     for days_ago in range(min(day - finished_on, YEARLY_LATEST).days):
         on = day - days_ago * DAY
         days = [28, 29] if (on.month, on.day) == (2, 28) and not isleap(on.year) else [on.day]

@@ -16,10 +16,12 @@ YEARLY_LATEST = timedelta(days=30)
 
 def coming_box(view: Outlook) -> NextBox | None:
     """The next box, if we can truthfully say that we will charge for it on its date."""
-    subscription, box = view.subscription, view.next_box
+    subscription, box = view.subscription, view.next_charge
     if subscription.state != Subscription.State.ACTIVE or subscription.hold or view.unpaid:
         return None
-    return box if box and clock.now() < box.charged_at else None
+    if box is None or box.renews_on >= (subscription.ends_on or date.max):
+        return None
+    return box if clock.now() < box.charged_at else None
 
 
 def card_edition(card: Card | None) -> str:
@@ -43,7 +45,32 @@ def _terms(view: Outlook) -> Context:
         "usual": view.usual_bill,
         "box": coming_box(view),
         "paused": view.paused,
+        "discount": view.discount,
     }
+
+
+def moved(shop: Shop, subscription: Subscription) -> Context | None:
+    if subscription.state == Subscription.State.EXPIRED:
+        return None
+    view = outlook.of(shop, subscription.pk)
+    needs_card = subscription.is_running and subscription.card is None
+    until = view.next_charge.renews_on if view.next_charge else shop.today()
+    return _terms(view) | {"card_url": _card_url(subscription, until) if needs_card else ""}
+
+
+def full_price_from(subscription: Subscription) -> date | None:
+    """For one that pays box by box. A prepaid term's own reminder gives its price."""
+    left, day = subscription.discount_boxes, subscription.renews_on
+    if left is None or day is None or subscription.term_boxes > 1:
+        return None
+    return subscription.schedule.dates(day, left + 1)[-1]
+
+
+def discount_ending(shop: Shop, subscription: Subscription, code: str) -> Context | None:
+    view, day = outlook.of(shop, subscription.pk), full_price_from(subscription)
+    if not (day and coming_box(view)):
+        return None
+    return {"code": code, "applies_on": day, "usual": view.usual_bill}
 
 
 def upcoming(shop: Shop, subscription: Subscription, on: str) -> Context | None:

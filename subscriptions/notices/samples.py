@@ -15,7 +15,7 @@ from billing.ops.models import Shop
 from fulfillment.models import RoastDay, Shipment
 from fulfillment.roast_days import Slot
 from subscriptions import notice_kinds as kinds
-from subscriptions.models import ShippingMethod, Subscription
+from subscriptions.models import Gift, ShippingMethod, Signup, Subscription
 from subscriptions.notice_kinds import Context, Notice
 from subscriptions.notices import letters
 from subscriptions.outlook import NextBox
@@ -29,6 +29,7 @@ STATES = {
     kinds.PAYMENT_FAILED: Subscription.State.PAST_DUE,
     kinds.GRACE_ENDING: Subscription.State.PAST_DUE,
     kinds.CANCELED: Subscription.State.CANCELED_PENDING,
+    kinds.GIFT_BEGUN: Subscription.State.CANCELED_PENDING,
     kinds.ENDED: Subscription.State.EXPIRED,
 }
 
@@ -47,7 +48,8 @@ def letter(shop: Shop, notice: Notice) -> letters.Letter:
         terms_accepted_at=clock.now() - timedelta(days=365 * (notice == kinds.YEARLY)),
         **ADDRESS,
     )
-    return letters.write(shop, notice, subscription, _facts(shop, notice))
+    reader = None if notice == kinds.GIFT else subscription
+    return letters.write(shop, notice, reader, _facts(shop, notice))
 
 
 def _facts(shop: Shop, notice: Notice) -> Context:
@@ -64,6 +66,8 @@ def _facts(shop: Shop, notice: Notice) -> Context:
     grace = shop.grace_notice_days if notice == kinds.GRACE_ENDING else shop.grace_days
     link = f"{settings.SITE_URL}/#sample-link"
     roast = Slot(renews_on + 2 * day, charged_at)
+    signup = Signup(term_boxes=3, interval_count=1, interval_unit="month")
+    gift = Gift(signup=signup, sender="Ben Sample", message="Happy birthday!")
     return {
         "items": [f"1 × {COFFEE}"],
         "usual": bill,
@@ -99,6 +103,8 @@ def _facts(shop: Shop, notice: Notice) -> Context:
         "old": 18 * unit,
         "new": 19 * unit,
         "applies_on": today + shop.price_notice_days * day,
+        "code": "SAMPLE",
+        "gift": gift if notice in (kinds.GIFT, kinds.GIFT_BEGUN) else None,
         "route": "pay-link",
         **dict.fromkeys(["pay_url", "skip_url", "url"], link),
     }

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from django.db.models import QuerySet
 from structlog.contextvars import bind_contextvars
 
+from billing.models import Customer
 from billing.ops import mail, outbox
 from billing.ops.compiled import Compiled
 from billing.ops.models import OutboxMessage, Shop
+from subscriptions import gifts
 from subscriptions import notice_kinds as kinds
-from subscriptions.models import Subscription
+from subscriptions.models import Gift, Subscription
 from subscriptions.notice_kinds import Context, Notice
 from subscriptions.notices import catalog, letters, news, parcels, paying, renewing
 
@@ -30,6 +32,9 @@ CHECKS: dict[Notice, Callable[..., Context | None]] = {
     kinds.UNAVAILABLE: catalog.unavailable,
     kinds.PRICE_CHANGE: catalog.price_change,
     kinds.CARD_LINK: news.card_link,
+    kinds.DISCOUNT_ENDING: renewing.discount_ending,
+    kinds.GIFT_BEGUN: news.gift_begun,
+    kinds.MOVED: renewing.moved,
     kinds.REFUNDED: news.refunded,
     kinds.CANCELED: news.canceled,
     kinds.ENDED: news.farewell,
@@ -49,20 +54,34 @@ def register() -> None:
 
 def send(message: OutboxMessage) -> bool:
     shop, notice, facts = Shop.load(), kinds.ALL[message.topic], dict(message.payload)
+    if "gift_id" in facts:
+        return _send_about_gift(message, shop, notice, **facts)
     subscription = _subscription.get(facts.pop("subscription_id"))
     bind_contextvars(subscription=subscription.public_id)
-    erased = subscription.customer.erased_at
-    context = None if erased else CHECKS[notice](shop, subscription, **facts)
+    customer = subscription.customer
+    silent = customer.erased_at or subscription.hold == Subscription.Hold.IMPORT
+    context = None if silent else CHECKS[notice](shop, subscription, **facts)
     if context is None:
         return False
     letter = letters.write(shop, notice, subscription, context)
-    mail.send(
-        shop,
-        key=message.key,
-        to=subscription.customer.email,
-        customer=subscription.customer.public_id,
-        subject=letter.subject,
-        text=letter.text,
-        html=letter.html,
-    )
+    mail.send(shop, key=message.key, to=customer.email, customer=customer.public_id, **vars(letter))
+    return True
+
+
+def _send_about_gift(
+    message: OutboxMessage, shop: Shop, notice: Notice, gift_id: int, **facts: object
+) -> bool:
+    """A gift has no subscription until it is redeemed, and its buyer never has one."""
+    gift = Gift.objects.get(pk=gift_id)
+    buyer = Customer.objects.get(invoices__gift=gift)
+    if notice == kinds.GIFT:
+        to = {"to": gift.email, "customer": ""}
+        context = {"url": gifts.url(gift)} if gifts.can_redeem(gift) else None
+    else:
+        to = {"to": buyer.email, "customer": buyer.public_id}
+        context = None if buyer.erased_at else CHECKS[notice](shop, None, **facts)
+    if context is None:
+        return False
+    letter = letters.write(shop, notice, None, context | {"gift": gift})
+    mail.send(shop, key=message.key, **to, **vars(letter))
     return True

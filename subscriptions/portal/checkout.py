@@ -14,11 +14,13 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from billing.bills import Bill
 from billing.errors import AlreadyPaidError, NotChargedError, PaymentError, StillCheckingError
 from billing.ops import clock
 from billing.ops.middleware import shop_of
 from fulfillment.roast_days import RoastCalendar
-from subscriptions import accounts, orders, quotes
+from subscriptions import accounts, discounts, orders, quotes
+from subscriptions.models import ShippingMethod
 from subscriptions.models.rates import methods_for
 from subscriptions.models.subscription import MAX_ITEMS
 from subscriptions.portal import browsers, drafts, prefill, purchase, signup_return
@@ -26,6 +28,7 @@ from subscriptions.portal.drafts import Draft
 from subscriptions.portal.order_form import OrderForm
 from subscriptions.portal.purchase import Offer
 from subscriptions.portal.responses import SeeOther, private, status_of
+from subscriptions.pricing import Deal
 from subscriptions.schedule import Schedule
 from subscriptions.shelf import Shelf
 from subscriptions.signups import OfferChangedError
@@ -57,7 +60,7 @@ def choose(request: HttpRequest, key: str) -> HttpResponse:
     draft, complete = drafts.load(request, key), True
     if draft is None:
         draft, complete = prefill.read(request.META.get("QUERY_STRING", ""), shelf)
-    if customer := accounts.customer_of(request.user):
+    if (customer := accounts.customer_of(request.user)) and not draft.is_gift:
         prefill.add_address(draft, customer, restarting=request.GET.get("restart", ""))
     form = _form(request, shelf, draft, check=False)
     context = {"form": form, "key": key, "link_incomplete": not complete}
@@ -76,8 +79,10 @@ def _edit(request: HttpRequest, key: str, shelf: Shelf) -> HttpResponse:
     draft.items = [x for n, x in enumerate(draft.items) if str(n) != request.POST.get("remove")]
     if added and len(draft.items) < MAX_ITEMS:
         draft.items.append(added)
+    if "switch" in request.POST:
+        draft.details["gift"] = "" if draft.is_gift else "yes"
     drafts.keep(request, key, draft)
-    if added or "remove" in request.POST or "stay" in request.POST:
+    if added or {"remove", "stay", "switch"} & set(request.POST):
         newest = f"#item-{len(draft.items)}" if added else ""
         return SeeOther(reverse("checkout-choose", args=[key]) + newest)
     form = _form(request, shelf, draft, check=True)
@@ -150,19 +155,23 @@ def _show_review(
         context = {"form": form, "key": key, "problem": problem}
         return render(request, "portal/choose.html", context, status=status_of(problem))
     checked = orders.check(shop, form.order())
-    bills = {
-        m: quotes.quote(shop, selections=checked.selections, address=checked.address, method=m).bill
-        for m in methods_for(checked.address)
-    }
+
+    def priced(way: ShippingMethod, deal: Deal) -> Bill:
+        return quotes.quote(
+            shop, selections=checked.selections, address=checked.address, method=way, deal=deal
+        ).bill
+
+    bills = {way: priced(way, checked.deal) for way in methods_for(checked.address)}
     chosen = next((m for m in bills if m.public_id == method), checked.method)
     order = replace(
         form.order(),
         shipping_method=chosen.public_id,
         expected_total=bills[chosen].total,
-        expected_terms=shop.terms,
+        expected_terms=checked.terms,
     )
     paid = purchase.paid_signups(browsers.id_of(request))
     last_paid = paid.first()
+    recent = paid.filter(subscription__created_at__gte=clock.now() - RECENTLY)
     unticked = posted is not None and not request.POST.get("accept_terms")
     page = {
         "key": key,
@@ -171,9 +180,12 @@ def _show_review(
         "method": chosen,
         "bill": bills[chosen],
         "methods": [(m, bill, _review_path(key, m.public_id)) for m, bill in bills.items()],
-        "renews_on": Schedule(shop.today(), checked.interval).nth(1),
+        "renews_on": Schedule(shop.today(), checked.interval).nth(order.boxes),
+        "next_bill": priced(chosen, checked.deal.after(order.boxes)),
+        "usual": priced(chosen, checked.deal.lasting),
+        "discount": discounts.in_words(checked.deal, shop.currency),
         "roast_on": RoastCalendar.load(shop).first_open(clock.now()).on,
-        "recent": paid.filter(subscription__created_at__gte=clock.now() - RECENTLY).first(),
+        "recent": None if order.gift else recent.first(),
         "problem": problem,
         "checking": isinstance(problem, StillCheckingError),
         "unticked": unticked,

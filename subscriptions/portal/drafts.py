@@ -1,15 +1,17 @@
 """What a buyer has typed so far, unchecked. The session keeps it for reloads and Back."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 
 from django.http import HttpRequest, QueryDict
 
 from billing.models.customer import ADDRESS_FIELDS
 from subscriptions.models.subscription import MAX_ITEMS
-from subscriptions.orders import Order
+from subscriptions.orders import GiftOrder, Order
 
 ITEM_FIELDS = ["sku", "roast", "grind", "quantity"]
-DETAIL_FIELDS = ["cadence", "email", *ADDRESS_FIELDS]
+GIFT_FIELDS = [f"gift.{field.name}" for field in fields(GiftOrder)]
+PLAIN_FIELDS = ["cadence", "boxes", "discount_code", "email"]
+DETAIL_FIELDS = [*PLAIN_FIELDS, "gift", *GIFT_FIELDS, *ADDRESS_FIELDS]
 
 # Longer than any field allows, so text that is cut to this is still refused as too long.
 LONGEST_KEPT = 1000
@@ -34,7 +36,16 @@ class Draft:
     @classmethod
     def from_order(cls, order: Order) -> "Draft":
         items = [asdict(item) | {"quantity": str(item.quantity)} for item in order.items]
-        return cls(items, asdict(order.address) | {"cadence": order.cadence, "email": order.email})
+        details = {name: str(getattr(order, name)) for name in PLAIN_FIELDS}
+        if order.gift:
+            details |= {f"gift.{k}": str(v) for k, v in asdict(order.gift).items()} | {
+                "gift": "yes"
+            }
+        return cls(items, asdict(order.address) | details)
+
+    @property
+    def is_gift(self) -> bool:
+        return self.details.get("gift") == "yes"
 
     def form_data(self) -> dict[str, str]:
         return self.details | {

@@ -14,8 +14,9 @@ from billing.models.customer import ADDRESS_FIELDS, Customer
 from billing.ops.models import Shop
 from subscriptions import orders
 from subscriptions.email_field import EmailField
+from subscriptions.models.gift import LONGEST_MESSAGE
 from subscriptions.models.subscription import MAX_ITEMS, MAX_QUANTITY
-from subscriptions.orders import Order, OrderItem
+from subscriptions.orders import GiftOrder, Order, OrderItem
 from subscriptions.portal.drafts import ITEM_FIELDS, Draft
 from subscriptions.shelf import Listing, Shelf
 from subscriptions.typed_text import longest, validate_one_line
@@ -47,12 +48,18 @@ class OrderForm(forms.Form):
         self, shop: Shop, shelf: Shelf, draft: Draft, *, check: bool, customer: Customer | None
     ) -> None:
         data = draft.form_data() | ({"email": customer.email} if customer else {})
+        self.is_gift = draft.is_gift and bool(shelf.terms)
+        boxes = _boxes_field(shelf, gift=self.is_gift)
+        if self.is_gift and data.get("boxes", "") in ("", "1"):
+            data["boxes"] = str(shelf.terms[0].boxes)
+        data["boxes"] = data.get("boxes") or "1"
         super().__init__(data if check else None, initial=data, label_suffix="")
         self.shop, self.shelf, self.customer = shop, shelf, customer
         self.listings = [shelf.listing_of(item["sku"]) for item in draft.items]
         for n, listing in enumerate(self.listings):
             self.fields |= {f"items.{n}.{k}": v for k, v in _item_fields(shop, listing).items()}
-        self.fields |= _detail_fields(shelf)
+        self.fields |= detail_fields(shelf) | {"boxes": boxes}
+        self.fields |= _gift_fields() if self.is_gift else {}
         if customer:
             self.fields["email"].widget.attrs["readonly"] = True
             self.fields["email"].help_text = "You are signed in, so this joins your account."
@@ -68,12 +75,23 @@ class OrderForm(forms.Form):
         ]
 
     @property
+    def gift_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.fields if name.startswith("gift.")]
+
+    @property
     def has_room(self) -> bool:
         return len(self.listings) < MAX_ITEMS
 
     def order(self) -> Order:
         """The order so far. A field that was refused is empty."""
         typed = self.cleaned_data
+        gift = GiftOrder(
+            sender=typed.get("gift.sender", ""),
+            email=typed.get("gift.email", ""),
+            message=typed.get("gift.message", ""),
+            send_on=str(typed.get("gift.send_on") or ""),
+            asks_address=typed.get("gift.asks_address") == "True",
+        )
         return Order(
             email=typed.get("email", ""),
             address=Address(**{name: typed.get(name, "") for name in ADDRESS_FIELDS}),
@@ -87,6 +105,9 @@ class OrderForm(forms.Form):
                 for n in range(len(self.listings))
             ),
             cadence=typed.get("cadence", ""),
+            boxes=int(typed.get("boxes", 0)),
+            discount_code=typed.get("discount_code", ""),
+            gift=gift if self.is_gift else None,
         )
 
     def clean(self) -> None:
@@ -122,12 +143,19 @@ def _item_fields(shop: Shop, listing: Listing | None) -> dict[str, forms.Field]:
     return fields
 
 
-def _detail_fields(shelf: Shelf) -> dict[str, forms.Field]:
+def detail_fields(shelf: Shelf) -> dict[str, forms.Field]:
     cadences = [(str(interval), capfirst(interval.phrase)) for interval in shelf.cadences]
     countries = [(code, COUNTRY_NAMES.get(code, code)) for code in shelf.countries]
     fields: dict[str, forms.Field] = {
         "cadence": _choice("Send a box", cadences, "Choose how often."),
         "email": EmailField(help_text="For receipts and news of your parcel."),
+        "discount_code": forms.CharField(
+            label="Discount code (optional)",
+            required=False,
+            max_length=40,
+            validators=[validate_one_line],
+            error_messages={"max_length": TOO_LONG},
+        ),
         "country": _choice(
             "Country",
             countries if len(countries) == 1 else [("", "Choose a country"), *countries],
@@ -146,6 +174,40 @@ def _detail_fields(shelf: Shelf) -> dict[str, forms.Field]:
             widget=forms.TextInput({"autocomplete": autocomplete, "type": kind}),
         )
     return fields
+
+
+def _boxes_field(shelf: Shelf, *, gift: bool) -> forms.Field:
+    choices = [("1", "Each box as it comes")] * (not gift)
+    choices += [(str(term.boxes), str(term)) for term in shelf.terms]
+    return _choice("Give" if gift else "Pay for", choices, "Choose how many boxes.")
+
+
+def _gift_fields() -> dict[str, forms.Field]:
+    whose = [("False", "I will give their address"), ("True", "Ask them for it, and take mine")]
+    return {
+        "gift.sender": forms.CharField(
+            label="Your name",
+            max_length=longest("name"),
+            validators=[validate_one_line],
+            error_messages={"required": "Say who the gift is from.", "max_length": TOO_LONG},
+        ),
+        "gift.email": EmailField(label="Their email"),
+        "gift.message": forms.CharField(
+            label="Message (optional)",
+            required=False,
+            max_length=LONGEST_MESSAGE,
+            widget=forms.Textarea({"rows": 3}),
+            error_messages={"max_length": TOO_LONG},
+        ),
+        "gift.send_on": forms.DateField(
+            label="Tell them on (optional)",
+            help_text="Leave it empty to tell them as soon as you have paid.",
+            required=False,
+            input_formats=["%Y-%m-%d"],
+            widget=forms.DateInput({"type": "date"}),
+        ),
+        "gift.asks_address": _choice("Their address", whose, "Choose who gives the address."),
+    }
 
 
 def _choice(

@@ -42,6 +42,7 @@ def restart_path(subscription: Subscription) -> str:
             ("quantity", str(each.quantity)),
         )
     ]
+    pairs += [("boxes", str(subscription.term_boxes))] * (subscription.term_boxes > 1)
     pairs += [("cadence", str(subscription.interval)), ("restart", subscription.public_id)]
     return f"{reverse('checkout')}?{urlencode(pairs)}"
 

@@ -11,7 +11,7 @@ from billing.models import Customer
 from billing.ops.ids import token
 from subscriptions import signups
 from subscriptions.models import Signup
-from subscriptions.orders import Order, OrderItem
+from subscriptions.orders import GiftOrder, Order, OrderItem
 
 KEY_LENGTH = 20
 _SALT = "nextbag.checkout.offer"
@@ -37,6 +37,7 @@ class Offer:
         order = data["order"]
         order["address"] = Address(**order["address"])
         order["items"] = tuple(OrderItem(**item) for item in order["items"])
+        order["gift"] = order["gift"] and GiftOrder(**order["gift"])
         return cls(Order(**order), data["last_paid"])
 
 
@@ -51,8 +52,8 @@ def key_after(key: str, cause: str) -> str:
 
 def paid_signups(browser: str) -> QuerySet[Signup]:
     """Newest first."""
-    paid = Signup.objects.filter(scope=browser).exclude(subscription=None)
-    return paid.select_related("subscription").order_by("-subscription_id")
+    paid = Signup.objects.filter(scope=browser).exclude(paid_at=None)
+    return paid.select_related("subscription").order_by("-paid_at")
 
 
 def paid_under(key: str, browser: str) -> Signup | None:

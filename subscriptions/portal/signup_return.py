@@ -12,8 +12,10 @@ from django.views.decorators.http import require_http_methods
 
 from billing.bills import Bill
 from billing.errors import AlreadyPaidError, NotChargedError, StillCheckingError
+from billing.ops.middleware import shop_of
+from billing.ops.models import Shop
 from fulfillment.models import Shipment
-from subscriptions import signup_status, signups
+from subscriptions import quotes, signup_status, signups
 from subscriptions.models import Signup, Subscription
 from subscriptions.portal import browsers, purchase
 from subscriptions.portal.purchase import Offer
@@ -76,18 +78,30 @@ def _unpaid(
 
 
 def _paid_facts(request: HttpRequest, signup: Signup) -> dict[str, Any]:
-    subscription = Subscription.objects.get(signup=signup)
-    first_box = Shipment.objects.filter(reference=subscription.public_id).order_by("id").first()
+    subscription = Subscription.objects.filter(signup=signup).first()
+    first_box = Shipment.objects.filter(reference=signup.reserved_id).order_by("id").first()
     # This address needs no sign-in, so it does not follow the subscription's later life.
-    new = subscription.period == 0 and subscription.state == Subscription.State.ACTIVE
+    new = subscription and subscription.period == 0 and subscription.is_running
     return {
         "signup": signup,
+        "gift": getattr(signup, "gift", None),
         "bill": Bill.from_json(signup.bill),
-        "paid_at": subscription.created_at,
-        "renews_on": subscription.renews_on if new else None,
-        "roast_on": first_box.roast_day.on if first_box else None,
+        "paid_at": signup.paid_at,
+        "renews_on": subscription.paid_until if subscription and new else None,
+        "next_bill": _second_bill(shop_of(request), signup) if new else None,
+        "roast_on": first_box.day.on if subscription and first_box else None,
         "own": signup.scope == browsers.id_of(request),
     }
+
+
+def _second_bill(shop: Shop, signup: Signup) -> Bill:
+    return quotes.quote(
+        shop,
+        selections=list(signup.items.select_related("variant__product", "roast", "grind")),
+        address=signup.address,
+        method=signup.shipping_method,
+        deal=signup.deal.after(signup.term_boxes),
+    ).bill
 
 
 def _path(signup: Signup) -> str:

@@ -4,6 +4,7 @@ from subscriptions.portal import (
     card_link,
     checkout,
     email_page,
+    gift_page,
     pay_link,
     sign_in,
     signup_return,
@@ -31,5 +32,6 @@ urlpatterns = [
     path("pay/<str:token>/return/", pay_link.returned, name="pay-return"),
     path("card/<str:token>/", card_link.page, name="card-link"),
     path("card/<str:token>/return/", card_link.returned, name="card-link-return"),
+    path("gift/<str:token>/", gift_page.page, name="gift"),
     path("skip/<str:token>/", skip_link.page, name="skip-link"),
 ]

@@ -7,15 +7,15 @@ from django.db.models.functions import Cast
 
 from billing import mirror
 from billing.locks import locked_customer
-from billing.models import Attempt, Checkout, Customer, Dispute, Refund
+from billing.models import Attempt, Checkout, Customer, Dispute, Invoice, Refund
 from billing.models.customer import ADDRESS_FIELDS
 from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
-from billing.ops.models import OutboxMessage, RequestKey, User
+from billing.ops.models import OutboxMessage, RequestKey, SentMail, User
 from billing.scrubbing import scrubbed
 from fulfillment.models import OrderRow, Shipment, Task
-from subscriptions.models import Note, Subscription
+from subscriptions.models import Gift, Import, Note, Signup, Subscription
 from subscriptions.privacy.holdings import Holdings
 
 NAME = "Erased customer"
@@ -35,7 +35,10 @@ def obstacles(customer: Customer) -> Iterator[str]:
             customer.subscriptions.exclude(state=Subscription.State.EXPIRED),
             "a subscription has not ended",
         ),
-        (customer.shipments.filter(state__in=Shipment.TO_SHIP), "a parcel is still to ship"),
+        (
+            Shipment.objects.filter(Q(customer=customer) | Q(**theirs), state__in=Shipment.TO_SHIP),
+            "a parcel is still to ship",
+        ),
         (Holdings(customer).checkouts.filter(state=Checkout.State.OPEN), "a payment page is open"),
         (Attempt.objects.filter(UNRETURNED_SURPLUS, **theirs), "a payment is still to be refunded"),
         (Refund.objects.filter(unsettled, **theirs), "a refund is not settled"),
@@ -63,6 +66,8 @@ def erase(*, customer_id: int, actor: Actor, reason: str) -> bool:
         for payment in holdings.forgotten_payments:
             payment.card, payment.metadata = scrubbed(payment.card), scrubbed(payment.metadata)
             payment.save(update_fields=["card", "metadata"])
+        _forget_gifts(holdings, nobody)
+        Import.objects.filter(preview__contains=customer.email).delete()
         for checkout in holdings.checkouts:
             checkout.email, checkout.name, checkout.params = nobody, NAME, scrubbed(checkout.params)
             checkout.last_error = ""
@@ -78,6 +83,20 @@ def erase(*, customer_id: int, actor: Actor, reason: str) -> bool:
         )
         audit.record(actor, "erased", customer, reason=reason)
         return True
+
+
+def _forget_gifts(holdings: Holdings, nobody: str) -> None:
+    """A buyer's order names the recipient, and may hold their address."""
+    Gift.objects.filter(signup__in=holdings.signups).update(sender=NAME, message="", email=nobody)
+    for gift in holdings.gifts_received:
+        for checkout in gift.signup.checkouts:
+            mirror.erase({checkout.public_id, checkout.stripe_id})
+            Checkout.objects.filter(pk=checkout.pk).update(params=scrubbed(checkout.params))
+        SentMail.objects.filter(key__startswith=f"receipt:{gift.signup.reserved_id}:").delete()
+        if not gift.asks_address:
+            Signup.objects.filter(gift=gift).update(**NO_ADDRESS)
+            Invoice.objects.filter(gift=gift).update(**NO_ADDRESS)
+    holdings.gifts_received.update(message="", email=nobody)
 
 
 def _forget_messages(holdings: Holdings) -> None:

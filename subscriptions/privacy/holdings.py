@@ -21,7 +21,7 @@ from billing.models import (
 from billing.ops.mail import without_tokens
 from billing.ops.models import AuditEntry, SentMail
 from fulfillment.models import ShipmentLine
-from subscriptions.models import Item, Note, Signup, Subscription
+from subscriptions.models import Gift, Item, Note, Signup, Subscription
 
 # Our own workings, which say nothing about the customer.
 WORKINGS = {
@@ -46,10 +46,19 @@ class Holdings:
         customer = self.customer
         return Signup.objects.filter(
             # The address may once have been another customer's.
-            Q(email=customer.email, customer=None, subscription=None)
+            Q(email=customer.email, customer=None, paid_at=None)
+            | Q(pk__in=list(self.gifts_given.values_list("signup", flat=True)))
             | Q(customer=customer)
             | Q(subscription__in=customer.subscriptions.all())
         )
+
+    @property
+    def gifts_given(self) -> QuerySet[Gift]:
+        return Gift.objects.filter(invoice__customer=self.customer)
+
+    @property
+    def gifts_received(self) -> QuerySet[Gift]:
+        return Gift.objects.filter(subscription__customer=self.customer)
 
     @property
     def checkouts(self) -> QuerySet[Checkout]:
@@ -105,6 +114,7 @@ class Holdings:
         customer, theirs = self.customer, {"invoice__customer": self.customer}
         tables: dict[str, QuerySet[Any]] = {
             "customer": Customer.objects.filter(pk=customer.pk),
+            "gifts_given": self.gifts_given,
             "cards": customer.cards.all(),
             "signups": self.signups,
             "checkouts": self.checkouts,

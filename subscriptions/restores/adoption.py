@@ -17,9 +17,9 @@ from billing.ops.audit import SYSTEM
 from billing.ops.models import Shop
 from billing.settlement import settle
 from fulfillment.models import Shipment
-from subscriptions import cycles, pricing, quotes, renewals, signups
+from subscriptions import cycles, gifts, prepaid, quotes, recurring, renewals, signups
 from subscriptions.locks import locked_subscription
-from subscriptions.models import Signup, Subscription
+from subscriptions.models import Arrival, Gift, Signup, Subscription
 from subscriptions.quotes import Quote
 from subscriptions.restores import order_notes
 
@@ -50,6 +50,10 @@ def _place(shop: Shop, payment: ForgottenPayment) -> Invoice:
     if known := Attempt.objects.filter(stripe_intent_id=payment.stripe_intent_id).first():
         return known.invoice
     named = Subscription.objects.filter(public_id=payment.metadata["subscription"]).first()
+    if bought := Invoice.objects.filter(gift__signup__reserved_id=payment.metadata["subscription"]):
+        with locked_customer(invoices=bought[0].pk) as customer:
+            card = cards.remember(customer, CardDetails(**payment.card), from_guest=True)
+            return _settle(shop, payment, bought[0], card)
     if named is None:
         return _adopt_signup(shop, payment)
     with locked_subscription(named.pk) as subscription:
@@ -67,15 +71,26 @@ def _adopt_signup(shop: Shop, payment: ForgottenPayment) -> Invoice:
     signup = signup or order_notes.rebuild(
         shop, payment.metadata, paid_at=payment.paid_at, total=payment.amount
     )
-    buyer = signup.customer
+    buyer, gift = signup.customer, getattr(signup, "gift", None)
     if buyer is None:
         buyer, _ = Customer.objects.get_or_create(
-            email=signup.email, defaults={"name": signup.name}
+            email=signup.email, defaults={"name": gift.sender if gift else signup.name}
         )
     with locked_customer(pk=buyer.pk) as customer:
         card = cards.remember(customer, CardDetails(**payment.card), from_guest=True)
+        if gift:
+            return _reopen_gift(shop, payment, gift, card)
         subscription = signups.subscribe(signup, card, on=shop.date_of(payment.paid_at))
         return _reopen(shop, payment, subscription, card, starts_on=subscription.anchor_on)
+
+
+def _reopen_gift(shop: Shop, payment: ForgottenPayment, gift: Gift, card: Card) -> Invoice:
+    if Bill.from_json(gift.signup.bill).total != payment.amount:
+        raise LookupError("The gift's price has changed since the backup was made.")
+    invoice = _settle(shop, payment, gifts.bill(shop, gift, card), card)
+    if gift.send_on <= shop.today():
+        invoice.shipments.update(problem=Shipment.Problem.MAY_HAVE_SHIPPED)
+    return invoice
 
 
 def _adopt_renewal(
@@ -90,6 +105,13 @@ def _adopt_renewal(
     starts_on = date.fromisoformat(payment.metadata["renewal_date"])
     if subscription.schedule.unskipped.on_or_after(starts_on) != starts_on:
         subscription.anchor_on, subscription.skipped_on = starts_on, []
+    if subscription.hold == Subscription.Hold.IMPORT:  # it went live after the backup was made
+        subscription.hold = ""
+        Arrival.objects.filter(subscription=subscription).update(live_at=payment.paid_at)
+        recurring.take_note(shop, subscription)
+    # A new term was charged, so the boxes of the last one have gone.
+    for parcel in prepaid.owed(subscription):
+        prepaid.doubt(shop, parcel)
     subscription.period = int(payment.metadata["period"])
     return _reopen(shop, payment, subscription, card, starts_on=starts_on)
 
@@ -119,7 +141,8 @@ def _reopen(
     else:
         subscription.renews_on = following
         subscription.paused_from = subscription.paused_until = None
-    dates = {"renews_on": subscription.renews_on, "paid_until": following}
+    paid_until = subscription.schedule.dates(following, subscription.term_boxes)[-1]
+    dates = {"renews_on": subscription.renews_on, "paid_until": paid_until}
     number = payment.metadata.get("number")
     invoice = cycles.open_cycle(
         shop,
@@ -150,7 +173,7 @@ def _at_the_amount_paid(quote: Quote, payment: ForgottenPayment, paid: int) -> Q
     )
     line = Line(kind="item", description="Subscription box", unit_price=paid)
     bill = Bill(currency=payment.currency, lines=(line,), taxes=(unknown_rate,) if tax else ())
-    return Quote(bill, replace(quote.box, revenue=pricing.revenue(bill)))
+    return replace(quote, bill=bill)
 
 
 def _settle(shop: Shop, payment: ForgottenPayment, invoice: Invoice, card: Card) -> Invoice:

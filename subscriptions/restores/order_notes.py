@@ -1,14 +1,26 @@
 """A signup's order, written into its payment's metadata, so that no restore can lose it."""
 
 import json
-from dataclasses import asdict
-from datetime import datetime
+from dataclasses import asdict, fields
+from datetime import date, datetime
 
 from billing.address import Address
 from billing.models.customer import ADDRESS_FIELDS
 from billing.ops.models import Shop
 from subscriptions import orders, quotes
-from subscriptions.models import Grind, Item, Roast, ShippingMethod, Signup, SignupItem, Variant
+from subscriptions.models import (
+    Discount,
+    Gift,
+    Grind,
+    Item,
+    Roast,
+    ShippingMethod,
+    Signup,
+    SignupItem,
+    Variant,
+)
+from subscriptions.orders import GiftOrder
+from subscriptions.pricing import NO_DEAL, Deal
 from subscriptions.schedule import Interval
 
 
@@ -18,6 +30,10 @@ def write(signup: Signup) -> dict[str, str]:
         "cadence": str(signup.interval),
         "method": signup.shipping_method.public_id,
     }
+    if signup.deal != NO_DEAL:
+        notes["deal"] = json.dumps(asdict(signup.deal))
+    if gift := getattr(signup, "gift", None):
+        notes |= {f"gift_{f.name}": str(getattr(gift, f.name) or "") for f in fields(GiftOrder)}
     for n, item in enumerate(signup.items.select_related("variant", "roast", "grind")):
         options = [str(item.roast or ""), str(item.grind or "")]
         facts = [item.variant.sku, *options, item.quantity, item.unit_price]
@@ -32,7 +48,8 @@ def rebuild(shop: Shop, metadata: dict[str, str], *, paid_at: datetime, total: i
     items = [_item(*json.loads(notes[name])) for name in sorted(notes) if name.startswith("item_")]
     method = ShippingMethod.objects.filter(public_id=notes["method"]).first()
     method = method or orders.shipping_method(address, "")
-    quote = quotes.quote(shop, selections=items, address=address, method=method)
+    deal = Deal(**json.loads(notes.get("deal", "{}")))
+    quote = quotes.quote(shop, selections=items, address=address, method=method, deal=deal)
     interval = Interval.parse(notes["cadence"])
     signup = Signup.objects.create(
         scope="restore",
@@ -48,8 +65,17 @@ def rebuild(shop: Shop, metadata: dict[str, str], *, paid_at: datetime, total: i
         bill=quote.bill.to_json(),
         boxes=quote.boxes_json(),
         created_at=paid_at,
+        discount=Discount.objects.filter(code=deal.discount_code).first(),
         **asdict(address),
+        **asdict(deal),
     )
+    if "gift_email" in notes:
+        Gift.objects.create(
+            signup=signup,
+            **{name: notes.get(f"gift_{name}", "") for name in ("sender", "email", "message")},
+            send_on=date.fromisoformat(notes["gift_send_on"]),
+            asks_address="gift_asks_address" in notes,
+        )
     SignupItem.objects.bulk_create(SignupItem(signup=signup, **item.fields()) for item in items)
     return signup
 

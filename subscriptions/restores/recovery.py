@@ -5,6 +5,7 @@ until the last stage is done.
 """
 
 from dataclasses import asdict
+from datetime import timedelta
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
@@ -19,7 +20,7 @@ from billing.ops.crew import Chore
 from billing.ops.models import OutboxMessage, Shop
 from fulfillment.models import Shipment
 from fulfillment.shipments import locked_shipment
-from subscriptions import notice_kinds
+from subscriptions import notice_kinds, prepaid
 from subscriptions.restores import adoption
 
 Stage = Restore.Stage
@@ -153,6 +154,7 @@ def _adopt(shop: Shop, restore: Restore) -> Unknown | None:
         _move(restore, again=True, then=Stage.DONE)
         return None
     _keep_back_what_may_have_shipped()
+    prepaid.doubt_those_that_were_due(shop, before=shop.last_renewal_day() + timedelta(days=1))
     with transaction.atomic():
         OutboxMessage.objects.filter(
             topic__in=[notice_kinds.WELCOME.name, notice_kinds.RECEIPT.name],

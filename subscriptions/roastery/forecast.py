@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from fractions import Fraction
 
-from django.db.models import Sum
+from django.db.models import Case, Func, IntegerField, OuterRef, Subquery, Sum, When
 
 from billing.ops.models import Shop
-from fulfillment import roast_plan
+from fulfillment import roast_plan, shipments
 from fulfillment.models import Assignment, Shipment
 from fulfillment.roast_days import RoastCalendar
 from fulfillment.roast_plan import Want
 from subscriptions import cycles, outlook
-from subscriptions.models import ExtraRoast, Item, Subscription
+from subscriptions.models import ExtraRoast, Item
 from subscriptions.roastery import sheets
 from subscriptions.schedule import Interval, Schedule
 
@@ -65,25 +65,36 @@ def _scheduled(shop: Shop, until: date, recipes: sheets.Recipes) -> Iterator[tup
     roast_on: dict[date, date] = {}
     bags: dict[tuple[date, str, str], int] = defaultdict(int)
     items = Item.objects.filter(
-        subscription__state__in=[Subscription.State.ACTIVE, Subscription.State.PAST_DUE],
+        subscription__state__in=["active", "past_due", "canceled_pending"],
         subscription__hold="",
         subscription__renews_on__lt=until,
     )
+    owed = shipments.owed().filter(reference=OuterRef("subscription__public_id")).order_by()
+    left = Case(
+        When(
+            subscription__state="canceled_pending",
+            then=Subquery(owed.annotate(n=Func("pk", function="COUNT")).values("n")),
+        ),
+        When(once=True, then=1),
+        default=7 * WEEKS,
+        output_field=IntegerField(),
+    )
     columns = [
         *(f"subscription__{name}" for name in SCHEDULE),
-        "once",
+        "left",
         "variant__sku",
         "variant__grams",
         "roast__name",
     ]
-    groups = items.order_by().values_list(*columns).annotate(Sum("quantity"))
-    for day, anchor, count, unit, skipped, once, sku, grams, roast, quantity in groups.iterator():
+    groups = items.annotate(left=left).order_by().values_list(*columns).annotate(Sum("quantity"))
+    for day, anchor, count, unit, skipped, boxes, sku, grams, roast, quantity in groups.iterator():
         schedule, taken = Schedule(anchor, Interval(count, unit), frozenset(skipped)), None
-        while day < until and not (once and taken):
+        while day < until and boxes:
             if day not in roast_on:
                 roast_on[day] = outlook.roast_for(shop, calendar, day).on
             if taken != roast_on[day] < until:
                 bags[roast_on[day], sku, roast or ""] += grams * quantity
+                boxes -= 1
             taken = roast_on[day]
             day = schedule.on_or_after(soonest) if day < today else schedule.after(day)
     for (day, sku, roast), grams in bags.items():

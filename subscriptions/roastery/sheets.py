@@ -91,5 +91,5 @@ def wants_on(day: date) -> list[Want]:
 def unassigned() -> QuerySet[ShipmentLine]:
     """Roaster's-choice bags that are still to ship, with no coffee named."""
     return lines_to_fill().filter(
-        roasters_choice=True, packed_sku="", shipment__state__in=Shipment.TO_SHIP
+        roasters_choice=True, packed_sku="", shipment__state__in=Shipment.UNDER_WAY
     )

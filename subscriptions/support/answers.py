@@ -50,19 +50,21 @@ def parcels(customer: Customer) -> Iterator[tuple[Shipment | None, str]]:
     for invoice in customer.invoices.filter(state="open").select_related("cycle"):
         box = f"The box of {in_full(invoice.cycle.starts_on)}"
         yield None, f"{box} is not paid for, so it is not being roasted."
-    rows = customer.shipments.select_related("roast_day")
+    if owed := customer.shipments.filter(state=State.OWED).count():
+        yield None, f"Prepaid boxes that come later, or wait for a gift's recipient: {owed}."
+    rows = customer.shipments.exclude(roast_day=None).select_related("roast_day")
     coming = rows.filter(state__in=Shipment.TO_SHIP).order_by("roast_day__on")[:RECENT]
     for parcel in (*coming, *rows.exclude(state__in=Shipment.TO_SHIP).order_by("-id")[:1]):
         yield parcel, whereabouts(parcel)
 
 
 def whereabouts(parcel: Shipment) -> str:
-    roast = in_full(parcel.roast_day.on)
+    roast = in_full(parcel.day.on)
     left = in_full(timezone.localdate(parcel.shipped_at)) if parcel.shipped_at else ""
     carrier = f" with {parcel.carrier}" if parcel.carrier else ""
     if parcel.state == State.HELD and parcel.problem:
         return f"Kept back. {parcel.get_problem_display()}."
-    if parcel.state == State.HELD and parcel.roast_day.cutoff_at <= clock.now():
+    if parcel.state == State.HELD and parcel.day.cutoff_at <= clock.now():
         return f"Paid for, and waiting for its payment to be checked for the roast of {roast}."
     if parcel.pickup and parcel.state in (State.SHIPPED, State.DELIVERED):
         return "Collected." if parcel.delivered_at else f"Ready to collect since {left}."

@@ -13,7 +13,7 @@ from billing.models import Attempt, BalanceLine, Card, Checkout, Customer, Dispu
 from billing.ops.folding import Folded, PhoneEnding, Squeezed, Words
 from fulfillment import tracking
 from fulfillment.models import Shipment
-from subscriptions.models import Signup, Subscription
+from subscriptions.models import Arrival, Gift, Signup, Subscription
 
 LONGEST = 300
 # For each way of looking. Whoever gets more can type more.
@@ -72,6 +72,8 @@ def _ways(text: str) -> Iterator[Found]:
     address = re.search(r"[^\s<:]*@[^\s>]*(?=>)", text)
     email = (address[0] if address else bare.removeprefix("mailto:")).lower()
     yield Customer.objects.filter(email__startswith=email), "pk"
+    yield Arrival.objects.filter(old_id=text.removeprefix("#") or "#"), "subscription__customer"
+    yield Gift.objects.filter(email=email), "invoice__customer"
     if "@" not in bare:
         yield from _by_name(text)
         yield from _by_code(tracking.squeezed(bare))

@@ -8,7 +8,7 @@ from billing.ops.admin.columns import list_url, page_url
 from billing.ops.alerts import lifecycle
 from billing.ops.models import AlertMessage, AuditEntry, OutboxMessage, Retried, Shop
 from fulfillment.models import RoastDay, Shipment, Task
-from subscriptions.models import Subscription
+from subscriptions.models import Import, Move, Subscription
 from tests.admin.browsing import Forms, buttons, press, said, staff_client, text
 from tests.admin.restored import forgotten_payment
 from tests.finance.test_refunds import refund
@@ -88,11 +88,14 @@ def test_each_switch_has_its_own_permission(shop, owner_client):
 
 def test_every_kind_of_work_that_is_set_aside_is_shown_and_can_be_retried(shop, owner_client):
     paid = shop.invoices(shop.subscription()).get()
+    shop.gift()
     shop.past_due()
     refund(paid, 500)
     lifecycle.open_alert(name="mail_stuck", severity="warning", summary="Mail is late.")
     forgotten_payment()
     Task.objects.create(kind="pack", total=1)
+    Import.objects.create()
+    Move.objects.create()
     Attempt.objects.update(resolved=False)
     Checkout.objects.update(state="open")
     EventReceipt.objects.create(stripe_id="evt_sample", type="charge.refunded", source="sweep")

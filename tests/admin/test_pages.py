@@ -1,5 +1,5 @@
 import re
-from datetime import date, time
+from datetime import date, time, timedelta
 
 from django.contrib import admin
 from django.contrib.auth.models import Group
@@ -30,12 +30,15 @@ from billing.ops.models import OutboxMessage, SentMail, Shop
 from config.admin.sidebar import MENU
 from fulfillment import progress
 from fulfillment.models import Holiday, RoastDay, Shipment, Task
+from subscriptions.imports import going_live, uploads
 from subscriptions.incidents import handling
-from subscriptions.models import Incident, Opening, Subscription, Token
+from subscriptions.models import Import, Incident, Opening, Subscription, Token
 from subscriptions.monitoring.attention import concerns
 from tests.admin.browsing import listed, staff_client, text
 from tests.admin.restored import forgotten_payment
 from tests.factories import AddressFactory, UserFactory, VariantFactory
+from tests.imports.files import run, table
+from tests.roastery.test_labels import as_csv
 from tests.shop import STAFF, STOLEN
 
 PAGES = admin.site._registry
@@ -65,6 +68,11 @@ def trade(shop):
         errors=errors,
         finished_at=clock.now(),
     )
+    gift = shop.gift(sender=MARKUP, message=MARKUP, send_on=str(shop.today() + timedelta(days=300)))
+    rows = table({"email": f"{gift.public_id}@example.com", "name": MARKUP}, {"sku": MARKUP})
+    run(rows[:2])
+    uploads.take_turn(Import.objects.create(name=MARKUP, file=as_csv(rows)).pk)
+    going_live.gather(names=[], until=None, most=None, actor=STAFF)
     AccountName.by_account()
     Holiday.objects.create(on=shop.today().replace(year=2030))
     UserFactory().groups.add(Group.objects.create(name=subscription.public_id))
@@ -94,7 +102,7 @@ def test_every_page_opens_with_real_rows_and_calls_nobody(shop, owner_client):
             assert not re.search(r"""(src|href)=["'](https?:)?//""", page.text), url
             links |= set(re.findall(r'class="nb-link" href="([^"&]+)"', page.text))
 
-    assert {owner_client.get(link).status_code for link in links} == {200}
+    assert [link for link in links if owner_client.get(link).status_code != 200] == []
     assert shop.sandbox.calls() == calls
 
 

@@ -2,7 +2,9 @@
 
 import re
 
+import pytest
 from django.contrib import admin
+from django.template.response import SimpleTemplateResponse
 from django.test import Client
 from django.urls import get_resolver, reverse
 
@@ -12,7 +14,7 @@ from config.admin.operations import set_aside
 from config.admin.operations.views import SWITCHES
 from config.admin.roastery.day_actions import ACTIONS
 from fulfillment.models import RoastDay, Task
-from subscriptions.models import Incident, Product
+from subscriptions.models import Import, Incident, Move, Product
 from tests.admin.browsing import as_role
 from tests.admin.test_pages import trade
 
@@ -23,6 +25,11 @@ PAGES = admin.site._registry
 ROWS = """
     customer          SFO  -  -  -
     subscription      SFO  -  -  -
+    gift              SFO  -  -  -
+    discount          SFO  O  O  O
+    term              O    O  O  O
+    import            O    -  -  -
+    move              O    -  -  -
     signup            SO   -  -  -
     checkout          SO   -  -  -
     invoice           SFO  -  -  -
@@ -64,7 +71,8 @@ ROWS = """
 # Buttons, and the actions under a list. Those that are not named here are the owner's alone.
 BUTTONS = {
     "customer": {"SO": "note change-email", "SFO": "give-credit"},
-    "subscription": {"SO": "lift-hold skip card-link cancel undo-cancel end"},
+    "subscription": {"SO": "lift-hold skip card-link cancel undo-cancel end", "SFO": "refund-rest"},
+    "gift": {"SO": "readdress try-again try_again"},
     "invoice": {"SO": "retry extend-grace try-again try_again", "SFO": "refund return-surplus"},
     "refund": {"SFO": "rule give-up try-again try_again"},
     "dispute": {"FO": "decide"},
@@ -103,6 +111,16 @@ def other_pages(subscription):
     yield from (("operations-switch", [name], "post", "O") for name in SWITCHES)
     yield from (("operations-retry", [pile.name], "post", "O") for pile in set_aside.piles())
     yield from ((n, ["tax"], "get", "FO") for n in ("finance-report", "finance-rows"))
+    upload, move = [Import.objects.first().public_id], [Move.objects.first().public_id]
+    for name, args, method in (
+        ("import_upload", [], "get"),
+        ("import_export", [], "post"),
+        ("import_map", upload, "post"),
+        ("import_preview", upload, "get"),
+        ("move_gather", [], "get"),
+        ("move_ids", move, "get"),
+    ):
+        yield f"admin:subscriptions_{name}", args, method, "O"
     yield "reconcile-now", [], "post", "FO"
     yield "next-to-close", [], "get", "FO"
     yield from (("month-close", [month], method, "FO") for method in ("get", "post"))
@@ -144,7 +162,13 @@ def names_under(patterns):
         )
 
 
-def test_every_address_and_action_lets_in_the_roles_of_the_table_and_no_other(shop):
+@pytest.fixture
+def unrendered(monkeypatch):
+    """Drawing some two thousand pages would take most of the time, and other tests do draw them."""
+    monkeypatch.setattr(SimpleTemplateResponse, "rendered_content", "")
+
+
+def test_every_address_and_action_lets_in_the_roles_of_the_table_and_no_other(shop, unrendered):
     clients = {letter: as_role(name) for letter, name in ROLES.items()}
     subscription = trade(shop)
     RoastDay.objects.create(on="2030-01-02", cutoff_at="2030-01-01T12:00Z")

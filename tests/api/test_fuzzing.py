@@ -18,6 +18,7 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
 
+from fulfillment import progress
 from subscriptions import changes, lifecycle
 from subscriptions.api.change_routes import WRITES
 from subscriptions.models import Signup, Subscription
@@ -97,6 +98,9 @@ class World:
         view, subscription = self.latest, self.latest.subscription
         parcels = subscription.customer.shipments.order_by("id")
         wanted = "shipped" if name in ("deliver_parcel", "return_parcel") else "released"
+        if wanted == "shipped" and realism == 1 and (ready := progress.ready().first()):
+            progress.mark_shipped(shipment_id=ready.pk, actor=STAFF)
+            parcels = ready.customer.shipments.order_by("-shipped_at")
         invoice = self.shop.invoices(subscription).last()
         rows = {
             "subscriptions": subscription,
@@ -156,7 +160,10 @@ class World:
 LEFT_OUT = [
     "Buyer-Address",
     "Expected-Digest",
+    "boxes",
     "cursor",
+    "discount_code",
+    "gift",
     "expected_terms",
     "expected_total",
     "return_url",

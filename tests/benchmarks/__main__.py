@@ -9,13 +9,14 @@ from dataclasses import asdict
 from rich.console import Console
 from rich.table import Table
 
-from tests.benchmarks import reconciliation, renewals, roast_day
+from tests.benchmarks import imports, reconciliation, renewals, roast_day
 from tests.benchmarks.result import Result
 
 BENCHMARKS = {
     "renewals": renewals.run,
     "reconciliation": reconciliation.run,
     "roast-day": roast_day.run,
+    "import": imports.run,
 }
 
 

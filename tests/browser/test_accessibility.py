@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import asdict
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.template.loader import render_to_string
 from django.urls import Resolver404, get_resolver, resolve, reverse
 
-from subscriptions import changes, lifecycle, links
-from subscriptions.models import Product, Signup, Subscription
+from subscriptions import changes, gifts, lifecycle, links
+from subscriptions.models import Gift, Product, Signup, Subscription
 from subscriptions.notices.renewing import card_edition
 from tests.factories import AddressFactory
 from tests.portal.account_holder import account_pages
@@ -25,6 +25,7 @@ LONG_NAME = "Zoë " + "Wolfeschlegelsteinhausenbergerdorff" * 2
 
 SHOP = {"home", "checkout-choose", "checkout-review", "signup-return", "sign-in", "sign-in-code"}
 LINKS = {"pay-link", "pay-return", "card-link", "card-link-return", "skip-link"}
+GIFTS = {"gift"}
 # Files, redirects, and what only machines call.
 NOT_PAGES = {"theme", "logo", "checkout", "checkout-another", "sign-out", "healthz"}
 
@@ -84,7 +85,7 @@ def account_routes():
 
 def test_every_route_is_on_one_of_the_tours():
     assert set(route_names(get_resolver().url_patterns)) == (
-        SHOP | LINKS | NOT_PAGES | account_routes()
+        SHOP | LINKS | GIFTS | NOT_PAGES | account_routes()
     )
 
 
@@ -198,3 +199,39 @@ def test_the_error_pages(inspector):
         inspector.visit(f"/{name}/")
 
     assert inspector.faults == []
+
+
+def test_a_gift_from_its_checkout_to_its_recipients_account(
+    shop, inspector, pay_on_stripe, sign_in
+):
+    page = inspector.page
+    link = {"sku": "HOUSE-340", "email": "ben@example.com", **asdict(AddressFactory())}
+    inspector.visit(f"/checkout/?{urlencode(link)}")
+    inspector.press("Make it a gift")
+    page.get_by_label("6 boxes, 5% off").check()
+    page.get_by_label("Ask them for it").check()
+    typed = {
+        "Your name": "Ben Sample",
+        "Their email": "friend@example.com",
+        "Discount code": "welcome",
+    }
+    for label, value in typed.items():
+        page.get_by_label(label).fill(value)
+    inspector.press("Review your order")
+    page.get_by_role("checkbox").check()
+    page.get_by_role("button", name="Continue to payment").click()
+    pay_on_stripe(page)
+    page.get_by_text("Your gift is paid for.").wait_for()
+    shop.run_until_idle()
+
+    inspector.visit(gifts.url(Gift.objects.get()))
+    for name, value in asdict(AddressFactory()).items():
+        if name != "country":
+            page.locator(f"[name={name}]").fill(value)
+    inspector.press("Send my first box")
+    sign_in(page, Subscription.objects.get())
+    inspector.visit("/account/")
+
+    assert "5 more boxes" in page.inner_text("main")
+    assert [charge["amount"] for charge in shop.sandbox.charges()] == [6 * 2210 - 2 * 342]
+    assert (inspector.faults, GIFTS - inspector.routes) == ([], set())

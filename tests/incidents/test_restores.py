@@ -11,10 +11,11 @@ from billing.errors import ProviderUnavailableError, StillCheckingError
 from billing.models import Attempt, ForgottenPayment, Invoice, Restore
 from config.processes import wait_until
 from subscriptions import changes, signups
-from subscriptions.models import Product, Subscription
+from subscriptions.models import Gift, Product, Subscription
 from subscriptions.monitoring.verify import verify
 from subscriptions.orders import OrderItem
 from tests.factories import AddressFactory, OrderFactory, VariantFactory
+from tests.imports.files import go_live, run, saved_card, table
 from tests.incidents.workers import worker
 from tests.shop import GOOD, NO_FUNDS, STAFF
 
@@ -167,3 +168,41 @@ def test_a_copy_at_another_address_charges_and_mails_nobody_until_it_is_confirme
     shop.run_until_idle()
     assert shop.charged(subscription) == [2300, 2300]
     assert len(shop.mails(subscription, "receipt")) == 2
+
+
+def test_a_restore_adopts_a_prepaid_term_with_its_discount_and_a_gift(shop, back_up):
+    shop.subscription()
+    shop.run_until_idle()
+    restore = back_up()
+    prepaid = shop.subscription(boxes=6, discount_code="WELCOME")
+    gift = shop.gift(send_on="2027-03-01", message="Zoë ☕")
+    shop.catch_up()
+
+    restore()
+    shop.catch_up()
+
+    again = Subscription.objects.get(public_id=prepaid.public_id)
+    assert (again.deal, len(shop.outlook(again).owed)) == (prepaid.deal, 5)
+    assert again.paid_until == prepaid.paid_until
+    assert (Gift.objects.get().message, Gift.objects.get().write_on) == (gift.message, gift.send_on)
+    shop.assert_sound()
+
+
+def test_a_restore_doubts_prepaid_boxes_that_fell_due_and_takes_a_renewal_for_a_go_live(
+    shop, back_up
+):
+    prepaid = shop.subscription(boxes=3)
+    run(table(saved_card(shop) | {"next_renewal": "2027-02-15"}))
+    shop.catch_up(days=3)
+    restore = back_up()
+    go_live(shop)
+    shop.renew(prepaid)
+    shop.catch_up(days=3)
+
+    restore()
+    shop.catch_up()
+
+    assert [p.problem for p in shop.shipments(prepaid)] == ["", "may_have_shipped", ""]
+    moved = Subscription.objects.get(arrival__isnull=False)
+    assert (moved.hold, moved.open_invoice, moved.renews_on) == ("", None, date(2027, 3, 15))
+    shop.assert_sound()

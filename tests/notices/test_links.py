@@ -55,6 +55,12 @@ def staff_write_to(shop, subscription):
     progress.mark_returned(shipment_id=parcel.pk, actor=STAFF)
     amending.reship(shipment_id=parcel.pk, to=subscription.destination, **why)
     notices.queue(notice_kinds.CARD_LINK, subscription, about="sample")
+    shop.gift()
+    shop.gift(asks=False, email="other@example.com")
+    notices.queue(notice_kinds.MOVED, subscription)
+    notices.queue(
+        notice_kinds.DISCOUNT_ENDING, shop.subscription(discount_code="WELCOME"), code="WELCOME"
+    )
     announcements.change_price(house, price=1900, applies_on=date(2027, 4, 1), **why)
     announcements.withdraw(house.product, status="sold_out", substitute=None, **why)
     shop.run_until_idle()

@@ -17,7 +17,7 @@ def test_the_shop_lists_only_what_a_new_subscriber_can_order(shop):
 
 
 def test_the_front_page_costs_the_same_queries_for_any_catalog(shop, django_assert_max_num_queries):
-    with django_assert_max_num_queries(7):
+    with django_assert_max_num_queries(8):
         visit("/")
 
 

@@ -14,6 +14,8 @@ from tests.simulation import customers, staff
 # Each with its weight between payments, and its weight while a call is on its way.
 ACTIONS = [
     (customers.sign_up, 22, 1),
+    (customers.redeem_gift, 3, 1),
+    (staff.refund_rest, 1, 1),
     (customers.make_change, 20, 6),
     (customers.stop_a_charge, 2, 8),
     (customers.open_card_page, 3, 2),

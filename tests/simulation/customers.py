@@ -1,13 +1,14 @@
 """What buyers, subscribers and their banks do."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from django.conf import settings
 
 from billing.ops.ids import token
-from subscriptions import card_pages, changes, signup_status, signups
-from subscriptions.models import Subscription
-from subscriptions.orders import OrderItem
+from subscriptions import card_pages, changes, gifts, signup_status, signups
+from subscriptions.models import Gift, Subscription
+from subscriptions.orders import GiftOrder, OrderItem
 from tests.factories import AddressFactory, OrderFactory
 from tests.shop import AUTHENTICATES, CUSTOMER, GOOD, NO_FUNDS, STOLEN
 
@@ -39,8 +40,22 @@ def _order(world, email, browser):
     order = OrderFactory(
         email=email, address=_address(world), items=(item,), cadence=world.pick(CADENCES)
     )
+    if world.chance(0.25):
+        order = replace(order, boxes=3, cadence="1 week")
+    if world.chance(0.3):
+        order = replace(order, discount_code="WELCOME")
+    if order.boxes > 1 and world.chance(0.5):
+        friend = f"buyer{world.dice.randrange(world.size * 3)}@example.com"
+        gift = GiftOrder(sender="Ben Sample", email=friend, asks_address=world.chance(0.5))
+        order = replace(order, gift=gift)
     signup = signups.freeze(order, key=token(20), browser=browser)
     return signup, signups.payment_page(signup)
+
+
+def redeem_gift(world):
+    if gift := world.pick(Gift.objects.filter(subscription=None, letters__gt=0).order_by("pk")):
+        gifts.redeem(gift_id=gift.pk, address=_address(world), actor=CUSTOMER)
+        world.note("gift redeemed")
 
 
 def open_card_page(world):
@@ -80,7 +95,8 @@ def card_goes_bad(world):
     if subscription := world.subscription():
         number = world.pick([NO_FUNDS, NO_FUNDS, STOLEN, AUTHENTICATES])
         world.note("card is now", f"{number} {subscription.public_id}")
-        world.shop.set_card(subscription, number)
+        if subscription.card:
+            world.shop.set_card(subscription, number)
 
 
 def card_recovers(world):
@@ -89,7 +105,9 @@ def card_recovers(world):
 
 
 def bank_updates_card(world):
-    if subscription := world.subscription(state="past_due") or world.subscription():
+    if subscription := world.subscription(state="past_due") or world.subscription(
+        card__isnull=False
+    ):
         world.shop.set_card(subscription, GOOD)
         last4 = world.pick([None, str(world.dice.randrange(1000, 10000))])
         year = subscription.card.exp_year + 1

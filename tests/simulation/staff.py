@@ -126,6 +126,14 @@ def refund_in_the_admin(world):
         world.note("refund asked for", made)
 
 
+def refund_rest(world):
+    if invoice := world.pick(Invoice.objects.filter(shipments__state="owed").order_by("pk")):
+        refunding.refund_rest(
+            invoice_id=invoice.pk, actor=STAFF, reason="Sample reason", limit=None
+        )
+        world.note("rest refunded", invoice)
+
+
 def refund_fails(world):
     if refund := world.pick(r for r in world.records("refund") if r["status"] == "succeeded"):
         world.sandbox.fail_refund(refund["id"])

@@ -50,10 +50,10 @@ def test_two_years_of_faults_break_no_promise_and_leave_no_work(
 
 
 def test_a_seed_repeats_exactly(transactional_db, tmp_path):
-    first = simulate(seed=1, size=3, days=45, folder=tmp_path / "first")
+    first = simulate(seed=2, size=3, days=45, folder=tmp_path / "first")
     database.empty()
     mail.outbox.clear()
-    second = simulate(seed=1, size=3, days=45, folder=tmp_path / "second")
+    second = simulate(seed=2, size=3, days=45, folder=tmp_path / "second")
 
     assert first.counts["crash"]
     assert second.history == first.history

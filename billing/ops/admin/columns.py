@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime, time, timedelta
-from operator import attrgetter
 from typing import Any, Literal
 
 from django.apps import apps
@@ -45,7 +44,11 @@ class Column:
 def _field_reader(path: str) -> Callable[[Any], object]:
     def read(row: Any) -> object:
         in_words = getattr(row, f"get_{path}_display", None)
-        return in_words() if in_words else attrgetter(path.replace("__", "."))(row)
+        if in_words:
+            return in_words()
+        for name in path.split("__"):
+            row = None if row is None else getattr(row, name)
+        return row
 
     return read
 

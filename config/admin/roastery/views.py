@@ -136,7 +136,7 @@ def _show(request: HttpRequest, day: RoastDay, refused: dict[Action, forms.Form]
             "url": list_url(Shipment, day=day.on, state__exact=state),
         }
         for state in Shipment.State
-        if counts[state] or state in (*Shipment.TO_SHIP, Shipment.State.SHIPPED)
+        if counts[state] or state in (*Shipment.UNDER_WAY, Shipment.State.SHIPPED)
     ]
     return _render(
         request,

@@ -116,7 +116,7 @@ class Visit:
         item = next((item for item in view.editable_items if item.public_id == self.item_id), None)
         if self.flow.of_item and item is None:
             raise NoSuchItemError
-        if obstacle := self.flow.kind.obstacle(view):
+        if obstacle := self.flow.kind.refusal(view):
             raise ChangeRefusedError(obstacle)
         return self.flow.form(Subject(self.shop, view, item, self.sent), filled=filled)
 
@@ -136,7 +136,9 @@ class Visit:
 def _changed_bill(effect: Effect) -> Bill | None:
     """The next box's bill, or failing that a usual one, if the change alters what it comes to."""
     before, after = effect.before, effect.after
-    old, new = (view.next_box.bill if view.next_box else None for view in (before, after))
+    if after.subscription.is_gift:
+        return None
+    old, new = (view.next_charge.bill if view.next_charge else None for view in (before, after))
     if new and old and new.total != old.total:
         return new
     return after.usual_bill if after.usual_bill.total != before.usual_bill.total else None

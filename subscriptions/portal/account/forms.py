@@ -166,6 +166,8 @@ class AddressForm(ChangeForm):
 
     def _priced(self, method: ShippingMethod) -> str:
         currency = self.subject.shop.currency
+        if self.outlook.subscription.is_gift:
+            return str(method)
         if not method.price:
             return f"{method} · free"
         label = f"{method} · {money.show(method.price, currency)}"

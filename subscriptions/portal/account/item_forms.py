@@ -2,7 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 
@@ -32,6 +32,9 @@ class CoffeeForm(ChangeForm):
                 ["required", "invalid_choice"], GONE
             )
         self.fields |= {k: fields[name] for k in ITEM_FIELDS if (name := f"items.0.{k}") in fields}
+        if listing and self.outlook.subscription.is_gift:
+            unpriced = [(variant.sku, variant.size) for variant in listing.variants]
+            cast(forms.ChoiceField, self.fields["sku"]).choices = unpriced
         if listing:
             sizes = [variant for variant in listing.variants if variant.grams == like.variant.grams]
             self.initial = {
@@ -45,6 +48,8 @@ class CoffeeForm(ChangeForm):
 class AddForm(CoffeeForm):
     def prepare(self) -> None:
         self.offer(Shelf.load(), like=self.outlook.items[0], sku=self.subject.sent.get("sku", ""))
+        if self.outlook.owed or self.outlook.subscription.term_boxes > 1:
+            return
         self.initial["once"] = "yes"
         self.fields["once"] = forms.TypedChoiceField(
             label="Add it to",

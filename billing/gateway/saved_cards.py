@@ -1,0 +1,40 @@
+"""Reading a card that was saved before Nextbag knew its customer."""
+
+from billing.gateway.client import call
+from billing.gateway.payloads import card_from, id_of
+from billing.gateway.values import CardDetails, Snapshot, Unknown
+
+
+def read_saved_card(customer_id: str, card_id: str) -> CardDetails | Unknown | None:
+    """With no `card_id`, the customer's default card, or their only one.
+
+    None if there is no such card, or it is not attached to that customer.
+    """
+    found = card_id or _usual_card(customer_id)
+    if not found:
+        return None
+    method = found if isinstance(found, Unknown) else _read(found)
+    if isinstance(method, Unknown):
+        return None if method.reason == "refused" else method
+    card = card_from(method)
+    return card if card.customer_id and customer_id in ("", card.customer_id) else None
+
+
+def _read(card_id: str) -> Snapshot | Unknown:
+    return call("card.read", lambda api: api.v1.payment_methods.retrieve(card_id))
+
+
+def _usual_card(customer_id: str) -> str | Unknown:
+    customer = call("customer.read", lambda api: api.v1.customers.retrieve(customer_id))
+    if isinstance(customer, Unknown):
+        return customer
+    chosen = (customer.get("invoice_settings") or {}).get("default_payment_method")
+    if default := id_of(chosen or customer.get("default_source")):
+        return default
+    cards = call(
+        "card.list",
+        lambda api: api.v1.payment_methods.list({"customer": customer_id, "type": "card"}),
+    )
+    if isinstance(cards, Unknown):
+        return cards
+    return str(cards["data"][0]["id"]) if len(cards["data"]) == 1 else ""

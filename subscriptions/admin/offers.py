@@ -1,0 +1,65 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest
+
+from billing.admin.amounts import AmountField
+from billing.ops.admin.columns import Column, anchor, list_url
+from billing.ops.admin.forms import UniqueForm
+from billing.ops.admin.pages import Page
+from billing.ops.middleware import shop_of
+from subscriptions import discounts
+from subscriptions.models import Discount, Signup, Term
+from subscriptions.pricing import NO_DEAL
+
+
+@admin.register(Term)
+class TermAdmin(Page):
+    introduction = (
+        "Buyers can pay ahead for these, or give them. A change here moves no subscriber."
+    )
+    list_display = ["boxes", "percent"]
+
+
+class DiscountForm(UniqueForm):
+    unique_field = "code"
+
+    def clean_amount(self) -> int:
+        return self.cleaned_data["amount"] or 0
+
+
+@admin.register(Discount)
+class DiscountAdmin(Page):
+    introduction = "A change here is for new signups. To stop a code, give it a last day."
+    form = DiscountForm
+    search_fields = ["code"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Discount]:
+        return Discount.objects.annotate(uses=Count("signups", ~Q(signups__paid_at=None)))
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        return super().get_object(
+            request, object_id, None if object_id.isdecimal() else "public_id"
+        )
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        def gives(row: Discount) -> str:
+            words = discounts.in_words(discounts.with_code(NO_DEAL, row), shop_of(request).currency)
+            return words.partition(": ")[2]
+
+        def uses(row: Any) -> str:
+            return (
+                anchor(list_url(Signup, discount=row.pk, paid="yes"), row.uses) if row.uses else ""
+            )
+
+        return ["code", Column("gives", gives), "last_day", Column("used", uses), "most_uses"]
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name != "amount":
+            return super().formfield_for_dbfield(db_field, request, **kwargs)
+        currency = shop_of(request).currency
+        label = f"Amount off ({currency})"
+        return AmountField(
+            currency=currency, label=label, help_text=db_field.help_text, required=False
+        )

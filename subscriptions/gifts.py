@@ -1,0 +1,189 @@
+"""A gift's life: ordered, paid for, announced on its day, and redeemed.
+
+Until it is redeemed, its boxes are owed to its buyer, and so are deferred revenue.
+"""
+
+from dataclasses import asdict
+from datetime import date, timedelta
+
+from django.conf import settings
+from django.core import signing
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils.crypto import salted_hmac
+
+from billing import invoices
+from billing.address import Address
+from billing.bills import Bill
+from billing.locks import locked_customer
+from billing.models import Card, Customer, Invoice
+from billing.ops import audit, clock, leases
+from billing.ops.audit import SYSTEM, Actor
+from billing.ops.crew import Chore
+from billing.ops.models import Shop
+from fulfillment import shipments
+from fulfillment.models import Shipment
+from fulfillment.shipments import Box
+from subscriptions import notice_kinds, notices, orders, prepaid
+from subscriptions.models import Gift, Item, Signup, Subscription
+from subscriptions.orders import GiftOrder
+from subscriptions.pricing import Deal
+
+# Days from each email to the next reminder. After the last, the gift simply waits.
+REMIND_AFTER = (7, 23, 60, 90, 185)
+SALT = "nextbag.gift"
+
+
+def order(shop: Shop, signup: Signup, asked: GiftOrder) -> Gift:
+    send_on = date.fromisoformat(asked.send_on) if asked.send_on else shop.today()
+    facts = asdict(asked) | {"email": asked.email.lower(), "send_on": max(send_on, shop.today())}
+    return Gift.objects.create(signup=signup, **facts)
+
+
+def bill(shop: Shop, gift: Gift, card: Card) -> Invoice:
+    """Its checkout has been paid. The buyer is locked."""
+    signup = gift.signup
+    gift.invoice = invoice = invoices.issue(
+        shop,
+        customer=card.customer,
+        card=card,
+        bill=Bill.from_json(signup.bill),
+        address=signup.address,
+        reference=signup.reference,
+        labels={"subscription": signup.reserved_id, "period": "0"},
+    )
+    gift.save(update_fields=["invoice"])
+    Signup.objects.filter(pk=signup.pk).update(paid_at=clock.now())
+    return invoice
+
+
+def paid(shop: Shop, invoice: Invoice) -> None:
+    gift = Gift.objects.get(invoice=invoice)
+    shipments.create(
+        invoice=invoice,
+        reference=gift.signup.reserved_id,
+        boxes=[Box.from_json(box) for box in gift.signup.boxes],
+        to=gift.signup.destination,
+        first_on=None,
+    )
+    Gift.objects.filter(pk=gift.pk).update(write_on=gift.send_on)
+    notices.queue_for_gift(notices.RECEIPT, gift, about=invoice.public_id, invoice_id=invoice.pk)
+
+
+def boxes(gift: Gift) -> QuerySet[Shipment]:
+    return shipments.owed().filter(reference=gift.signup.reserved_id)
+
+
+def can_redeem(gift: Gift) -> bool:
+    return gift.subscription_id is None and boxes(gift).exists()
+
+
+def url(gift: Gift) -> str:
+    """It never expires, and ends if staff change the recipient's address."""
+    token = signing.Signer(salt=SALT, sep="~").sign(f"{gift.public_id}.{_mailbox(gift)}")
+    return settings.SITE_URL + reverse("gift", args=[token])
+
+
+def by_token(token: str) -> Gift | None:
+    try:
+        public_id, _, mailbox = signing.Signer(salt=SALT, sep="~").unsign(token).partition(".")
+    except signing.BadSignature:
+        return None
+    gift = Gift.objects.select_related("signup").filter(public_id=public_id).first()
+    return gift if gift and mailbox == _mailbox(gift) else None
+
+
+def _mailbox(gift: Gift) -> str:
+    return salted_hmac("nextbag.gift.mailbox", gift.email, algorithm="sha256").hexdigest()[:16]
+
+
+def redeem(*, gift_id: int, address: Address, actor: Actor) -> Subscription | None:
+    """Its first box joins the next roast day. None if it was redeemed or refunded.
+
+    Raises a ValidationError for an address that we don't ship to.
+    """
+    with locked_customer(invoices__gift=gift_id):
+        shop, gift = Shop.load(), Gift.objects.get(pk=gift_id)
+        if not can_redeem(gift):
+            return None
+        recipient, _ = Customer.objects.get_or_create(
+            email=gift.email, defaults={"name": address.name}
+        )
+        with locked_customer(pk=recipient.pk):
+            subscription = _subscribe(shop, gift, recipient, address)
+            boxes(gift).update(customer=recipient, **subscription.destination.columns())
+            first = prepaid.owed(subscription)[0]
+            prepaid.send(shop, subscription, first, on=shop.today())
+            prepaid.run_to_the_end(subscription, boxes(gift).count())
+            subscription.save()
+        Gift.objects.filter(pk=gift_id).update(subscription=subscription, write_on=None)
+        details = {"source": None, "target": subscription.state}
+        audit.record(actor, "state_changed", subscription, reason="A gift was redeemed.", **details)
+        notices.queue(notice_kinds.GIFT_BEGUN, subscription, urgent=True)
+        return subscription
+
+
+def _subscribe(shop: Shop, gift: Gift, recipient: Customer, address: Address) -> Subscription:
+    signup, today = gift.signup, shop.today()
+    subscription = Subscription(
+        public_id=signup.reserved_id,
+        customer=recipient,
+        state=Subscription.State.CANCELED_PENDING,
+        ending=Subscription.Ending.TERM,
+        is_gift=True,
+        takes_credit=False,
+        anchor_on=today,
+        paid_until=today,
+        **signup.agreed() | {"terms": "", "terms_total": 0} | asdict(Deal()),
+    )
+    if gift.asks_address:
+        subscription.set_address(orders.checked_address(address))
+        if not signup.shipping_method.pickup:
+            subscription.shipping_method = orders.method_at(
+                subscription.address, signup.shipping_method
+            )
+    subscription.renews_on = subscription.schedule.nth(1)
+    subscription.save()
+    Item.objects.bulk_create(
+        Item(subscription=subscription, **item.fields()) for item in signup.items.all()
+    )
+    return subscription
+
+
+def readdress(*, gift_id: int, email: str, actor: Actor, reason: str) -> bool:
+    """Send it, or send it again, to this address. False if it can't be redeemed any more."""
+    with locked_customer(invoices__gift=gift_id):
+        gift = Gift.objects.get(pk=gift_id)
+        if not can_redeem(gift):
+            return False
+        write_on = max(gift.send_on, Shop.load().today())
+        Gift.objects.filter(pk=gift_id).update(email=email, write_on=write_on)
+        audit.record(actor, "gift_readdressed", gift, reason=reason)
+        return True
+
+
+def to_write() -> QuerySet[Gift]:
+    """A gift for today goes at once, and any other with its morning's reminders."""
+    shop = Shop.load()
+    bought_today = Gift.objects.filter(
+        write_on=shop.today(), signup__paid_at__gte=shop.start_of(shop.today())
+    )
+    return Gift.objects.filter(write_on__lte=shop.last_reminder_day()) | bought_today
+
+
+def write(gift_id: int) -> None:
+    with locked_customer(invoices__gift=gift_id):
+        if (gift := to_write().filter(pk=gift_id).first()) is None:
+            return
+        write_on = None
+        if not gift.asks_address:
+            redeem(gift_id=gift_id, address=gift.signup.address, actor=SYSTEM)
+        elif can_redeem(gift):
+            notices.queue_for_gift(notice_kinds.GIFT, gift, about=str(gift.letters))
+            for days in REMIND_AFTER[gift.letters :][:1]:
+                write_on = Shop.load().today() + timedelta(days=days)
+        Gift.objects.filter(pk=gift_id).update(write_on=write_on, letters=gift.letters + 1)
+        leases.start_afresh(gift)
+
+
+WRITE = Chore("write_gift", to_write, write)

@@ -1,0 +1,134 @@
+"""One subscription, as a file describes it."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from billing.address import Address
+from billing.gateway import CardDetails
+from subscriptions.models import Grind, Roast, ShippingMethod, Subscription, Variant
+from subscriptions.pricing import Deal
+from subscriptions.schedule import Interval, Schedule
+
+State = Subscription.State
+
+
+class Fault(NamedTuple):
+    row: int | None
+    column: str
+    message: str
+
+
+def carried_on(schedule: Schedule, first: date, today: date, *, owed: int, term: int) -> int:
+    """The boxes still owed, if the old platform went on from `first` up to today. `term` is how
+    many it charges for at a time, and 0 if it does not renew."""
+    day = first
+    while day <= today:
+        owed, day = max((owed or term) - 1, 0), schedule.after(day)
+    return owed
+
+
+class Choice(NamedTuple):
+    variant: Variant
+    roast: Roast | None
+    grind: Grind | None
+
+
+class Line(NamedTuple):
+    choice: Choice
+    quantity: int
+    unit_price: int
+    once: bool
+    next_price: int | None
+    next_price_on: date | None
+
+    def terms(self) -> dict[str, Any]:
+        """Named as an item's fields."""
+        return dict(zip(self._fields[1:], self[1:], strict=True))
+
+
+@dataclass(slots=True, kw_only=True)
+class Entry:
+    row: int
+    email: str
+    old_id: str
+    address: Address
+    method: ShippingMethod
+    lines: list[Line]
+    interval: Interval
+    deal: Deal
+    status: str
+    # Of the next box. Only one that does not renew, or is paused, can be without it.
+    next_on: date | None
+    anchor: date | None
+    skipped: tuple[date, ...]
+    paused_until: date | None
+    ends_on: date | None
+    boxes_owed: int
+    # Each line's SKU, roast, grind and quantity. Empty if they hold the same as the next term.
+    owed_contents: list[list[Any]]
+    is_gift: bool
+    credit: int
+    stripe_ids: tuple[str, str]
+    # Why they must enter a card again, if they must.
+    no_card: str
+    card: CardDetails | None = None
+
+    @property
+    def state(self) -> str:
+        """An unpaid renewal comes in as a date that has passed, since its invoice stays behind."""
+        if self.status == "expired" and not self.boxes_owed:
+            return State.EXPIRED
+        over, first = False, self.next_on
+        if self.ends_on and first:
+            over = self.ends_on <= self.schedule(first).dates(first, self.boxes_owed + 1)[-1]
+        stops = self.is_gift or over or self.status in ("expired", "canceled_pending")
+        return State.CANCELED_PENDING if stops else State.ACTIVE
+
+    @property
+    def paused(self) -> bool:
+        return self.status == "paused" and self.state == State.ACTIVE
+
+    @property
+    def mailbox(self) -> str:
+        """Enough to tell two subscribers with one id apart, and too little to name either."""
+        return blake2b(self.email.encode(), digest_size=2).hexdigest()
+
+    @property
+    def skus(self) -> str:
+        return " ".join(sorted(line.choice.variant.sku for line in self.lines))
+
+    def digest(self) -> str:
+        """Of all that is stored, so not of its place in the file."""
+        lines = [([part and part.pk for part in x.choice], *x[1:]) for x in self.lines]
+        plain = replace(self, row=0, lines=[], stripe_ids=("", ""), no_card="")
+        return blake2b(f"{plain} {self.method.pk} {lines}".encode(), digest_size=16).hexdigest()
+
+    def schedule(self, today: date) -> Schedule:
+        first = self.next_on or self.ends_on or today
+        kept = Schedule(self.anchor or first, self.interval)
+        anchor = kept.anchor if kept.on_or_after(first) == first else first
+        return Schedule(anchor, self.interval, frozenset(self.skipped))
+
+    def renews_on(self, today: date) -> date | None:
+        if not self.paused:
+            return self.next_on or self.ends_on or today
+        until = self.paused_until
+        return until and self.schedule(today).on_or_after(max(until, self.next_on or until))
+
+    def passed(self, today: date) -> date | None:
+        """A renewal that the old platform may or may not have charged."""
+        day = self.renews_on(today) if self.state == State.ACTIVE or self.boxes_owed else None
+        return day if day and day <= today else None
+
+    def charges(self, today: date, soonest: date) -> list[date]:
+        """The next three, if it went live today and what has passed were left out."""
+        schedule, day = self.schedule(today), self.renews_on(today)
+        if day is None or self.state != State.ACTIVE:
+            return []
+        boxes = self.deal.term_boxes
+        owed = carried_on(schedule, day, today, owed=self.boxes_owed, term=boxes)
+        day = schedule.on_or_after(soonest) if self.passed(today) else day
+        days = schedule.dates(day, owed + 2 * boxes + 1)[owed::boxes]
+        return [day for day in days if day < (self.ends_on or date.max)]

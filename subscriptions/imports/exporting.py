@@ -1,0 +1,109 @@
+"""Every subscription in Nextbag's own layout, a row for each item."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import Prefetch
+
+from billing import money
+from billing.ops import spreadsheets
+from billing.ops.models import Shop
+from fulfillment import shipments
+from subscriptions import discounts
+from subscriptions.imports.layouts import OWN
+from subscriptions.models import Item, Subscription
+
+PAGE = 1000
+
+
+def lines(shop: Shop) -> Iterator[str]:
+    return spreadsheets.lines(OWN, ([row.get(name) for name in OWN] for row in _rows(shop)))
+
+
+def _rows(shop: Shop) -> Iterator[dict[str, Any]]:
+    items = Prefetch("items", Item.objects.select_related("variant", "roast", "grind"))
+    everyone = (
+        Subscription.objects.filter(customer__erased_at=None)
+        .select_related("customer", "card", "shipping_method", "arrival", "open_invoice__cycle")
+        .prefetch_related(items)
+        .order_by("pk")
+    )
+    after, credited = 0, set()
+
+    def major(amount: int | None) -> object:
+        return None if amount is None else money.to_major(amount, shop.currency)
+
+    while page := list(everyone.filter(pk__gt=after)[:PAGE]):
+        after = page[-1].pk
+        boxes = shipments.owed().filter(reference__in=[each.public_id for each in page])
+        owed = defaultdict(list)
+        for box in boxes.prefetch_related("lines"):
+            owed[box.reference].append(
+                [[x.sku, x.roast, x.grind, x.quantity] for x in box.lines.all()]
+            )
+        for each in page:
+            row = _subscription(shop, each, owed[each.public_id])
+            row["shipping_price"] = major(each.shipping_price)
+            credit = row.pop("credit")
+            if each.customer_id not in credited:
+                unpaid = each.open_invoice.credit if each.open_invoice else 0
+                credit += each.customer.credit + unpaid
+                credited |= {each.customer_id} if credit else set()
+            for n, item in enumerate(each.items.all()):
+                yield row | {
+                    "line": n + 1,
+                    "sku": item.variant.sku,
+                    "roast": item.roast and item.roast.name,
+                    "grind": item.grind and item.grind.name,
+                    "quantity": item.quantity,
+                    "price": major(item.unit_price),
+                    "once": "yes" * item.once,
+                    "next_price": major(item.next_price),
+                    "next_price_on": item.next_price_on,
+                    "credit": None if n else major(credit or None),
+                }
+
+
+def _subscription(shop: Shop, each: Subscription, boxes: list[list[list[Any]]]) -> dict[str, Any]:
+    arrival, card = getattr(each, "arrival", None), each.card
+    waits = arrival if arrival and not arrival.live_at else None
+    owed = waits.boxes_owed if waits else len(boxes)
+    contents = waits.owed_contents if waits else boxes and boxes[0]
+    status, day = str(each.state), each.renews_on
+    if each.is_running and each.is_paused(shop.today()):
+        status, day = "paused", each.paused_from
+    elif each.is_running and each.hold not in ("", Subscription.Hold.IMPORT):
+        status = "paused"  # the cause of the hold stays behind, and it must not be charged
+    elif each.is_running and each.open_invoice and not each.open_invoice.void_reason:
+        day = each.open_invoice.cycle.starts_on
+    elif not each.is_running and not owed:
+        day = each.paid_until
+    gives = discounts.benefit(each.deal, shop.currency).removesuffix(" off")
+    if each.discount_amount:
+        gives = str(money.to_major(each.discount_amount, shop.currency))
+    return vars(each.address) | {
+        "email": each.customer.email,
+        "old_id": arrival.old_id if arrival and arrival.old_id else each.public_id,
+        "cadence": str(each.interval),
+        "next_renewal": day,
+        "status": status,
+        "stripe_customer": card.stripe_customer_id if card and card.usable else "",
+        "stripe_card": card.stripe_id if card and card.usable else "",
+        "currency": shop.currency,
+        "shipping_method": each.shipping_method.name,
+        "anchor": each.anchor_on,
+        "skipped": " ".join(map(str, each.skipped_on)),
+        "paused_until": each.paused_until if status == "paused" else None,
+        "ends_on": each.ends_on,
+        "boxes": each.term_boxes,
+        "prepaid_percent": each.term_percent or None,
+        "boxes_owed": owed or None,
+        "owed_contents": json.dumps(contents, ensure_ascii=False) if contents else "",
+        "gift": "yes" * each.is_gift,
+        "discount_code": each.discount_code,
+        "discount": gives if each.discount_code else "",
+        "discount_boxes": each.discount_boxes,
+        "credit": waits.credit if waits else 0,
+    }

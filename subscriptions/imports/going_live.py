@@ -1,0 +1,180 @@
+"""Taking imported subscriptions live, a group at a time."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from billing import credits, invoices
+from billing.bills import Bill, Line
+from billing.models import Card
+from billing.ops import audit, clock, leases
+from billing.ops.audit import Actor
+from billing.ops.crew import Chore
+from billing.ops.models import Shop
+from subscriptions import cycles, lifecycle, notice_kinds, notices, prepaid, quotes, recurring
+from subscriptions.imports import writing
+from subscriptions.imports.entries import carried_on
+from subscriptions.imports.lookups import Products
+from subscriptions.locks import locked_subscription
+from subscriptions.models import Arrival, Item, Move, Subscription
+from subscriptions.quotes import Quote
+
+State = Subscription.State
+A_TURN = 100
+
+
+def waiting() -> QuerySet[Arrival]:
+    """One that has ended has nothing to take live, unless it brings store credit."""
+    return Arrival.objects.filter(live_at=None).exclude(subscription__state=State.EXPIRED, credit=0)
+
+
+@transaction.atomic
+def gather(
+    *, names: Sequence[str], until: date | None, most: int | None, actor: Actor
+) -> Move | None:
+    """A group of those in none yet, the soonest to renew first. `names` are emails or old ids."""
+    writing.take_turn()
+    rows = waiting().filter(move=None).order_by("subscription__renews_on", "pk")
+    if names:
+        emails = [name.lower() for name in names]
+        rows = rows.filter(Q(old_id__in=names) | Q(subscription__customer__email__in=emails))
+    if until:
+        rows = rows.filter(subscription__renews_on__lte=until)
+    if not rows.exists():
+        return None
+    move = Move.objects.create()
+    count = Arrival.objects.filter(pk__in=rows.values("pk")[:most]).update(move=move)
+    audit.record(actor, "gathered", move, count=count)
+    return move
+
+
+@transaction.atomic
+def disband(move_id: int) -> bool:
+    writing.take_turn()
+    return bool(Move.objects.filter(pk=move_id, begun_at=None).delete()[0])
+
+
+def passed(move: Move, today: date) -> QuerySet[Arrival]:
+    """Today's count too: the old platform may have charged them this morning."""
+    has_boxes = Q(subscription__state=State.ACTIVE) | Q(boxes_owed__gt=0)
+    return waiting().filter(has_boxes, move=move, subscription__renews_on__lte=today)
+
+
+@transaction.atomic
+def begin(
+    *, move_id: int, passed_seen: int, charges_passed: bool, tells: bool, actor: Actor
+) -> bool:
+    """False if it has begun, or more dates have passed than the owner was shown."""
+    writing.take_turn()
+    move = Move.objects.filter(pk=move_id, begun_at=None).first()
+    if move is None or (overdue := passed(move, Shop.load().today())).count() != passed_seen:
+        return False
+    overdue.update(passed=True)
+    terms: dict[str, Any] = {"charges_passed": charges_passed, "tells": tells}
+    Move.objects.filter(pk=move_id).update(begun_at=clock.now(), by=actor.name, **terms)
+    audit.record(actor, "taken_live", move, **terms)
+    return True
+
+
+def under_way() -> QuerySet[Move]:
+    return Move.objects.filter(begun_at__isnull=False, finished_at=None).order_by("id")
+
+
+def take_turn(move_id: int) -> None:
+    move = Move.objects.get(pk=move_id)
+    left = waiting().filter(move=move)
+    for subscription_id in left.values_list("subscription", flat=True)[:A_TURN]:
+        with transaction.atomic():
+            writing.take_turn()
+            with locked_subscription(subscription_id) as subscription:
+                if arrival := left.filter(subscription=subscription).first():
+                    _go_live(Shop.load(), move, arrival, subscription)
+    if not left.exists():
+        under_way().filter(pk=move_id).update(finished_at=clock.now())
+    leases.start_afresh(move)
+
+
+def _go_live(shop: Shop, move: Move, arrival: Arrival, subscription: Subscription) -> None:
+    actor, today = Actor("staff", move.by), shop.today()
+    Arrival.objects.filter(pk=arrival.pk).update(live_at=clock.now())
+    if not waiting().filter(subscription__customer=subscription.customer_id).exists():
+        imported = Card.objects.filter(
+            customer=subscription.customer_id, foreign_until=writing.NOT_YET
+        )
+        imported.update(foreign_until=clock.now())
+    if arrival.credit:
+        credits.give(
+            customer_id=subscription.customer_id,
+            amount=arrival.credit,
+            credits_seen=subscription.customer.credits.count(),
+            actor=actor,
+            reason="Brought from the earlier platform.",
+        )
+    if subscription.state == State.EXPIRED:
+        return
+    owed = _deal_with_what_passed(shop, move, arrival, subscription)
+    if owed:
+        _owe(shop, subscription, owed, arrival.owed_contents)
+    elif not subscription.is_running and subscription.paid_until <= today:
+        # It ran out on the old platform, so it is no news to its customer, and no churn of ours.
+        lifecycle.expire(shop, subscription, actor, "It ran out before it went live.")
+        subscription.save()
+        return
+    subscription.hold = ""
+    subscription.save()
+    recurring.take_note(shop, subscription)
+    audit.record(actor, "went_live", subscription)
+    if move.tells or (subscription.is_running and subscription.card is None):
+        notices.queue(notice_kinds.MOVED, subscription)
+
+
+def _deal_with_what_passed(
+    shop: Shop, move: Move, arrival: Arrival, subscription: Subscription
+) -> int:
+    """Returns how many boxes are owed."""
+    day, today, owed = subscription.renews_on, shop.today(), arrival.boxes_owed
+    if day is None or day > today or not (owed or subscription.is_running):
+        return owed
+    # Of a date that the owner never saw we know nothing, so it costs the customer no box.
+    if move.charges_passed if arrival.passed else owed:
+        return owed
+    if arrival.passed:
+        term = subscription.term_boxes * subscription.is_running
+        owed = carried_on(subscription.schedule, day, today, owed=owed, term=term)
+    cycles.keep_gap(shop, subscription)
+    audit.record(
+        Actor("staff", move.by), "skipped", subscription, reason="It had passed.", renews_on=day
+    )
+    return owed
+
+
+def _owe(shop: Shop, subscription: Subscription, boxes: int, contents: list[list[Any]]) -> None:
+    """Their money went to the old platform's books, so the invoice is for nothing."""
+    line = Line(
+        kind="item", description="Box paid for before the move", unit_price=0, quantity=boxes
+    )
+    regular = [item for item in quotes.items_of(subscription) if not item.once]
+    if contents:
+        products, ids = Products({}), {item.variant.sku: item.public_id for item in regular}
+        prices = {item.variant.sku: item.unit_price for item in regular}
+        regular = []
+        for sku, roast, grind, quantity in contents:
+            choice = products.choose(sku, "", roast, grind)
+            price = prices.get(choice.variant.sku, choice.variant.price)
+            regular.append(Item(**choice._asdict(), quantity=quantity, unit_price=price))
+            regular[-1].public_id = ids.pop(choice.variant.sku, regular[-1].public_id)
+    quote = Quote(
+        Bill(currency=shop.currency, lines=(line,)), tuple(map(quotes.box_line, regular)), boxes
+    )
+    invoice = cycles.open_cycle(
+        shop, subscription, starts_on=shop.today(), bill=quote.bill, boxes=quote.boxes_json()
+    )
+    invoices.mark_paid(shop, invoice)
+    subscription.open_invoice = None
+    prepaid.run_to_the_end(subscription, boxes)
+
+
+GO_LIVE = Chore("go_live", under_way, take_turn)

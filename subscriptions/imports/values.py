@@ -1,0 +1,164 @@
+"""Cells as people and other platforms write them. Each raises a ValueError that names the cause."""
+
+import re
+from calendar import month_name
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from decimal import Decimal
+
+from babel.numbers import get_currency_symbol
+
+from billing import money
+from subscriptions.schedule import Interval
+
+NO_DATE = ("", "0", "0000-00-00", "0000-00-00 00:00:00")
+TIME = r"(?:[\sT,]+(?P<time>\d{1,2}:\d\d.*))?"
+YEAR_FIRST = re.compile(r"(\d{4})[-/.]?(\d\d?)[-/.]?(\d\d?)" + TIME, re.ASCII)
+YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)" + TIME, re.ASCII)
+CLOCK = re.compile(r"(\d\d?):(\d\d)[:.\d]*\s*([AP]M)?\s*(Z|UTC|GMT|[+-]\d\d:?\d\d)?.*")
+MONTHS = {name.lower()[:n]: m for m, name in enumerate(month_name) for n in (3, 4, 9) if name}
+SPREADSHEET_EPOCH = date(1899, 12, 30)
+CADENCES = {
+    "weekly": "1 week",
+    "fortnightly": "2 weeks",
+    "monthly": "1 month",
+    "quarterly": "3 months",
+    "yearly": "1 year",
+}
+# Nextbag's own spelling comes first. "paused" is an active subscription with no date.
+STATUSES = {
+    "active": "active live trialing",
+    "paused": "paused onhold hold",
+    "past_due": "pastdue failed unpaid",
+    "canceled_pending": "canceledpending cancelledpending pendingcancel pendingcancellation",
+    "expired": "expired canceled cancelled ended pending switched trash",
+}
+
+
+def quoted(text: str) -> str:
+    return f"“{text[:60]}”"
+
+
+def date_order(cells: Iterable[str]) -> str:
+    """Either "dmy" or "mdy" if the file's dates settle it, and otherwise nothing."""
+    orders = set()
+    for match in filter(None, map(YEAR_LAST.fullmatch, cells)):
+        first, second = int(match[1]), int(match[2])
+        if min(first, second) <= 12 < max(first, second) <= 31:
+            orders.add("dmy" if first > 12 else "mdy")
+    return orders.pop() if len(orders) == 1 else ""
+
+
+class OrderNeededError(ValueError):
+    pass
+
+
+def day(text: str, *, order: str, zone: tzinfo, in_utc: bool = False) -> date | None:
+    """Its date in `zone`. A time with no zone of its own is in that one, unless `in_utc`."""
+    if text in NO_DATE:
+        return None
+    try:
+        found, time = _day_and_time(text, order)
+        if time and (clock := CLOCK.fullmatch(time.upper())) and (clock[4] or in_utc):
+            hour = int(clock[1]) % 12 + 12 * (clock[3] == "PM") if clock[3] else int(clock[1])
+            offset = clock[4] if clock[4] and clock[4][0] in "+-" else "Z"
+            at = datetime.fromisoformat(f"{found}T{hour:02d}:{clock[2]}{offset}")
+            found = at.astimezone(UTC).astimezone(zone).date()
+    except OrderNeededError:
+        raise
+    except (ValueError, KeyError, OverflowError):
+        raise ValueError(f"{quoted(text)} is not a date. Write it as 2027-03-04.") from None
+    if not 1990 <= found.year <= 2100:
+        raise ValueError(f"{quoted(text)} is not in a likely year.")
+    return found
+
+
+def _day_and_time(text: str, order: str) -> tuple[date, str]:
+    if re.fullmatch(r"[0-9]{5}([.,][0-9]+)?", text):
+        return SPREADSHEET_EPOCH + timedelta(days=int(text[:5])), ""
+    if match := YEAR_LAST.fullmatch(text):
+        first, second, year = map(int, match.groups()[:3])
+        if not order and first != second and max(first, second) <= 12:
+            raise OrderNeededError(
+                f"{quoted(text)} could be either of two months, and no other date in the file "
+                "settles it. Give the date order: day first (dmy) or month first (mdy)."
+            )
+        month, number = (second, first) if order == "dmy" else (first, second)
+        if not order and max(first, second) > 12:
+            raise OrderNeededError(
+                "Some dates have the day first, and some the month. Use one order."
+            )
+        return date(year + 2000 * (year < 100), month, number), match["time"]
+    if (match := YEAR_FIRST.fullmatch(text)) and len(text) >= 8:
+        return date(*map(int, match.groups()[:3])), match["time"]
+    head, time, *_ = *re.split(r"[\s,]+(?=\d\d?:)", text, maxsplit=1), ""
+    [month] = [MONTHS[word] for word in re.findall(r"[a-z]+", head.lower()) if word in MONTHS]
+    first, second = map(int, re.findall(r"[0-9]+", head))
+    year, number = (first, second) if first > 99 else (second, first)
+    return date(year + 2000 * (year < 100), month, number), time
+
+
+def figure(text: str, currency: str, *, exact: bool = True) -> Decimal:
+    """In major units. Unless `exact`, it may have more decimals than a price can."""
+    signs = (currency, f"{currency[:2]}$", get_currency_symbol(currency, money.LOCALE))
+    bare = re.sub(r"[\s'’]", "", text.upper())
+    for sign in (*signs, re.sub("[A-Z]", "", signs[-1])):
+        bare = bare.removeprefix(sign).removesuffix(sign)
+    for groups, point in (",.", ".,"):
+        whole = rf"(\d{{1,12}}|[1-9]\d{{0,2}}(?:\{groups}\d{{3}}){{1,3}}|)"
+        match = re.fullmatch(rf"{whole}(?:\{point}(\d{{1,6}}))?", bare, re.ASCII)
+        if not (bare and match):
+            continue
+        if money.decimals(currency) and exact and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", bare):
+            raise ValueError(
+                f"{quoted(text)} could be thousands or decimals. Give it two decimals."
+            )
+        return Decimal(f"{match[1].replace(groups, '') or 0}.{match[2] or 0}")
+    raise ValueError(f"{quoted(text)} is not an amount in {currency}.")
+
+
+def amount(text: str, currency: str) -> int:
+    if not money.decimals(currency) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+        text = text.replace(".", "")
+    return money.parse(f"{figure(text, currency):f}", currency)
+
+
+def share(total: Decimal, parts: int, currency: str) -> int:
+    """Rounded down, so that nobody pays more than they did."""
+    step = money.step(currency)
+    return int(total.scaleb(money.exponent(currency)) / parts) // step * step
+
+
+def count(text: str, least: int, most: int) -> int:
+    match = re.fullmatch(r"([0-9]{1,6})([.,]0*)?", text)
+    if not match or not least <= int(match[1]) <= most:
+        raise ValueError(f"{quoted(text)} is not a whole number from {least} to {most}.")
+    return int(match[1])
+
+
+def cadence(text: str) -> Interval:
+    words = text.lower().removeprefix("every").strip()
+    pattern = r"([0-9]{1,3})?[\s_-]*(day|week|month|year)(s|\(s\))?"
+    if (match := re.fullmatch(pattern, CADENCES.get(words, words))) is None:
+        raise ValueError(f"{quoted(text)} is not a cadence, such as 2 weeks or 1 month.")
+    number, unit = int(match[1] or 1), match[2]
+    if unit == "day" and number % 7:
+        raise ValueError(f"Boxes can't come every {number} days. Write it in weeks or months.")
+    number, unit = {"day": (number // 7, "week"), "year": (number * 12, "month")}.get(
+        unit, (number, unit)
+    )
+    return Interval.parse(f"{number} {unit}")
+
+
+def status(text: str) -> str:
+    word = re.sub(r"[\W_]", "", text.lower().removeprefix("wc-")) or "active"
+    for name, spellings in STATUSES.items():
+        if word in spellings.split():
+            return name
+    raise ValueError(f"{quoted(text)} is not a status. Use one of: {', '.join(STATUSES)}.")
+
+
+def yes(text: str) -> bool:
+    if text.lower() not in ("", "no", "n", "false", "0", "yes", "y", "true", "1"):
+        raise ValueError(f"{quoted(text)} is neither yes nor no.")
+    return text.lower() in ("yes", "y", "true", "1")

@@ -1,0 +1,54 @@
+"""A row of WooCommerce Subscriptions, said in the fields of our own layout."""
+
+import re
+from collections.abc import Iterator
+
+Cells = dict[str, str]
+BILLING = {
+    "first_name": "first_name",
+    "last_name": "last_name",
+    "address1": "address_1",
+    "address2": "address_2",
+    "city": "city",
+    "region": "state",
+    "postcode": "postcode",
+    "country": "country",
+}
+
+
+def subscription(cells: Cells) -> Cells:
+    found = cells | {"email": cells.get("email") or cells.get("billing_email", "")}
+    if not cells.get("address1"):
+        found |= {ours: cells.get(f"billing_{theirs}", "") for ours, theirs in BILLING.items()}
+    method = cells.get("payment_method", "")
+    manual = method in ("", "manual") or cells.get("requires_manual_renewal", "").lower() == "true"
+    if manual or not method.startswith("stripe"):
+        paypal = re.search("paypal|ppec|ppcp", method)
+        found["no_card"] = "PayPal" if paypal else "manual" if manual else "no token"
+    else:
+        meta = pairs(cells.get("payment_method_user_meta", ""))
+        meta |= pairs(cells.get("payment_method_post_meta", ""))
+        found["stripe_customer"] = meta.get("_stripe_customer_id", "")
+        found["stripe_card"] = meta.get("_stripe_source_id") or meta.get("_stripe_card_id", "")
+    found["shipping_method"] = "pickup" * ("local_pickup" in cells.get("shipping_method", ""))
+    return found
+
+
+def pairs(text: str) -> Cells:
+    return {
+        key: value for key, _, value in (pair.partition(":") for pair in text.split("|")) if value
+    }
+
+
+def items(text: str) -> Iterator[Cells]:
+    """`total` is for the whole line, after discounts. Names are not escaped."""
+    for line in re.split(r";(?=\s*(?:product_id:|name:|[0-9]+\s*(?:;|$)))", text):
+        parts = re.split(r"\|(?=(?:product_id|name|quantity|total|subtotal|meta|tax)\w*:)", line)
+        facts = {key.strip(): value for key, _, value in (part.partition(":") for part in parts)}
+        name = facts.get("name") or f"Product {facts.get('product_id', line).strip()}"
+        yield {
+            "sku": name,
+            "variant": facts.get("meta", "").replace("+", ", ").replace("=", ": "),
+            "quantity": facts.get("quantity", ""),
+            "total": facts.get("total", ""),
+        }

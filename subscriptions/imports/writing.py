@@ -1,0 +1,155 @@
+"""Stores entries, on hold. It charges nobody and mails nobody."""
+
+import json
+from collections.abc import Callable, Iterator
+from datetime import UTC, date, datetime
+
+from django.db import connection
+
+from billing.models import Card, Customer
+from billing.ops import bulk, clock, ids
+from billing.ops.audit import Actor
+from billing.ops.bulk import Row
+from billing.ops.models import AuditEntry, Shop
+from subscriptions.imports.entries import Entry, State
+from subscriptions.imports.matching import Earlier, Match
+from subscriptions.models import Arrival, Item, Subscription
+
+BATCH = 5000
+NOT_YET = datetime(9000, 1, 1, tzinfo=UTC)
+
+
+def take_turn() -> None:
+    """In a transaction. Imports and groups that are going live wait for one another."""
+    with connection.cursor() as cursor:
+        for timeout in ("statement", "lock", "idle_in_transaction_session"):
+            cursor.execute(f"SET LOCAL {timeout}_timeout = 0")
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('nextbag.import'))")
+
+
+def write(shop: Shop, match: Match, actor: Actor, on_progress: Callable[[int, int], None]) -> None:
+    total = len(match.new) + len(match.changed)
+    for start in range(0, len(match.new), BATCH):
+        on_progress(start, total)
+        _create(shop.today(), match.new[start : start + BATCH], actor)
+    for start in range(0, len(match.changed), BATCH):
+        on_progress(len(match.new) + start, total)
+        _update(shop.today(), match.changed[start : start + BATCH], actor)
+    on_progress(total, total)
+
+
+def _create(today: date, entries: list[Entry], actor: Actor) -> None:
+    customers = _customers(entries)
+    cards, now = _cards(entries, customers), clock.now()
+    public_ids = [ids.new_id("subscription") for _ in entries]
+    same = {
+        "hold": Subscription.Hold.IMPORT,
+        "terms": "",
+        "terms_accepted_at": now,
+        "terms_total": 0,
+    }
+    rows = [
+        _columns(today, entry, cards)
+        | same
+        | {"public_id": name, "customer_id": customers[entry.email]}
+        for entry, name in zip(entries, public_ids, strict=True)
+    ]
+    pairs = list(zip(entries, bulk.insert(Subscription, rows), strict=True))
+    bulk.insert(Item, [item for entry, pk in pairs for item in _items(entry, pk)])
+    bulk.insert(Arrival, [_arrival(entry) | {"subscription_id": pk} for entry, pk in pairs])
+    _audit(actor, "imported", public_ids)
+
+
+def _update(today: date, pairs: list[tuple[Entry, Earlier]], actor: Actor) -> None:
+    entries = [entry for entry, _ in pairs]
+    cards = _cards(entries, _customers(entries))
+    rows = [_columns(today, entry, cards) | {"id": old.subscription_id} for entry, old in pairs]
+    bulk.update(Subscription, rows)
+    Item.objects.filter(subscription__in=[old.subscription_id for _, old in pairs]).delete()
+    bulk.insert(Item, [item for entry, old in pairs for item in _items(entry, old.subscription_id)])
+    arrivals = [_arrival(entry, old.old_id) | {"id": old.pk} for entry, old in pairs]
+    bulk.update(Arrival, arrivals)
+    _audit(actor, "imported_again", [old.public_id for _, old in pairs])
+
+
+def _customers(entries: list[Entry]) -> dict[str, int]:
+    """One who is known keeps their name."""
+    names = {entry.email: entry.address.name for entry in reversed(entries)}
+    known = dict(Customer.objects.filter(email__in=names).values_list("email", "pk"))
+    new = [{"email": email, "name": name} for email, name in names.items() if email not in known]
+    return known | dict(zip((row["email"] for row in new), bulk.insert(Customer, new), strict=True))
+
+
+def _cards(entries: list[Entry], customers: dict[str, int]) -> dict[str, int]:
+    wanted = {entry.card.id: (entry.card, entry.email) for entry in entries if entry.card}
+    known = dict(Card.objects.filter(stripe_id__in=wanted).values_list("stripe_id", "pk"))
+    new = {
+        stripe_id: {
+            "customer_id": customers[email],
+            "stripe_id": stripe_id,
+            "stripe_customer_id": card.customer_id,
+            "brand": card.brand[:32],
+            "last4": card.last4,
+            "exp_month": card.exp_month,
+            "exp_year": card.exp_year,
+            "foreign_until": NOT_YET,
+        }
+        for stripe_id, (card, email) in wanted.items()
+        if stripe_id not in known
+    }
+    return known | dict(zip(new, bulk.insert(Card, list(new.values())), strict=True))
+
+
+def _columns(today: date, entry: Entry, cards: dict[str, int]) -> Row:
+    first, state = entry.next_on or entry.ends_on or today, entry.state
+    chosen = entry.status in ("canceled_pending", "expired") and not entry.is_gift
+    ending = Subscription.Ending.CANCELED if chosen else Subscription.Ending.TERM
+    return {
+        **vars(entry.address),
+        **vars(entry.deal),
+        "card_id": cards[entry.card.id] if entry.card else None,
+        "shipping_method_id": entry.method.pk,
+        "interval_count": entry.interval.count,
+        "interval_unit": entry.interval.unit,
+        "state": state,
+        "anchor_on": entry.schedule(today).anchor,
+        "renews_on": entry.renews_on(today),
+        "skipped_on": list(entry.skipped),
+        "paused_from": first if entry.paused else None,
+        "paused_until": entry.paused_until if entry.paused else None,
+        "paid_until": first if state == State.ACTIVE else entry.ends_on or first,
+        # WooCommerce gives a canceled one an end too, which an undone cancellation must not keep.
+        "ends_on": entry.ends_on if state == State.ACTIVE else None,
+        "is_gift": entry.is_gift,
+        "ending": "" if state == State.ACTIVE else ending,
+        "ended_at": clock.now() if state == State.EXPIRED else None,
+    }
+
+
+def _items(entry: Entry, subscription_id: int) -> Iterator[Row]:
+    for line in entry.lines:
+        variant, roast, grind = line.choice
+        yield {
+            "subscription_id": subscription_id,
+            "variant_id": variant.pk,
+            "roast_id": roast and roast.pk,
+            "grind_id": grind and grind.pk,
+            **line.terms(),
+        }
+
+
+def _arrival(entry: Entry, old_id: str = "") -> Row:
+    return {
+        "old_id": old_id or entry.old_id,
+        "skus": entry.skus,
+        "digest": entry.digest(),
+        "boxes_owed": entry.boxes_owed,
+        "owed_contents": json.dumps(entry.owed_contents),
+        "mailbox": entry.mailbox,
+        "credit": entry.credit,
+    }
+
+
+def _audit(actor: Actor, action: str, public_ids: list[str]) -> None:
+    who = {"actor_kind": actor.kind, "actor": actor.name, "action": action}
+    bulk.insert(AuditEntry, [who | {"subject": public_id} for public_id in public_ids])

@@ -1,0 +1,45 @@
+from functools import partial
+
+from django.db import models
+from django.db.models import Q
+
+from billing.models import Invoice
+from billing.ops.ids import new_id
+from billing.ops.models import Retried
+from subscriptions.models.signup import Signup
+from subscriptions.models.subscription import Subscription
+
+LONGEST_MESSAGE = 400
+
+
+class Gift(Retried):
+    """Its buyer has the invoice. Once it is redeemed, its recipient has the subscription."""
+
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "gift"), editable=False
+    )
+    signup = models.OneToOneField(Signup, models.PROTECT, related_name="gift")
+    invoice = models.OneToOneField(
+        Invoice, models.PROTECT, null=True, blank=True, related_name="gift"
+    )
+    subscription = models.OneToOneField(
+        Subscription, models.PROTECT, null=True, blank=True, related_name="gift"
+    )
+    sender = models.CharField("from", max_length=120)
+    email = models.EmailField("for", db_index=True)
+    message = models.TextField(blank=True)
+    send_on = models.DateField("date of the email")
+    asks_address = models.BooleanField(help_text="If so, the signup's address is the buyer's own.")
+    # When the recipient is next written to, and how often they have been.
+    write_on = models.DateField(null=True, blank=True)
+    letters = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["write_on"], condition=Q(write_on__isnull=False), name="gift_to_write"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id

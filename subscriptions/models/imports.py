@@ -1,0 +1,100 @@
+from functools import partial
+
+from django.db import models
+from django.db.models import Q
+
+from billing.ops import clock
+from billing.ops.ids import new_id
+from billing.ops.models import Retried
+from subscriptions.models.subscription import Subscription
+
+
+class Import(Retried):
+    """A file of subscribers that was uploaded in the admin. It is kept for a week."""
+
+    class State(models.TextChoices):
+        CHECKING = "checking", "Being checked"
+        CHECKED = "checked", "Dry run: nothing is imported yet"
+        IMPORTING = "importing", "Being imported"
+        DONE = "done", "Imported"
+
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "import"), editable=False
+    )
+    name = models.CharField("file", max_length=255)
+    by = models.CharField(max_length=254)
+    file = models.BinaryField()
+    card_map = models.BinaryField()
+    # `imports.layouts.Options`, as the owner has set them so far.
+    options = models.JSONField(default=dict)
+    state = models.CharField(max_length=16, choices=State, default=State.CHECKING)
+    report = models.JSONField(default=dict)
+    # CSV, with a line for each subscription or fault.
+    preview = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=clock.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class CardCheck(models.Model):
+    """What Stripe said lately of a card in a file, so that a second look needs no calls."""
+
+    ids = models.CharField(max_length=511, unique=True)
+    # `gateway.CardDetails`, or None if Stripe has no such card.
+    card = models.JSONField(null=True)
+    at = models.DateTimeField(default=clock.now, db_index=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.ids
+
+
+class Move(Retried):
+    """Imported subscriptions that go live together."""
+
+    public_id = models.CharField(
+        "id", max_length=40, unique=True, default=partial(new_id, "move"), editable=False
+    )
+    created_at = models.DateTimeField(default=clock.now)
+    begun_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+    by = models.CharField(max_length=254, blank=True)
+    tells = models.BooleanField("sends the email", default=False)
+    charges_passed = models.BooleanField("charges renewals that had passed", default=False)
+
+    class Meta:
+        verbose_name = "group"
+        verbose_name_plural = "groups going live"
+
+    def __str__(self) -> str:
+        return f"Group {self.pk}"
+
+
+class Arrival(models.Model):
+    """Where an imported subscription came from, and what it still brings."""
+
+    subscription = models.OneToOneField(Subscription, models.PROTECT, related_name="arrival")
+    old_id = models.CharField(max_length=120, blank=True, db_index=True)
+    # These tell whether a row of a later file is this one, and whether it has changed.
+    skus = models.TextField()
+    mailbox = models.CharField(max_length=4)
+    digest = models.CharField(max_length=32)
+    boxes_owed = models.PositiveSmallIntegerField(default=0)
+    owed_contents = models.JSONField(default=list)
+    credit = models.PositiveBigIntegerField(default=0)
+    move = models.ForeignKey(Move, models.SET_NULL, null=True, blank=True, related_name="arrivals")
+    # Whether its date had passed when the owner took its group live, and so was shown to them.
+    passed = models.BooleanField(default=False)
+    live_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["old_id"], condition=~Q(old_id=""), name="one_arrival")
+        ]
+
+    def __str__(self) -> str:
+        return self.old_id
