@@ -13,6 +13,7 @@ from django.db import connection
 from django.test import TransactionTestCase
 
 from billing.sandbox.control import Sandbox
+from config import garbage
 from config.offline import PLACEHOLDERS
 from config.processes import Child, free_port, wait_until
 from config.schema import ROOT
@@ -23,6 +24,15 @@ pytest_plugins = ["tests.fixtures"]
 
 hypothesis.settings.register_profile("nextbag", derandomize=True, deadline=None)
 hypothesis.settings.load_profile("nextbag")
+
+
+def pytest_xdist_auto_num_workers() -> int:
+    """Some tests spend their time waiting for processes of their own."""
+    return (os.cpu_count() or 1) + 1
+
+
+def pytest_collection_finish() -> None:
+    garbage.collect_less()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -146,11 +146,12 @@ class ShopDriver:
 
     def run_until_idle(self, rounds=40):
         """Work until nothing is left, letting real-time waits pass at once."""
-        for _ in range(rounds):
-            advance.run_what_waits()
-            if not any(job.unfinished() for job in JOBS.values()):
+        while rounds:
+            if not (unfinished := [job for job in JOBS.values() if job.unfinished()]):
                 return
-            self.let_leases_end()
+            if not sum(job.run() for job in unfinished):
+                self.let_leases_end()
+                rounds -= 1
         raise AssertionError(f"Not idle: {[j.name for j in JOBS.values() if j.unfinished()]}")
 
     def while_confirm_is_in_flight(self, action):

@@ -115,6 +115,9 @@ def _go_live(shop: Shop, move: Move, arrival: Arrival, subscription: Subscriptio
         )
     if subscription.state == State.EXPIRED:
         return
+    if (end := subscription.ends_on) and end <= today and subscription.is_running:
+        subscription.ending, subscription.paid_until = Subscription.Ending.TERM, end
+        subscription.begin_ending(actor, Subscription.Ending.TERM.label)
     owed = _deal_with_what_passed(shop, move, arrival, subscription)
     if owed:
         _owe(shop, subscription, owed, arrival.owed_contents)

@@ -97,6 +97,8 @@ class RowReader:
             next_on = dates["ends_on"]
             if not next_on:
                 self._refuse("next_renewal", "An active subscription needs its next renewal date.")
+        if status != "expired" and (dates["ends_on"] or date.max) <= self.today:
+            status = "canceled_pending"
         interval = self._read(cells, "cadence", self.cadence)
         deal, address = self._deal(cells), self._address(cells)
         method = self._method(cells, address) if address else None

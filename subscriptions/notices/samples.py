@@ -44,7 +44,7 @@ def letter(shop: Shop, notice: Notice) -> letters.Letter:
         interval_count=1,
         interval_unit="month",
         paid_until=shop.today() + timedelta(days=20),
-        terms=shop.terms,
+        terms="" if notice == kinds.MOVED else shop.terms,
         terms_accepted_at=clock.now() - timedelta(days=365 * (notice == kinds.YEARLY)),
         **ADDRESS,
     )

@@ -106,3 +106,18 @@ def test_verify_lets_the_old_platforms_charges_be_until_go_live_and_then_reports
     shop.sandbox.plant_charge(2150, customer=card["stripe_customer"])
 
     assert len(verify().violations) == 1
+
+
+def test_nothing_is_charged_or_asked_for_once_an_agreed_end_has_passed(shop):
+    late = {"next_renewal": "2026-12-10"}
+    rows = table(
+        late | {"ends_on": "2027-01-10"},
+        late | saved_card(shop) | {"email": "b@example.com", "ends_on": "2027-01-20"},
+    )
+    assert [row["state"] for row in run(rows)["rows"]] == ["canceled_pending", "active"]
+    shop.jump(days=6)
+
+    go_live(shop, charge=True)
+
+    assert [each.state for each in Subscription.objects.all()] == ["expired", "expired"]
+    assert (mail.outbox, shop.sandbox.charges()) == ([], [])
