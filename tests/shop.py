@@ -147,9 +147,9 @@ class ShopDriver:
     def run_until_idle(self, rounds=40):
         """Work until nothing is left, letting real-time waits pass at once."""
         while rounds:
-            if not (unfinished := [job for job in JOBS.values() if job.unfinished()]):
+            if not (worked := [job.run() for job in JOBS.values() if job.unfinished()]):
                 return
-            if not sum(job.run() for job in unfinished):
+            if not any(worked):
                 self.let_leases_end()
                 rounds -= 1
         raise AssertionError(f"Not idle: {[j.name for j in JOBS.values() if j.unfinished()]}")

@@ -182,7 +182,7 @@ class ShipmentAdmin(RecordPage):
             row,
             [
                 CUSTOMER,
-                Column("for", lambda row: row.roast_day and link_to_id(row.reference)),
+                Column("for", lambda shipment: link_to_id(shipment.reference)),
                 Column("invoice", "invoice"),
                 Column("replaces", "replaces"),
                 ADDRESS,

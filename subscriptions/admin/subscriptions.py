@@ -4,14 +4,26 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import Prefetch, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.text import slugify
 
 from billing import money
 from billing.admin import invoices
 from billing.admin.amounts import amount
 from billing.admin.invoices import ADDRESS, CARD, CUSTOMER
 from billing.models import Invoice
-from billing.ops.admin.columns import Column, aside, badge, lines, link, show, state_badge, unbroken
+from billing.ops.admin.columns import (
+    Column,
+    aside,
+    badge,
+    lines,
+    link,
+    page_url,
+    show,
+    state_badge,
+    unbroken,
+)
 from billing.ops.admin.filters import by_day
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, facts, related, table
@@ -19,7 +31,7 @@ from billing.ops.middleware import shop_of
 from fulfillment.admin import shipments
 from subscriptions import discounts, prepaid, renewals
 from subscriptions.admin.subscription_actions import BUTTONS
-from subscriptions.models import Item, Signup, Subscription
+from subscriptions.models import Gift, Item, Signup, Subscription
 from subscriptions.models.subscription import Agreement
 
 State = Subscription.State
@@ -137,6 +149,15 @@ class SubscriptionAdmin(RecordPage):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Subscription]:
         return with_items().select_related("customer")
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        """A gift's invoice, parcels and emails name its subscription before there is one."""
+        waiting = Gift.objects.filter(subscription=None, signup__reserved_id=slugify(object_id))
+        if self.has_view_permission(request) and (gift := waiting.first()):
+            return redirect(page_url(gift))
+        return super().change_view(request, object_id, form_url, extra_context)
 
     def heading(self, row: Subscription) -> str:
         return f"{row.customer.name}, {row.interval.phrase}"

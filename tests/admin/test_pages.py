@@ -102,7 +102,9 @@ def test_every_page_opens_with_real_rows_and_calls_nobody(shop, owner_client):
             assert not re.search(r"""(src|href)=["'](https?:)?//""", page.text), url
             links |= set(re.findall(r'class="nb-link" href="([^"&]+)"', page.text))
 
-    assert [link for link in links if owner_client.get(link).status_code != 200] == []
+    for link in links:
+        page = owner_client.get(link, follow=True)
+        assert (page.status_code, "There is no such" in page.text) == (200, False), link
     assert shop.sandbox.calls() == calls
 
 
