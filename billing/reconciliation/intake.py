@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
 from billing import disputes, events, gateway, ledger, refunds
@@ -48,12 +48,17 @@ def take(shop: Shop, found: Sequence[Transaction]) -> int | Unknown:
     if repairs:
         booked = _booked([moved for moved, _ in new])
     verdicts = [judge(shop, moved, booked.get(moved.movement), ours=ours) for moved, ours in new]
-    with transaction.atomic():
-        # Should a stalled worker bring the same page, the lines' unique ids undo all of this.
-        BalanceLine.objects.bulk_create(verdict.line for verdict in verdicts)
-        ledger.post(shop, *(posting for verdict in verdicts for posting in verdict.postings))
-        raised = [verdict.difference for verdict in verdicts if verdict.difference]
-        Difference.objects.bulk_create(raised, ignore_conflicts=True)
+    try:
+        with transaction.atomic():
+            BalanceLine.objects.bulk_create(verdict.line for verdict in verdicts)
+            ledger.post(shop, *(posting for verdict in verdicts for posting in verdict.postings))
+            raised = [verdict.difference for verdict in verdicts if verdict.difference]
+            Difference.objects.bulk_create(raised, ignore_conflicts=True)
+    except IntegrityError:
+        # Another worker took the same page while this one stalled, and the lines' ids are unique.
+        if not _kept.all([moved.id for moved, _ in new]):
+            raise
+        return take(shop, found)
     return taken
 
 
