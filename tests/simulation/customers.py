@@ -14,6 +14,7 @@ from tests.shop import AUTHENTICATES, CUSTOMER, GOOD, NO_FUNDS, STOLEN
 
 CADENCES = ["1 week", "1 week", "2 weeks", "1 month", "2 months"]
 SKUS = ["HOUSE-340", "HOUSE-907", "HUILA-340", "DECAF-340"]
+PREPAYING, GIVING = 0.25, 0.5
 PLACES = [("NY", "11201"), ("TN", "37201"), ("HI", "96813")]
 
 
@@ -40,11 +41,11 @@ def _order(world, email, browser):
     order = OrderFactory(
         email=email, address=_address(world), items=(item,), cadence=world.pick(CADENCES)
     )
-    if world.chance(0.25):
+    if world.chance(PREPAYING):
         order = replace(order, boxes=3, cadence="1 week")
     if world.chance(0.3):
         order = replace(order, discount_code="WELCOME")
-    if order.boxes > 1 and world.chance(0.5):
+    if order.boxes > 1 and world.chance(GIVING):
         friend = f"buyer{world.dice.randrange(world.size * 3)}@example.com"
         gift = GiftOrder(sender="Ben Sample", email=friend, asks_address=world.chance(0.5))
         order = replace(order, gift=gift)

@@ -5,8 +5,11 @@ import logging
 import pytest
 from django.core import mail
 
+from fulfillment.models import Shipment
 from subscriptions.changes import Change
+from subscriptions.models import Gift
 from tests import database
+from tests.simulation import customers
 from tests.simulation.customers import CHANGES
 from tests.simulation.run import simulate
 
@@ -61,3 +64,13 @@ def test_a_seed_repeats_exactly(transactional_db, tmp_path):
 
 def test_the_simulation_knows_every_change():
     assert set(CHANGES) == {kind.name for kind in Change.__subclasses__()}
+
+
+def test_gifts_and_prepaid_terms_come_through_the_faults(transactional_db, tmp_path, monkeypatch):
+    monkeypatch.setattr(customers, "PREPAYING", 1)
+    monkeypatch.setattr(customers, "GIVING", 0.9)
+
+    simulate(seed=1, size=8, days=240, folder=tmp_path)
+
+    assert Gift.objects.exclude(subscription=None).exists()
+    assert Shipment.objects.filter(position__gt=1, replaces=None).exclude(roast_day=None).exists()
