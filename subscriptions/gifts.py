@@ -40,12 +40,15 @@ def order(shop: Shop, signup: Signup, asked: GiftOrder) -> Gift:
     return Gift.objects.create(signup=signup, **facts)
 
 
-def bill(shop: Shop, gift: Gift, card: Card) -> Invoice:
-    """Its checkout has been paid. The buyer is locked."""
+def bill(shop: Shop, gift: Gift, buyer: Customer, *, card: Card | None) -> Invoice:
+    """It has been paid for: at its checkout or, with no card, before a move.
+
+    The buyer is locked.
+    """
     signup = gift.signup
     gift.invoice = invoice = invoices.issue(
         shop,
-        customer=card.customer,
+        customer=buyer,
         card=card,
         bill=Bill.from_json(signup.bill),
         address=signup.address,
@@ -67,7 +70,10 @@ def paid(shop: Shop, invoice: Invoice) -> None:
         first_on=None,
     )
     Gift.objects.filter(pk=gift.pk).update(write_on=gift.send_on)
-    notices.queue_for_gift(notices.RECEIPT, gift, about=invoice.public_id, invoice_id=invoice.pk)
+    if invoice.card_id:
+        notices.queue_for_gift(
+            notices.RECEIPT, gift, about=invoice.public_id, invoice_id=invoice.pk
+        )
 
 
 def boxes(gift: Gift) -> QuerySet[Shipment]:

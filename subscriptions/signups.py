@@ -177,7 +177,7 @@ def complete(*, checkout: Checkout, card: Card, payment: Paid | None) -> None:
     shop = Shop.load()
     signup = Signup.objects.get(reserved_id=checkout.reference.removesuffix(":0"))
     if gift := getattr(signup, "gift", None):
-        invoice = gifts.bill(shop, gift, card)
+        invoice = gifts.bill(shop, gift, card.customer, card=card)
     else:
         subscription = subscribe(signup, card, on=shop.today())
         invoice = cycles.open_cycle(

@@ -98,6 +98,9 @@ class Stack:
                 _kill_family(child.process.pid)
             child.stop()
 
+    def pid(self, name: str) -> int:
+        return self._children[name].process.pid
+
     def restart(self, name: str) -> None:
         self._starters[name]()
 

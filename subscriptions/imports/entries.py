@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from billing.address import Address
 from billing.gateway import CardDetails
 from subscriptions.models import Grind, Roast, ShippingMethod, Subscription, Variant
+from subscriptions.orders import GiftOrder
 from subscriptions.pricing import Deal
 from subscriptions.schedule import Interval, Schedule
 
@@ -69,6 +70,8 @@ class Entry:
     # Each line's SKU, roast, grind and quantity. Empty if they hold the same as the next term.
     owed_contents: list[list[Any]]
     is_gift: bool
+    # A gift that is not redeemed. The entry's email and address are then its order's.
+    unredeemed: GiftOrder | None
     credit: int
     stripe_ids: tuple[str, str]
     # Why they must enter a card again, if they must.
@@ -112,6 +115,8 @@ class Entry:
         return Schedule(anchor, self.interval, frozenset(self.skipped))
 
     def renews_on(self, today: date) -> date | None:
+        if self.unredeemed:
+            return None
         if not self.paused:
             return self.next_on or self.ends_on or today
         until = self.paused_until

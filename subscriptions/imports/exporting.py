@@ -1,8 +1,10 @@
-"""Every subscription in Nextbag's own layout, a row for each item."""
+"""Every subscription and unredeemed gift in Nextbag's own layout, a row for each item."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import fields
+from itertools import chain
 from typing import Any
 
 from django.db.models import Prefetch
@@ -11,18 +13,74 @@ from billing import money
 from billing.ops import spreadsheets
 from billing.ops.models import Shop
 from fulfillment import shipments
-from subscriptions import discounts
+from subscriptions import discounts, gifts
 from subscriptions.imports.layouts import OWN
-from subscriptions.models import Item, Subscription
+from subscriptions.models import Gift, Item, Selection, Subscription
+from subscriptions.orders import GiftOrder
 
 PAGE = 1000
 
 
 def lines(shop: Shop) -> Iterator[str]:
-    return spreadsheets.lines(OWN, ([row.get(name) for name in OWN] for row in _rows(shop)))
+    credited: set[int] = set()
+    rows = chain(_subscriptions(shop, credited), _unredeemed_gifts(shop, credited))
+    return spreadsheets.lines(OWN, ([row.get(name) for name in OWN] for row in rows))
 
 
-def _rows(shop: Shop) -> Iterator[dict[str, Any]]:
+def _major(shop: Shop, amount: int | None) -> object:
+    return None if amount is None else money.to_major(amount, shop.currency)
+
+
+def _item(shop: Shop, line: int, item: Selection) -> dict[str, Any]:
+    return {
+        "line": line + 1,
+        "sku": item.variant.sku,
+        "roast": item.roast and item.roast.name,
+        "grind": item.grind and item.grind.name,
+        "quantity": item.quantity,
+        "price": _major(shop, item.unit_price),
+    }
+
+
+def _gift(order: GiftOrder) -> dict[str, Any]:
+    return {
+        "next_renewal": order.send_on,
+        "gift_for": order.email,
+        "gift_from": order.sender,
+        "gift_message": order.message,
+        "gift_asks_address": "yes" * order.asks_address,
+    }
+
+
+def _unredeemed_gifts(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
+    """Each is a row of its buyer's."""
+    waiting = Gift.objects.filter(subscription=None, invoice__isnull=False)
+    for gift in waiting.select_related("signup", "invoice__customer").order_by("pk"):
+        if not (boxes := gifts.boxes(gift).count()):
+            continue
+        assert gift.invoice
+        signup, buyer = gift.signup, gift.invoice.customer
+        order = GiftOrder(**{field.name: getattr(gift, field.name) for field in fields(GiftOrder)})
+        credit = 0 if buyer.pk in credited else buyer.credit
+        credited.add(buyer.pk)
+        row = vars(signup.address) | _gift(order)
+        row |= {
+            "email": buyer.email,
+            "old_id": signup.reserved_id,
+            "cadence": str(signup.interval),
+            "status": Subscription.State.CANCELED_PENDING,
+            "currency": shop.currency,
+            "shipping_method": signup.shipping_method.name,
+            "boxes_owed": boxes,
+            "gift": "yes",
+        }
+        for n, item in enumerate(signup.items.all()):
+            yield (
+                row | _item(shop, n, item) | {"credit": None if n else _major(shop, credit or None)}
+            )
+
+
+def _subscriptions(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
     items = Prefetch("items", Item.objects.select_related("variant", "roast", "grind"))
     everyone = (
         Subscription.objects.filter(customer__erased_at=None)
@@ -30,11 +88,7 @@ def _rows(shop: Shop) -> Iterator[dict[str, Any]]:
         .prefetch_related(items)
         .order_by("pk")
     )
-    after, credited = 0, set()
-
-    def major(amount: int | None) -> object:
-        return None if amount is None else money.to_major(amount, shop.currency)
-
+    after = 0
     while page := list(everyone.filter(pk__gt=after)[:PAGE]):
         after = page[-1].pk
         boxes = shipments.owed().filter(reference__in=[each.public_id for each in page])
@@ -44,26 +98,26 @@ def _rows(shop: Shop) -> Iterator[dict[str, Any]]:
                 [[x.sku, x.roast, x.grind, x.quantity] for x in box.lines.all()]
             )
         for each in page:
+            if hasattr(each, "arrival") and each.arrival.gift and each.arrival.live_at:
+                continue  # it has become a gift
             row = _subscription(shop, each, owed[each.public_id])
-            row["shipping_price"] = major(each.shipping_price)
+            row["shipping_price"] = _major(shop, each.shipping_price)
             credit = row.pop("credit")
             if each.customer_id not in credited:
                 unpaid = each.open_invoice.credit if each.open_invoice else 0
                 credit += each.customer.credit + unpaid
                 credited |= {each.customer_id} if credit else set()
             for n, item in enumerate(each.items.all()):
-                yield row | {
-                    "line": n + 1,
-                    "sku": item.variant.sku,
-                    "roast": item.roast and item.roast.name,
-                    "grind": item.grind and item.grind.name,
-                    "quantity": item.quantity,
-                    "price": major(item.unit_price),
-                    "once": "yes" * item.once,
-                    "next_price": major(item.next_price),
-                    "next_price_on": item.next_price_on,
-                    "credit": None if n else major(credit or None),
-                }
+                yield (
+                    row
+                    | _item(shop, n, item)
+                    | {
+                        "once": "yes" * item.once,
+                        "next_price": _major(shop, item.next_price),
+                        "next_price_on": item.next_price_on,
+                        "credit": None if n else _major(shop, credit or None),
+                    }
+                )
 
 
 def _subscription(shop: Shop, each: Subscription, boxes: list[list[list[Any]]]) -> dict[str, Any]:
@@ -106,4 +160,5 @@ def _subscription(shop: Shop, each: Subscription, boxes: list[list[list[Any]]]) 
         "discount": gives if each.discount_code else "",
         "discount_boxes": each.discount_boxes,
         "credit": waits.credit if waits else 0,
+        **(_gift(GiftOrder(**waits.gift)) if waits and waits.gift else {}),
     }

@@ -10,16 +10,26 @@ from django.db.models import Q, QuerySet
 from billing import credits, invoices
 from billing.bills import Bill, Line
 from billing.models import Card
-from billing.ops import audit, clock, leases
+from billing.ops import audit, clock, ids, leases
 from billing.ops.audit import Actor
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
-from subscriptions import cycles, lifecycle, notice_kinds, notices, prepaid, quotes, recurring
+from subscriptions import (
+    cycles,
+    gifts,
+    lifecycle,
+    notice_kinds,
+    notices,
+    prepaid,
+    quotes,
+    recurring,
+)
 from subscriptions.imports import writing
 from subscriptions.imports.entries import carried_on
 from subscriptions.imports.lookups import Products
 from subscriptions.locks import locked_subscription
-from subscriptions.models import Arrival, Item, Move, Subscription
+from subscriptions.models import Arrival, Item, Move, Signup, SignupItem, Subscription
+from subscriptions.orders import GiftOrder
 from subscriptions.quotes import Quote
 
 State = Subscription.State
@@ -115,6 +125,9 @@ def _go_live(shop: Shop, move: Move, arrival: Arrival, subscription: Subscriptio
         )
     if subscription.state == State.EXPIRED:
         return
+    if arrival.gift:
+        _give(shop, arrival, subscription, actor)
+        return
     if (end := subscription.ends_on) and end <= today and subscription.is_running:
         subscription.ending, subscription.paid_until = Subscription.Ending.TERM, end
         subscription.begin_ending(actor, Subscription.Ending.TERM.label)
@@ -154,8 +167,10 @@ def _deal_with_what_passed(
     return owed
 
 
-def _owe(shop: Shop, subscription: Subscription, boxes: int, contents: list[list[Any]]) -> None:
-    """Their money went to the old platform's books, so the invoice is for nothing."""
+def _paid_before(
+    shop: Shop, subscription: Subscription, boxes: int, contents: list[list[Any]]
+) -> Quote:
+    """Their money went to the old platform's books, so the bill is for nothing."""
     line = Line(
         kind="item", description="Box paid for before the move", unit_price=0, quantity=boxes
     )
@@ -169,9 +184,35 @@ def _owe(shop: Shop, subscription: Subscription, boxes: int, contents: list[list
             price = prices.get(choice.variant.sku, choice.variant.price)
             regular.append(Item(**choice._asdict(), quantity=quantity, unit_price=price))
             regular[-1].public_id = ids.pop(choice.variant.sku, regular[-1].public_id)
-    quote = Quote(
+    return Quote(
         Bill(currency=shop.currency, lines=(line,)), tuple(map(quotes.box_line, regular)), boxes
     )
+
+
+def _give(shop: Shop, arrival: Arrival, placeholder: Subscription, actor: Actor) -> None:
+    """From here on it is like a gift that was bought in this shop."""
+    buyer, quote = placeholder.customer, _paid_before(shop, placeholder, arrival.boxes_owed, [])
+    items = quotes.items_of(placeholder)
+    signup = Signup.objects.create(
+        scope="import",
+        key=placeholder.public_id,
+        email=buyer.email,
+        bill=quote.bill.to_json(),
+        boxes=quote.boxes_json(),
+        **placeholder.agreed() | {"term_boxes": quote.boxes},
+    )
+    SignupItem.objects.bulk_create(SignupItem(signup=signup, **item.fields()) for item in items)
+    for item in items:  # the gift's boxes name their ids, which go on to its subscription
+        Item.objects.filter(pk=item.pk).update(public_id=ids.new_id("item"))
+    gift = gifts.order(shop, signup, GiftOrder(**arrival.gift))
+    invoices.mark_paid(shop, gifts.bill(shop, gift, buyer, card=None))
+    Arrival.objects.filter(pk=arrival.pk).update(gift={"became": gift.public_id})
+    lifecycle.expire(shop, placeholder, actor, f"It kept the place of {gift}.")
+    placeholder.save()
+
+
+def _owe(shop: Shop, subscription: Subscription, boxes: int, contents: list[list[Any]]) -> None:
+    quote = _paid_before(shop, subscription, boxes, contents)
     invoice = cycles.open_cycle(
         shop, subscription, starts_on=shop.today(), bill=quote.bill, boxes=quote.boxes_json()
     )

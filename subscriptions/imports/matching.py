@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from subscriptions.imports.entries import Entry, Fault, State
-from subscriptions.models import Arrival, Subscription
+from subscriptions.models import Arrival, Signup, Subscription
 
 
 class Earlier(NamedTuple):
@@ -91,10 +91,11 @@ def match(entries: list[Entry], id_column: str) -> Match:
 def _born_here(entries: list[Entry]) -> set[str]:
     """As when a shop imports its own export."""
     ids = [entry.old_id for entry in entries if entry.old_id.startswith("subscription-")]
-    return {
-        public_id
-        for start in range(0, len(ids), 5000)
-        for public_id in Subscription.objects.filter(
-            public_id__in=ids[start : start + 5000]
-        ).values_list("public_id", flat=True)
-    }
+    found: set[str] = set()
+    for start in range(0, len(ids), 5000):
+        some = ids[start : start + 5000]
+        found.update(
+            Subscription.objects.filter(public_id__in=some).values_list("public_id", flat=True),
+            Signup.objects.filter(reserved_id__in=some).values_list("reserved_id", flat=True),
+        )
+    return found

@@ -21,7 +21,9 @@ from subscriptions.imports.entries import Entry, Fault, Line
 from subscriptions.imports.layouts import Options
 from subscriptions.imports.lookups import Places, Products
 from subscriptions.models import ShippingMethod
+from subscriptions.models.gift import LONGEST_MESSAGE
 from subscriptions.models.subscription import MAX_QUANTITY
+from subscriptions.orders import GiftOrder
 from subscriptions.pricing import NO_DEAL, Deal
 from subscriptions.schedule import Interval, Schedule
 from subscriptions.typed_text import longest
@@ -115,6 +117,8 @@ class RowReader:
             "is_gift": bool(self._read(cells, "gift", values.yes)),
             "credit": self._read(cells, "credit", self.amount) or 0,
         }
+        rest["unredeemed"] = gift = self._unredeemed(cells, next_on, rest["boxes_owed"])
+        rest["is_gift"] |= bool(gift)
         charges_left = self._count(cells, "charges_left", 1, 100)
         if self.bad or not (address and method and interval):
             return None
@@ -160,6 +164,27 @@ class RowReader:
             )
         if cells.get("currency", "").upper() not in ("", self.shop.currency):
             self._refuse("currency", f"The shop sells in {self.shop.currency} only.")
+
+    def _unredeemed(self, cells: Cells, send_on: date | None, boxes: int) -> GiftOrder | None:
+        if not (email := self._read(cells, "gift_for", _email)):
+            return None
+        gift = GiftOrder(
+            email=email.lower(),
+            sender=" ".join(cells.get("gift_from", "").split()) or cells["name"],
+            message=cells.get("gift_message", ""),
+            send_on=send_on.isoformat() if send_on else "",
+            asks_address=bool(self._read(cells, "gift_asks_address", values.yes)),
+        )
+        for name, text, most in (
+            ("gift_for", gift.email, LONGEST["email"]),
+            ("gift_from", gift.sender, LONGEST["name"]),
+            ("gift_message", gift.message, LONGEST_MESSAGE),
+        ):
+            if len(text) > most:
+                self._refuse(name, f"It is longer than {most} characters.")
+        if not boxes:
+            self._refuse("boxes_owed", "A gift needs its number of boxes.")
+        return gift
 
     def _days(self, text: str) -> tuple[date, ...]:
         return tuple(sorted(filter(None, map(self.day, text.split()))))

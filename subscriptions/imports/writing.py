@@ -147,6 +147,7 @@ def _arrival(entry: Entry, old_id: str = "") -> Row:
         "owed_contents": json.dumps(entry.owed_contents),
         "mailbox": entry.mailbox,
         "credit": entry.credit,
+        "gift": json.dumps(vars(entry.unredeemed) if entry.unredeemed else {}),
     }
 
 

@@ -1096,6 +1096,7 @@ class Migration(migrations.Migration):
                 ("boxes_owed", models.PositiveSmallIntegerField(default=0)),
                 ("owed_contents", models.JSONField(default=list)),
                 ("credit", models.PositiveBigIntegerField(default=0)),
+                ("gift", models.JSONField(default=dict)),
                 ("passed", models.BooleanField(default=False)),
                 ("live_at", models.DateTimeField(blank=True, null=True)),
                 (

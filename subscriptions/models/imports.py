@@ -85,6 +85,9 @@ class Arrival(models.Model):
     boxes_owed = models.PositiveSmallIntegerField(default=0)
     owed_contents = models.JSONField(default=list)
     credit = models.PositiveBigIntegerField(default=0)
+    # If the subscription only keeps the place of a gift: its `orders.GiftOrder`, and once that is
+    # live, the gift's id alone.
+    gift = models.JSONField(default=dict)
     move = models.ForeignKey(Move, models.SET_NULL, null=True, blank=True, related_name="arrivals")
     # Whether its date had passed when the owner took its group live, and so was shown to them.
     passed = models.BooleanField(default=False)

@@ -15,7 +15,7 @@ from billing.ops.audit import Actor
 from billing.ops.models import OutboxMessage, RequestKey, SentMail, User
 from billing.scrubbing import scrubbed
 from fulfillment.models import OrderRow, Shipment, Task
-from subscriptions.models import Gift, Import, Note, Signup, Subscription
+from subscriptions.models import Arrival, Gift, Import, Note, Signup, Subscription
 from subscriptions.privacy.holdings import Holdings
 
 NAME = "Erased customer"
@@ -88,6 +88,7 @@ def erase(*, customer_id: int, actor: Actor, reason: str) -> bool:
 def _forget_gifts(holdings: Holdings, nobody: str) -> None:
     """A buyer's order names the recipient, and may hold their address."""
     Gift.objects.filter(signup__in=holdings.signups).update(sender=NAME, message="", email=nobody)
+    Arrival.objects.filter(subscription__customer=holdings.customer, live_at=None).update(gift={})
     for gift in holdings.gifts_received:
         for checkout in gift.signup.checkouts:
             mirror.erase({checkout.public_id, checkout.stripe_id})

@@ -1,50 +1,80 @@
-"""`python -m tests.benchmarks [NAME] [--json]`: speed, measured on real processes."""
+"""`python -m tests.benchmarks [NAME ...] [--json]`: speed, measured on real processes."""
 
 import argparse
 import json
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
+from pkgutil import resolve_name
 
 from rich.console import Console
 from rich.table import Table
 
-from tests.benchmarks import imports, reconciliation, renewals, roast_day
+from config.demo.throwaway import empty_shop
 from tests.benchmarks.result import Result
 
+WHOLE_LIMIT = {"NEXTBAG_WORKER_RATE_PERCENT": "100"}
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    # Imported once its shop is running, since it needs Django.
+    function: str
+    size: int
+    variables: dict = field(default_factory=dict)
+
+
 BENCHMARKS = {
-    "renewals": renewals.run,
-    "reconciliation": reconciliation.run,
-    "roast-day": roast_day.run,
-    "import": imports.run,
+    "renewals": Benchmark("renewals:at_the_default_limit", 1000),
+    "morning": Benchmark("renewals:at_400_ms", 18_742, WHOLE_LIMIT),
+    "slow-morning": Benchmark("renewals:at_3800_ms", 18_742, WHOLE_LIMIT),
+    "reconciliation": Benchmark("reconciliation:measure", 100_000),
+    "roast-day": Benchmark("roast_day:measure", 20_000),
+    "import": Benchmark("imports:measure", 100_000),
 }
 
 
-def run_apart(name):
+def run_here(name, size):
+    benchmark = BENCHMARKS[name]
+    with empty_shop(benchmark.variables) as stack:
+        return resolve_name(f"tests.benchmarks.{benchmark.function}")(stack, size or benchmark.size)
+
+
+def run_apart(name, size):
     """A process can have only one shop."""
-    command = [sys.executable, "-m", "tests.benchmarks", name, "--json"]
+    command = [sys.executable, "-m", "tests.benchmarks", name, "--json", f"--size={size}"]
     printed = subprocess.run(command, stdout=subprocess.PIPE).stdout
-    return [Result(**result) for result in json.loads(printed)["results"]]
+    if not printed:
+        return [Result(f"{name}: runs to its end", 0, "1", False)]
+    results = json.loads(printed)["results"]
+    return [Result(**result | {"name": f"{name}: {result['name']}"}) for result in results]
+
+
+def show(results):
+    table = Table("Measure", "Value", "Target", "Met")
+    for result in results:
+        met = "yes" if result.met else "NO"
+        table.add_row(result.name, f"{result.value:,}", result.target, result.target and met)
+    Console().print(table)
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
-    parser.add_argument("name", nargs="?", choices=BENCHMARKS, help="all of them by default")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument(
+        "--size", type=int, default=0, help="another number of rows; the targets stay the same"
+    )
     options = parser.parse_args()
-    if options.name:
-        results = BENCHMARKS[options.name]()
-    else:
-        results = [result for name in BENCHMARKS for result in run_apart(name)]
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"{', '.join(unknown)} is not one of {', '.join(BENCHMARKS)}")
+    names = options.names or list(BENCHMARKS)
+    run = run_here if len(names) == 1 else run_apart
+    results = [result for name in names for result in run(name, options.size)]
     if options.json:
         print(json.dumps({"results": [asdict(result) for result in results]}))
     else:
-        table = Table("Measure", "Value", "Target", "Met")
-        for result in results:
-            table.add_row(
-                result.name, str(result.value), result.target, "yes" if result.met else "NO"
-            )
-        Console().print(table)
+        show(results)
     raise SystemExit(not all(result.met for result in results))
 
 

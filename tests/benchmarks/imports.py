@@ -9,18 +9,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from config.demo.throwaway import empty_shop
 from tests.benchmarks.result import Result
 
-ROWS = 100_000
 HEADER = (
     "email,name,address1,city,region,postcode,country,sku,grind,quantity,price,cadence,next_renewal"
 )
-
-
-def run():
-    with empty_shop():
-        return measure()
 
 
 def row(n, today):
@@ -42,13 +35,13 @@ def timed(path, numbers):
     return created, time.monotonic() - began, megabytes
 
 
-def measure():
+def measure(stack, size):
     with TemporaryDirectory() as folder:
         path = Path(folder) / "subscribers.csv"
-        _, tenth, _ = timed(path, range(ROWS, ROWS + ROWS // 10))
-        created, seconds, megabytes = timed(path, range(ROWS))
+        _, tenth, _ = timed(path, range(size, size + size // 10))
+        created, seconds, megabytes = timed(path, range(size))
     return [
-        Result("subscriptions created", created, str(ROWS), created == ROWS),
+        Result.exactly("subscriptions created", created, size),
         Result.at_most("seconds to import them", seconds, 120),
         Result.at_most("megabytes of the importing process", megabytes, 500),
         Result.at_most("times as long as a tenth of the rows", seconds / tenth, 12),

@@ -7,11 +7,15 @@ import sys
 import time
 from contextlib import closing
 
-from billing.sandbox.store import Store
-from config.demo.throwaway import empty_shop
-from tests.benchmarks.result import Result
+from django.conf import settings
+from django.db import connection
 
-TRANSACTIONS = 100_000
+from billing.models import Reconciliation
+from billing.reconciliation.proof import prove
+from billing.sandbox.control import Sandbox
+from billing.sandbox.store import Store
+from tests.benchmarks.result import Result
+from tests.shop import ShopDriver
 
 # Charging so many cards would take hours, so one real payment is copied on both sides.
 COPY_IN_SANDBOX = """
@@ -34,21 +38,7 @@ ANALYZE
 """
 
 
-def run():
-    with empty_shop() as stack:
-        return measure(stack)
-
-
-def measure(stack):
-    # These need Django, which is set up only once the shop is running.
-    from django.conf import settings
-    from django.db import connection
-
-    from billing.models import Reconciliation
-    from billing.reconciliation.proof import prove
-    from billing.sandbox.control import Sandbox
-    from tests.shop import ShopDriver
-
+def measure(stack, size):
     sandbox = Sandbox(settings.PROVIDER_API_BASE)
     shop = ShopDriver(sandbox)
     stack.crash("worker")
@@ -56,15 +46,15 @@ def measure(stack):
     shop.run("provider")
     [charge] = sandbox.charges()
 
-    print(f"Copying a payment {TRANSACTIONS:,} times...", file=sys.stderr)
+    print(f"Copying a payment {size:,} times...", file=sys.stderr)
     stack.crash("sandbox")
     with closing(Store(stack.folder.sandbox)) as store:
         ids = charge["id"], charge["balance_transaction"]
-        store.run(COPY_IN_SANDBOX, TRANSACTIONS - 1, *ids)
+        store.run(COPY_IN_SANDBOX, size - 1, *ids)
     stack.restart("sandbox")
     with connection.cursor() as cursor:
         cursor.execute("SET session_replication_role = replica")  # the copies need no checking
-        cursor.execute(COPY_IN_BOOKS, [TRANSACTIONS - 1])
+        cursor.execute(COPY_IN_BOOKS, [size - 1])
         cursor.execute("RESET session_replication_role")
     Reconciliation.objects.all().delete()
 
@@ -75,14 +65,9 @@ def measure(stack):
         report = json.load(process.stdout)
         megabytes = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
     seconds = time.monotonic() - began
-    calls = len(sandbox.calls()) * 100 / TRANSACTIONS
+    calls = len(sandbox.calls()) * 100 / size
     return [
-        Result(
-            "transactions matched",
-            report["matched"],
-            str(TRANSACTIONS),
-            report["matched"] == TRANSACTIONS,
-        ),
+        Result.exactly("transactions matched", report["matched"], size),
         Result.at_most("seconds to reconcile them", seconds, 180),
         Result.at_most("megabytes of the reconciling process", megabytes, 300),
         Result.at_most("provider calls for each 100", calls, 1.1),

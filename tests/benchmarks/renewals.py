@@ -1,83 +1,79 @@
-"""A morning's renewals against a slow provider, with webhooks and mail on."""
+"""Mornings against a slow provider: at the default limit, and at all of Stripe's."""
 
-import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from math import ceil
 
-from config.demo.throwaway import empty_shop
+from config.demo.gameday import cast
+from config.demo.gameday.traffic import Traffic
+from subscriptions.models import Grind
+from tests.benchmarks.morning import Morning
 from tests.benchmarks.result import Result
 
-RENEWALS = 1000
-LATENCY_SECONDS = 3.8
-GIVE_UP_SECONDS = 600
-
-CONNECTIONS = """
-SELECT count(*) FROM pg_stat_activity
-WHERE datname = current_database() AND application_name = 'nextbag-renewals'
-"""
+SLOW, USUAL = 3.8, 0.4
+VISITORS = 40
+WARM_UP_SECONDS, IDLE_SECONDS = 5, 30
 
 
-def run():
-    with empty_shop():
-        return measure()
-
-
-def measure():
-    # These need Django, which is set up only once the shop is running.
-    from django.conf import settings
-    from django.db import connection
-
-    from billing.models import Invoice
-    from billing.sandbox.control import Sandbox
-    from config.advance import run_until_idle, set_clock
-    from subscriptions.monitoring.verify import verify
-    from tests.shop import ShopDriver
-
-    sandbox = Sandbox(settings.PROVIDER_API_BASE)
-    shop = ShopDriver(sandbox)
-    sandbox.set_rate_limits(None, None)
-    shop.jump_to(shop.today() + timedelta(days=1))
-
-    def sign_up(_):
-        renews_on = shop.subscription().renews_on
-        connection.close()
-        return renews_on
-
-    print(f"Signing up {RENEWALS} subscribers...", file=sys.stderr)
-    with ThreadPoolExecutor(4) as pool:
-        [renews_on] = set(pool.map(sign_up, range(RENEWALS)))
-    morning = shop.settings.renewals_begin_at(renews_on)
-    for before in (timedelta(days=7), timedelta(hours=1)):
-        set_clock(morning - before)
-        run_until_idle()
-
-    print(f"Renewing them at {LATENCY_SECONDS} s a call...", file=sys.stderr)
-    sandbox.set_rate_limits(100, 25)
-    sandbox.set_latency(LATENCY_SECONDS)
-    earlier_calls = len(sandbox.calls())
-    set_clock(morning)
-    most_connections = 0
-    deadline = time.monotonic() + GIVE_UP_SECONDS
-    while (paid := Invoice.objects.filter(state="paid").count() - RENEWALS) < RENEWALS:
-        if time.monotonic() > deadline:
-            break
-        with connection.cursor() as cursor:
-            cursor.execute(CONNECTIONS)
-            most_connections = max(most_connections, cursor.fetchone()[0])
-        time.sleep(0.1)
-    finished = time.time()
-
-    calls = sandbox.calls()[earlier_calls:]
-    sandbox.clear_faults()
-    refused = sum(call["status"] == 429 for call in calls)
+def at_the_default_limit(stack, size):
+    morning = Morning(stack, size)
+    morning.begin(SLOW)
+    morning.finish()
     return [
-        Result("renewals paid", paid, str(RENEWALS), paid == RENEWALS),
-        Result.at_most(
-            "seconds from the first call to the last payment", finished - calls[0]["at"], 70
+        Result.at_most("seconds from the first call to the last payment", morning.seconds, 70),
+        Result.at_most("connections of the renewals cluster", morning.connections, 10),
+        *(
+            Result.noted(f"{name} CPU for a renewal, in ms", ms)
+            for name, ms in morning.cpu_ms.items()
         ),
-        Result.at_most("connections of the renewals cluster", most_connections, 10),
-        Result.at_most("percent of calls answered 429", 100 * refused / len(calls), 1),
-        Result.at_most("duplicate holds", sandbox.duplicate_holds(), 0),
-        Result.at_most("violations found by verify", len(verify().violations), 0),
+        *morning.soundness(),
     ]
+
+
+def at_400_ms(stack, size):
+    return _with_a_busy_portal(Morning(stack, size), USUAL)
+
+
+def at_3800_ms(stack, size):
+    return _with_a_busy_portal(Morning(stack, size), SLOW)
+
+
+def _with_a_busy_portal(morning, latency):
+    morning.sandbox.set_rate_limits(None, None)
+    traffic = Traffic(
+        morning.stack.url,
+        morning.sandbox,
+        cast.sign_up(morning.sandbox, VISITORS),
+        renews_on=morning.original.renews_on,
+        grinds=list(Grind.objects.values_list("name", flat=True)),
+        buyers_return=True,
+        most_waiting=200,
+    )
+    morning.sandbox.set_latency(latency)
+    with traffic.running():
+        time.sleep(WARM_UP_SECONDS)
+        idle_at = time.time()
+        time.sleep(IDLE_SECONDS)
+        morning.begin(latency)
+        morning.finish()
+    pages = [answer for answer in traffic.answers if answer.kind == "portal"]
+    idle = _p95_ms(pages, idle_at, morning.began_at)
+    busy = _p95_ms(pages, morning.began_at, morning.paid_at)
+    cpu = dict(morning.cpu_ms)
+    return [
+        Result.at_least("renewals a second", morning.rate, 23.75),
+        Result.noted("seconds from the first call to the last payment", morning.seconds),
+        Result.noted("seconds more for events and receipts", morning.followed_up_after),
+        Result.at_most("worker CPU for a renewal, in ms", cpu.pop("worker"), 30),
+        *(Result.noted(f"{name} CPU for a renewal, in ms", ms) for name, ms in cpu.items()),
+        Result.noted("worker memory, in MB", morning.megabytes),
+        Result.noted("idle portal p95, in ms", idle),
+        Result.under("portal p95 during the run, in ms", busy, 200),
+        Result.at_most("times the idle p95", busy / idle, 1.5),
+        Result.exactly("portal errors", sum(page.failed for page in pages), 0),
+        *morning.soundness(),
+    ]
+
+
+def _p95_ms(answers, start, end):
+    times = sorted(answer.seconds for answer in answers if start <= answer.at < end)
+    return times[ceil(0.95 * len(times)) - 1] * 1000

@@ -6,12 +6,22 @@ import time
 from contextlib import closing
 from datetime import timedelta
 
+from django.conf import settings
+from django.db import connection
+from django.test import Client
+from django.urls import reverse
+
+from billing.models import Attempt, Invoice
+from billing.ops.admin.columns import page_url
+from billing.ops.models import User
+from billing.sandbox.control import Sandbox
 from billing.sandbox.store import Store
-from config.demo.throwaway import empty_shop
+from config.advance import set_clock
+from fulfillment import release, tasks
+from fulfillment.models import Shipment, ShipmentLine, Task
 from tests.benchmarks.result import Result
-
-PARCELS = 20_000
-
+from tests.roastery.day import do
+from tests.shop import ShopDriver
 
 GIVE_UP_SECONDS = 1200
 
@@ -25,15 +35,8 @@ FROM numbers, objects WHERE id IN (?2, ?3)
 """
 
 
-def run():
-    with empty_shop() as stack:
-        return measure(stack)
-
-
-def copy_rows(model, **changed):
+def copy_rows(size, model, **changed):
     """The table's one row, whose id is 1, again and again."""
-    from django.db import connection
-
     names = [field.column for field in model._meta.concrete_fields if not field.generated]
     changed = {"id": "n + 1", "public_id": "public_id || n"} | changed
     columns = ", ".join(f'"{name}"' for name in names)
@@ -43,7 +46,7 @@ def copy_rows(model, **changed):
         cursor.execute("SET session_replication_role = replica")  # the copies need no checking
         cursor.execute(
             f"INSERT INTO {table} ({columns}) SELECT {values} "
-            f"FROM {table}, generate_series(1, {PARCELS - 1}) AS n; ANALYZE {table}"
+            f"FROM {table}, generate_series(1, {size - 1}) AS n; ANALYZE {table}"
         )
         cursor.execute("RESET session_replication_role")
 
@@ -57,35 +60,21 @@ def watch(client, url, pattern, finished):
     return time.monotonic() - began, shown
 
 
-def measure(stack):
-    # These need Django, which is set up only once the shop is running.
-    from django.conf import settings
-    from django.test import Client
-    from django.urls import reverse
-
-    from billing.models import Attempt, Invoice
-    from billing.ops.admin.columns import page_url
-    from billing.ops.models import User
-    from billing.sandbox.control import Sandbox
-    from config.advance import set_clock
-    from fulfillment import release, tasks
-    from fulfillment.models import Shipment, ShipmentLine, Task
-    from tests.roastery.day import do
-    from tests.shop import ShopDriver
-
+def measure(stack, size):
     sandbox = Sandbox(settings.PROVIDER_API_BASE)
     shop = ShopDriver(sandbox)
     shop.jump_to(shop.today() + timedelta(days=1))
     day = shop.shipments(shop.subscription()).get().roast_day
     [charge] = sandbox.charges()
 
-    print(f"Copying a paid parcel {PARCELS:,} times...", file=sys.stderr)
+    print(f"Copying a paid parcel {size:,} times...", file=sys.stderr)
     stack.crash("sandbox")
     with closing(Store(stack.folder.sandbox)) as store:
-        store.run(COPY_IN_SANDBOX, PARCELS - 1, charge["id"], charge["payment_intent"])
+        store.run(COPY_IN_SANDBOX, size - 1, charge["id"], charge["payment_intent"])
     stack.restart("sandbox")
-    copy_rows(Invoice, reference="reference || n")
+    copy_rows(size, Invoice, reference="reference || n")
     copy_rows(
+        size,
         Attempt,
         invoice_id="n + 1",
         checkout_id="NULL",
@@ -94,8 +83,8 @@ def measure(stack):
         stripe_charge_id="stripe_charge_id || n",
         stripe_created_at="stripe_created_at + n / 10 * interval '1 second'",
     )
-    copy_rows(Shipment, invoice_id="n + 1")
-    copy_rows(ShipmentLine, shipment_id="n + 1")
+    copy_rows(size, Shipment, invoice_id="n + 1")
+    copy_rows(size, ShipmentLine, shipment_id="n + 1")
 
     print("Releasing and exporting them...", file=sys.stderr)
     settings.ALLOWED_HOSTS = ["testserver"]
@@ -113,11 +102,11 @@ def measure(stack):
     released = Shipment.objects.filter(state="released").count()
     rows = file.getvalue().count(b"\n") - 1
     return [
-        Result("parcels released", released, str(PARCELS), released == PARCELS),
-        Result("orders in the file", rows, str(PARCELS), rows == PARCELS),
+        Result.exactly("parcels released", released, size),
+        Result.exactly("orders in the file", rows, size),
         Result.at_most("seconds to release them", releasing, 600),
         Result.at_most("seconds to export them", exporting, 120),
-        Result.at_most("provider calls for each 100", len(calls) * 100 / PARCELS, 2),
-        Result("steps of progress shown, releasing", len(steps), "at least 2", len(steps) >= 2),
-        Result("steps of progress shown, exporting", len(more), "at least 2", len(more) >= 2),
+        Result.at_most("provider calls for each 100", len(calls) * 100 / size, 2),
+        Result.at_least("steps of progress shown, releasing", len(steps), 2),
+        Result.at_least("steps of progress shown, exporting", len(more), 2),
     ]

@@ -1,0 +1,113 @@
+"""Makes a crowd from one real subscriber: signing so many up would take hours."""
+
+import re
+from contextlib import closing
+from datetime import date, datetime
+
+from django.db import connection
+from psycopg import sql
+
+from billing.address import Address
+from billing.sandbox.store import Store
+from config.demo import sample_shop
+from subscriptions.orders import Order, OrderItem
+
+# In the original's name, email and street, and different in each copy's.
+MARK = "ffffffff"
+# That, and the first eight characters after the kind in our ids and Stripe's.
+VARYING = re.compile(
+    rf"({MARK}|(?:(?<=[a-z]-)(?=[2-9a-z]{{16}}\b)|(?<=[a-z]_)(?=[0-9a-f]{{24}}\b))\w{{8}})"
+)
+# Odd, so that no two copies get the same characters. It scatters them as random ids would be.
+SCATTER = 2_654_435_761
+TAG = f"lpad(to_hex(n * {SCATTER} % 4294967296), 8, '0')"
+
+
+def tag(n):
+    return f"{n * SCATTER % 2**32:08x}"
+
+
+def subscriber(sandbox):
+    """The original: one taxed bag a month."""
+    address = Address(
+        name=f"Sample {MARK}",
+        address1=f"{MARK} Sample Street",
+        city="Nashville",
+        region="TN",
+        postcode="37203",
+        country="US",
+    )
+    bag = OrderItem(sku="HOUSE-340", roast="medium", grind="whole bean", quantity=1)
+    order = Order(email=f"{MARK}@example.com", address=address, items=(bag,), cadence="1 month")
+    return sample_shop.subscribe(sandbox, order, key=MARK)
+
+
+class Copier:
+    """Copies the rows that these querysets hold now. A key to one of them leads to its copy."""
+
+    def __init__(self, *querysets):
+        self._originals = {rows.model: list(rows.order_by("pk")) for rows in querysets}
+        self._made = 0
+
+    def copy(self, times, *, days=1, **columns):
+        """The nth copy lived `n % days` days earlier. `columns` are SQL, by field name."""
+        first = {}  # the id of each row's copy number 0, were there one
+        for model, rows in self._originals.items():
+            highest = model.objects.order_by("pk").last().pk if rows else 0
+            first |= {row: highest + n * times - self._made for n, row in enumerate(rows)}
+        with connection.cursor() as cursor:
+            cursor.execute("SET session_replication_role = replica")  # copies need no checking
+            for row in first:
+                fields = [field for field in row._meta.concrete_fields if not field.generated]
+                values = [columns.get(f.name) or _value(row, f, first, days) for f in fields]
+                table, key = row._meta.db_table, row._meta.pk.column
+                cursor.execute(
+                    f"INSERT INTO {table} ({', '.join(_quoted(f.column) for f in fields)}) "
+                    f"SELECT {', '.join(values)} FROM {table} AS original, LATERAL ("
+                    f"  SELECT n, {TAG} AS tag"
+                    f"  FROM generate_series({self._made + 1}, {self._made + times}::bigint) AS n"
+                    f") AS copies WHERE original.{key} = {row.pk};"
+                    f"SELECT setval(pg_get_serial_sequence('{table}', '{key}'), max({key})) "
+                    f"FROM {table}"
+                )
+            cursor.execute("RESET session_replication_role")
+        self._made += times
+
+
+def _value(row, field, first, days):
+    value, same = getattr(row, field.attname), f"original.{_quoted(field.column)}"
+    if field.primary_key or (field.is_relation and field.target_field.primary_key):
+        target = row if field.primary_key else field.related_model(pk=value)
+        if value and target in first:
+            return f"{first[target]} + n"
+        return "NULL" if field.one_to_one else same
+    if isinstance(value, date):
+        earlier = f"(n % {days})::int"
+        return f"{same} - {earlier}" + (
+            " * interval '1 day'" if isinstance(value, datetime) else ""
+        )
+    if isinstance(value, str) and len(parts := VARYING.split(value)) > 1:
+        return " || tag || ".join(sql.Literal(part).as_string() for part in parts[::2])
+    return same
+
+
+def _quoted(column):
+    return connection.ops.quote_name(column)
+
+
+def copy_in_sandbox(stack, ids, times):
+    """With the ids that a `Copier`'s first copies name."""
+    stack.crash("sandbox")
+    with closing(Store(stack.folder.sandbox)) as store, store.transaction():
+        for original in map(store.load, ids):
+            for n in range(1, times + 1):
+                names = {k: v for k, v in original.items() if k in ("id", "customer") and v}
+                store.save(original | {k: VARYING.sub(tag(n), v) for k, v in names.items()})
+    stack.restart("sandbox")
+
+
+def settle_down():
+    """As autovacuum would have, had the rows come one by one."""
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE")
+        cursor.execute("CHECKPOINT")
