@@ -2,7 +2,7 @@
 
 from billing import gateway, invoices
 from billing.models import Attempt, Invoice
-from billing.ops import leases
+from billing.ops import leases, prepared
 from billing.ops.models import Shop
 
 
@@ -41,5 +41,5 @@ def begin(shop: Shop, invoice: Invoice, kind: str) -> Attempt:
             description=f"{shop.name} {invoice.number}",
             metadata={"shop": shop.installation, **metadata(attempt)},
         )
-    attempt.save()
+    prepared.insert(attempt)
     return attempt

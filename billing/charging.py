@@ -11,7 +11,7 @@ from billing import clearance, decline_waves, gateway, sweep
 from billing.gateway import Canceled, Declined, Outcome, Paid, Unconfirmed, Unknown
 from billing.locks import locked_attempt, name_in_logs
 from billing.models import Attempt
-from billing.ops import leases
+from billing.ops import leases, prepared
 from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
@@ -85,7 +85,7 @@ def _commit_intent(attempt: Attempt, intent_id: str) -> bool:
             return False
         attempt.stripe_intent_id = intent_id
         attempt.leased_until = leases.new_lease()
-        attempt.save(update_fields=["stripe_intent_id", "leased_until"])
+        prepared.save(attempt, "stripe_intent_id", "leased_until")
     return True
 
 

@@ -1,16 +1,25 @@
 """Stores the provider's events, once each, for a worker to process."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from django.db import transaction
 
 from billing import mirror
 from billing.gateway import Event
 from billing.models import EventReceipt
+from billing.ops import prepared
+from billing.ops.compiled import Compiled, each
 from billing.scrubbing import owner_of
 
+_known = Compiled(
+    lambda ids: EventReceipt.objects.filter(stripe_id__in=each(ids, "text")).only("stripe_id")
+)
 
-def receive(events: Iterable[Event], source: EventReceipt.Source) -> None:
+
+def receive(events: Collection[Event], source: EventReceipt.Source) -> None:
+    if source == EventReceipt.Source.SWEEP:  # webhooks have brought most of them
+        known = {row.stripe_id for row in _known.all([event.id for event in events])}
+        events = [event for event in events if event.id not in known]
     # One order of insertion, so that two pages of the same events can't deadlock.
     ordered = sorted(events, key=lambda event: (event.created, event.id))
     receipts = [
@@ -25,13 +34,8 @@ def receive(events: Iterable[Event], source: EventReceipt.Source) -> None:
     ]
     with transaction.atomic():
         mirror.store_events(ordered)
-        if source == EventReceipt.Source.WEBHOOK:
+        new = prepared.insert(*receipts, unless_there=True)
+        if source == EventReceipt.Source.WEBHOOK and new < len(receipts):
             # The sweep can get there first. What stays the sweep's, no webhook ever brought.
-            EventReceipt.objects.bulk_create(
-                receipts,
-                update_conflicts=True,
-                unique_fields=["stripe_id"],
-                update_fields=["source"],
-            )
-        else:
-            EventReceipt.objects.bulk_create(receipts, ignore_conflicts=True)
+            ids = [event.id for event in ordered]
+            EventReceipt.objects.filter(stripe_id__in=ids).update(source=source)

@@ -6,7 +6,7 @@ from structlog.contextvars import bind_contextvars
 from billing import cards, checkouts, disputes, gateway, mirror, refunds
 from billing.gateway import Canceled, Declined, Paid, Snapshot, Unknown
 from billing.models import Attempt, Checkout, Difference, EventReceipt, ForgottenPayment
-from billing.ops import clock, leases
+from billing.ops import clock, leases, prepared
 from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
 from billing.ops.models import Shop
@@ -32,7 +32,7 @@ def process(receipt_id: int) -> None:
     if failure := _act_on(subject, event["created"]) or _copy(subject, event["created"]):
         leases.back_off(receipt, str(failure))
     else:
-        unprocessed().filter(pk=receipt_id).update(processed_at=clock.now(), set_aside_at=None)
+        prepared.update(EventReceipt, receipt_id, processed_at=clock.now(), set_aside_at=None)
 
 
 def _copy(subject: Snapshot, as_of: int) -> Unknown | None:

@@ -19,7 +19,7 @@ from billing.models import (
     InvoiceTax,
     Stoppage,
 )
-from billing.ops import clock, leases
+from billing.ops import clock, leases, prepared
 from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
 from billing.switches import place_of, runs_for
@@ -37,7 +37,7 @@ def issue(
     number: int | None = None,
 ) -> Invoice:
     """Freeze a bill. The invoice is due at once."""
-    invoice = Invoice.objects.create(
+    invoice = Invoice(
         pk=number,
         customer=customer,
         card=card,
@@ -52,10 +52,11 @@ def issue(
         credit=bill.credit,
         total=bill.total,
         next_try_on=shop.last_renewal_day(),
-        **asdict(address),
+        **vars(address),
     )
-    InvoiceLine.objects.bulk_create(InvoiceLine(invoice=invoice, **asdict(x)) for x in bill.lines)
-    InvoiceTax.objects.bulk_create(InvoiceTax(invoice=invoice, **asdict(x)) for x in bill.taxes)
+    prepared.insert(invoice)
+    prepared.insert(*(InvoiceLine(invoice=invoice, **vars(line)) for line in bill.lines))
+    prepared.insert(*(InvoiceTax(invoice=invoice, **vars(tax)) for tax in bill.taxes))
     if bill.credit:
         credits.move(customer, Credit.Kind.USED, -bill.credit, invoice)
     return invoice
@@ -97,7 +98,9 @@ def mark_paid(shop: Shop, invoice: Invoice, attempt: Attempt | None = None) -> N
     ledger.post_payment(shop, invoice, attempt)
     new_card = card if attempt and attempt.checkout_id else None
     taken_at = attempt.stripe_created_at if attempt else None
-    signals.invoice_paid.send(Invoice, invoice=invoice, new_card=new_card, taken_at=taken_at)
+    signals.invoice_paid.send(
+        Invoice, shop=shop, invoice=invoice, new_card=new_card, taken_at=taken_at
+    )
 
 
 def request_void(invoice: Invoice, reason: Invoice.VoidReason) -> None:
@@ -174,4 +177,4 @@ def _save_plan(invoice: Invoice, plan: dunning.Plan, *also: str) -> None:
 def _close(invoice: Invoice, *fields: str) -> None:
     invoice.next_try_on = None
     invoice.requested_try = ""
-    invoice.save(update_fields=["state", "next_try_on", "requested_try", *fields])
+    prepared.save(invoice, "state", "next_try_on", "requested_try", *fields)

@@ -16,13 +16,18 @@ from billing.models import (
     Dispute,
     ForgottenPayment,
     Invoice,
+    InvoiceTax,
     LedgerEntry,
     LedgerLine,
     Refund,
 )
+from billing.ops import prepared
+from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
 
 Kind = LedgerEntry.Kind
+
+taxes_of = Compiled(lambda invoice_id: InvoiceTax.objects.filter(invoice=invoice_id))
 
 
 @dataclass(frozen=True)
@@ -75,8 +80,8 @@ def post(shop: Shop, *postings: Posting) -> None:
             for account, place, amount in parts
             if amount
         ]
-    LedgerEntry.objects.bulk_create(entries)
-    LedgerLine.objects.bulk_create(lines)
+    prepared.insert(*entries)
+    prepared.insert(*lines)
 
 
 def post_payment(shop: Shop, invoice: Invoice, attempt: Attempt | None) -> None:
@@ -86,7 +91,7 @@ def post_payment(shop: Shop, invoice: Invoice, attempt: Attempt | None) -> None:
         Account.DEFERRED_REVENUE: invoice.tax - invoice.gross,
     }
     taxes: Counter[str] = Counter()
-    for tax in invoice.taxes.all() if invoice.tax else ():
+    for tax in taxes_of.all(invoice.pk) if invoice.tax else ():
         taxes[tax.jurisdiction] -= tax.amount
     source = (attempt or invoice).public_id
     when = (attempt.stripe_created_at, attempt.stripe_charge_id) if attempt else (None, "")

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import Model, Q, QuerySet
 from djstripe import models as copies
 
 from billing.gateway import Event, Snapshot
 from billing.gateway.payloads import id_of
 from billing.models import ErasedOwner, EventReceipt
+from billing.ops import prepared
 from billing.ops.compiled import Compiled, each
 from billing.scrubbing import owner_of, scrubbed
 
@@ -53,16 +54,12 @@ def store(snapshot: Snapshot, *, as_of: int) -> None:
         snapshot = scrubbed(snapshot)
     version = _version(snapshot, as_of)
     columns = _columns(model, snapshot) | {"stripe_data": snapshot | {VERSION: version}}
-    if not _is_kept(model, snapshot["id"]):
-        try:
-            with transaction.atomic():
-                model.objects.bulk_create([model(**columns)])
-            return
-        except IntegrityError:
-            if not _is_kept(model, snapshot["id"]):  # else another worker got there first
-                raise
-    older = model.objects.filter(id=snapshot["id"], **{f"stripe_data__{VERSION}__lt": version})
-    older.update(**columns)
+    if prepared.insert(model(**columns), unless_there=True):
+        return
+    with transaction.atomic():
+        kept = _lock(model).get(snapshot["id"])
+        if kept.stripe_data.get(VERSION, 0) < version:
+            prepared.update(model, kept.pk, **columns)
 
 
 def load(kind: str, stripe_id: str) -> Snapshot | None:
@@ -85,7 +82,7 @@ def store_events(events: list[Event]) -> None:
         )
         for snapshot in snapshots
     ]
-    copies.Event.objects.bulk_create(rows, ignore_conflicts=True)
+    prepared.insert(*rows, unless_there=True)
 
 
 _event = Compiled(lambda stripe_id: copies.Event.objects.filter(id=stripe_id))
@@ -177,7 +174,7 @@ def _parent(model: Any, stripe_id: str) -> str | None:
         if model not in PLACEHOLDERS:
             return None
         empty = model(id=stripe_id, stripe_data={"id": stripe_id, VERSION: 0})
-        model.objects.bulk_create([empty], ignore_conflicts=True)
+        prepared.insert(empty, unless_there=True)
     return stripe_id
 
 
@@ -188,3 +185,9 @@ def _is_kept(model: Any, stripe_id: str) -> bool:
 @cache
 def _lookup(model: Any) -> Compiled[Any]:
     return Compiled(lambda stripe_id: model.objects.filter(id=stripe_id).only("pk"))
+
+
+@cache
+def _lock(model: Any) -> Compiled[Any]:
+    rows = model.objects.select_for_update(no_key=True).only("stripe_data")
+    return Compiled(lambda stripe_id: rows.filter(id=stripe_id))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from math import floor
 
 from babel.numbers import format_currency, get_currency_symbol
@@ -55,6 +56,7 @@ def exactly(amount: int, currency: str) -> Decimal:
     return Decimal(amount).scaleb(-exponent(currency)) if finer else to_major(amount, currency)
 
 
+@lru_cache(1000)
 def show(amount: int, currency: str) -> str:
     major = exactly(amount, currency)
     places = exponent(currency) if amount % step(currency) else decimals(currency)

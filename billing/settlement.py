@@ -9,7 +9,7 @@ from billing import attempts, invoices, ledger, signals
 from billing.gateway import Canceled, Declined, Paid
 from billing.locks import locked_attempt
 from billing.models import Attempt, Card, Invoice
-from billing.ops import clock, leases
+from billing.ops import clock, leases, prepared
 from billing.ops.models import Shop
 
 log = structlog.get_logger(__name__)
@@ -31,7 +31,8 @@ def settle(*, attempt_id: int, outcome: Paid | Declined | Canceled) -> None:
 
 def _paid(shop: Shop, attempt: Attempt, payment: Paid) -> None:
     invoice = attempt.invoice
-    paid = [other for other in invoices.attempts_of(invoice) if other.state == Attempt.State.PAID]
+    earlier = invoices.attempts_of(invoice)
+    paid = [other for other in earlier if other.state == Attempt.State.PAID]
     if any(other.stripe_intent_id == payment.intent_id for other in paid):
         return
     if attempt.stripe_intent_id not in ("", payment.intent_id):
@@ -44,8 +45,9 @@ def _paid(shop: Shop, attempt: Attempt, payment: Paid) -> None:
     attempt.amount_received = payment.amount
     attempt.surplus = not (invoice.is_open and exact)
     _record(attempt, Attempt.State.PAID, resolved=True)
-    if other := invoices.unresolved_attempt(invoice):
-        invoices.give_up(other)
+    for other in earlier:
+        if other != attempt and not other.resolved:
+            invoices.give_up(other)
     if not attempt.surplus:
         invoices.mark_paid(shop, invoice, attempt)
         return
@@ -93,5 +95,8 @@ def _record(attempt: Attempt, state: Attempt.State, *, resolved: bool) -> None:
     attempt.resolved = resolved
     attempt.settled_at = clock.now()
     attempt.set_aside_at = None
-    attempt.save()
+    if attempt.pk:
+        prepared.save(attempt)
+    else:
+        prepared.insert(attempt)
     log.info("attempt_settled", state=state.value, decline_code=attempt.decline_code)

@@ -1,16 +1,24 @@
 """Stripe's webhook. It checks the signature, stores the event and answers, calling nobody."""
 
+import structlog
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from billing import event_store, gateway
 from billing.models import EventReceipt
+from billing.ops.middleware import View
 
+PATH = "/webhooks/stripe/"
 MAX_BODY_BYTES = 512 * 1024
 
+log = structlog.get_logger(__name__)
 
-@csrf_exempt
+
+def answer_first(get_response: View) -> View:
+    """A morning brings fifty a second, and none has a use for the middleware that follows."""
+    return lambda request: (stripe_webhook if request.path == PATH else get_response)(request)
+
+
 @require_POST
 def stripe_webhook(request: HttpRequest) -> HttpResponse:
     body = request.read(MAX_BODY_BYTES + 1)
@@ -19,6 +27,7 @@ def stripe_webhook(request: HttpRequest) -> HttpResponse:
     try:
         event = gateway.verified_event(body, request.headers.get("Stripe-Signature", ""))
     except gateway.BadWebhookError as error:
+        log.warning("webhook_refused", error=str(error))
         return JsonResponse({"error": str(error)}, status=400)
     event_store.receive([event], EventReceipt.Source.WEBHOOK)
     return JsonResponse({"received": event.id})

@@ -3,6 +3,7 @@
 from django.conf import settings
 
 from billing import breaker, charging, checkouts, collection, events, refund_sending, sweep
+from billing.gateway import limiter
 from billing.ops import outbox
 from billing.ops.alerts import delivery
 from billing.ops.crew import Job
@@ -41,7 +42,7 @@ JOBS = {
             (breaker.TEND, charging.RESOLVE, collection.COLLECT, renewals.RENEW),
             threads=settings.RENEWAL_THREADS,
             seconds=600,
-            per_second=settings.PROVIDER_ENDPOINT_RATE,
+            room=limiter.room_for_charges,
             stopped=_is_copy,
         ),
         Job(
@@ -60,6 +61,7 @@ JOBS = {
                 passes.RECONCILE,
             ),
             threads=4,
+            poll_seconds=2,
             stopped=_is_copy_or_in_doubt,
         ),
         Job("outbox", "general", (outbox.DELIVER,), threads=16, stopped=_is_copy_or_in_doubt),
@@ -69,5 +71,11 @@ JOBS = {
 # Apart from JOBS, which `nextbag advance` runs until they are done: this one never is. It has a
 # cluster to itself, and more threads than a hanging channel can fill.
 ALERTS = Job(
-    "alerts", "alerts", (watch.LOOK, delivery.DELIVER), threads=100, seconds=600, stopped=_is_copy
+    "alerts",
+    "alerts",
+    (watch.LOOK, delivery.DELIVER),
+    threads=100,
+    seconds=600,
+    poll_seconds=1,
+    stopped=_is_copy,
 )

@@ -52,7 +52,7 @@ PROVIDER_RATE = env.number("NEXTBAG_PROVIDER_RATE", 25 if _stripe_test_mode else
 PROVIDER_ENDPOINT_RATE = env.number("NEXTBAG_PROVIDER_ENDPOINT_RATE", 25)
 WORKER_RATE_PERCENT = env.number("NEXTBAG_WORKER_RATE_PERCENT", 80, most=100)
 LEASE_SECONDS = env.number("NEXTBAG_LEASE_SECONDS", 120)
-RENEWAL_THREADS = env.number("NEXTBAG_RENEWAL_THREADS", 200)
+RENEWAL_THREADS = env.number("NEXTBAG_RENEWAL_THREADS", 500)
 
 DJSTRIPE_FOREIGN_KEY_TO_FIELD = "id"
 
@@ -80,15 +80,18 @@ _role = env.text("NEXTBAG_ROLE", "command")  # set by config.cli and config.wsgi
 _budget = CONNECTION_BUDGETS[_role]
 _database = env.database("DATABASE_URL")
 _own_options = _database.get("OPTIONS", {}).get("options", env.text("PGOPTIONS"))
+# A plan that a worker prepares while a table is nearly empty would go on reading all of it.
+_planning = f"-c jit=off -c enable_seqscan={'off' if _role == 'supervisor' else 'on'}"
 DATABASES = {
     "default": {
         **_database,
         "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {
             "connect_timeout": 5,
+            "prepare_threshold": 0,  # for billing/ops/prepared.py: Django's cursors prepare nothing
             **_database.get("OPTIONS", {}),
             "application_name": f"nextbag-{_role}",
-            "options": f"{_budget.timeouts.options} {_own_options}",  # the later value wins
+            "options": f"{_budget.timeouts.options} {_planning} {_own_options}",  # the last wins
             "pool": POOL_OPTIONS | {"max_size": _budget.pool},
         },
     }
@@ -101,7 +104,8 @@ CACHES = {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",
         "LOCATION": "nextbag_cache",
         "OPTIONS": {"MAX_ENTRIES": sys.maxsize},
-    }
+    },
+    "unread": {"BACKEND": "django.core.cache.backends.dummy.DummyCache"},
 }
 
 # Rows hold the work and a task only wakes a job, so no task is retried, caught up or kept.
@@ -115,6 +119,8 @@ Q_CLUSTER = {
     "catch_up": False,
     "save_limit": -1,
     "queue_limit": 1,
+    "poll": 0.4,
+    "cache": "unread",  # for its own statistics, which it would write twice a second
 }
 
 # Mail
@@ -174,6 +180,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "config.content_policy.add_policy",
     "config.health.answer_probes",
+    "billing.webhooks.answer_first",
     "subscriptions.api.errors.in_one_shape",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

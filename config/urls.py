@@ -2,13 +2,9 @@ from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
 
-from config import health
-
 urlpatterns = [
     path("admin/", include("config.admin.urls")),
     path("admin/", admin.site.urls),
-    path("healthz", health.healthz, name="healthz"),
-    path("", include("billing.urls")),
     path("", include("subscriptions.urls")),
 ]
 if settings.DEMO_DIR:

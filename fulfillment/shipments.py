@@ -12,7 +12,7 @@ from billing.address import Address
 from billing.ledger import Revenue
 from billing.locks import locked_customer
 from billing.models import Account, Invoice
-from billing.ops import audit, clock
+from billing.ops import audit, clock, prepared
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.compiled import Compiled, each
 from billing.ops.models import Shop
@@ -62,7 +62,7 @@ class Destination:
     pickup: bool
 
     def columns(self) -> dict[str, Any]:
-        return asdict(self.address) | {"method": self.method, "pickup": self.pickup}
+        return vars(self.address) | {"method": self.method, "pickup": self.pickup}
 
 
 _shipment = Compiled(
@@ -119,16 +119,15 @@ def add(
     **fields: Any,
 ) -> Shipment:
     usual = {"customer_id": invoice.customer_id, **asdict(Revenue())}
-    shipment = Shipment.objects.create(
+    shipment = Shipment(
         invoice=invoice,
         roast_day=roast_day,
         state=Shipment.State.HELD if roast_day else Shipment.State.OWED,
         **to.columns(),
         **usual | fields,
     )
-    ShipmentLine.objects.bulk_create(
-        ShipmentLine(shipment=shipment, **asdict(line)) for line in lines
-    )
+    prepared.insert(shipment)
+    prepared.insert(*(ShipmentLine(shipment=shipment, **vars(line)) for line in lines))
     if roast_day and any(line.roasters_choice for line in lines):
         roast_days.name_choices(shipment.lines.all())
     return shipment

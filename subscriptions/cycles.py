@@ -6,6 +6,7 @@ from typing import Any
 from billing import invoices
 from billing.bills import Bill
 from billing.models import Invoice
+from billing.ops import prepared
 from billing.ops.models import Shop
 from subscriptions.models import Cycle, Subscription
 
@@ -34,7 +35,7 @@ def open_cycle(
             "renewal_date": starts_on.isoformat(),
         },
     )
-    Cycle.objects.create(
+    cycle = Cycle(
         subscription=subscription,
         period=subscription.period,
         starts_on=starts_on,
@@ -42,8 +43,9 @@ def open_cycle(
         invoice=invoice,
         boxes=boxes,
     )
+    prepared.insert(cycle)
     subscription.open_invoice = invoice
-    subscription.save()
+    prepared.save(subscription)
     return invoice
 
 

@@ -9,7 +9,7 @@ from django.dispatch import receiver
 from billing import declines, signals
 from billing.gateway import Paid
 from billing.models import Attempt, Card, Checkout, Dispute, Invoice, Refund
-from billing.ops import audit, ids
+from billing.ops import audit, ids, prepared
 from billing.ops.audit import SYSTEM
 from billing.ops.compiled import Compiled
 from billing.ops.models import Shop
@@ -45,9 +45,8 @@ def _cycle(invoice_id: int) -> QuerySet[Cycle]:
 
 @receiver(signals.invoice_paid)
 def invoice_paid(
-    invoice: Invoice, new_card: Card | None, taken_at: datetime | None, **_: object
+    shop: Shop, invoice: Invoice, new_card: Card | None, taken_at: datetime | None, **_: object
 ) -> None:
-    shop = Shop.load()
     if (cycle := _cycle.first(invoice.pk)) is None:
         gifts.paid(shop, invoice)
         return
@@ -90,7 +89,7 @@ def invoice_paid(
     if subscription.paid_until >= (subscription.ends_on or date.max):
         lifecycle.end_term(shop, subscription)
     lifecycle.expire_if_run_out(shop, subscription)
-    subscription.save()
+    prepared.save(subscription)
     notices.queue(
         notices.RECEIPT,
         subscription,

@@ -51,9 +51,12 @@ def renew(subscription_id: int) -> None:
             still_due = runs_for(shop, subscription.customer_id) and _one_due.first(
                 subscription_id, shop.last_renewal_day()
             )
-            invoice = begin_period(shop, subscription) if still_due else None
+            if not still_due:
+                leases.release(subscription)
+                return
+            subscription.leased_until = None
+            invoice = begin_period(shop, subscription)
             attempt = collection.start_attempt(shop, invoice) if invoice else None
-            leases.release(subscription)
     except Exception as error:
         if is_database_fault(error):
             raise  # the subscription is due again after its lease
@@ -65,7 +68,10 @@ def renew(subscription_id: int) -> None:
 
 
 def begin_period(shop: Shop, subscription: Subscription) -> Invoice | None:
-    """Invoice the renewal that is due, or pass over it. The caller holds the customer's lock."""
+    """Invoice the renewal that is due, or pass over it, and save the subscription.
+
+    The caller holds the customer's lock.
+    """
     starts_on = subscription.renews_on
     assert starts_on is not None
     if subscription.paused_from or subscription.paused_until:

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import requests
 import stripe
 import structlog
 from django.conf import settings
+from requests.adapters import HTTPAdapter
 
 from billing.gateway import limiter, tally
 from billing.gateway.payloads import without_secrets
@@ -20,11 +22,15 @@ log = structlog.get_logger(__name__)
 
 @cache
 def _client(key: str, base: str | None, timeout: float) -> stripe.StripeClient:
+    # One pool for all threads. By default each has its own, which it fills with a TLS handshake.
+    session = requests.Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(pool_maxsize=settings.RENEWAL_THREADS))
     return stripe.StripeClient(
         key,
         base_addresses={"api": base} if base else {},
         max_network_retries=0,
-        http_client=stripe.RequestsClient(timeout=timeout),
+        http_client=stripe.RequestsClient(timeout=timeout, session=session),
     )
 
 

@@ -6,6 +6,9 @@ from billing.gateway.client import Wanted, call
 from billing.gateway.payloads import outcome_from
 from billing.gateway.values import Outcome, Snapshot, Unknown
 
+# The two calls of every renewal are read as plain data, which is half the work.
+INTENTS = "/v1/payment_intents"
+
 
 def intent_params(
     *,
@@ -31,7 +34,7 @@ def create_intent(params: Any, key: str, wanted: Wanted) -> Outcome:
     return outcome_from(
         call(
             "intent.create",
-            lambda api: api.v1.payment_intents.create(params, {"idempotency_key": f"{key}:create"}),
+            lambda api: api.raw_request("post", INTENTS, idempotency_key=f"{key}:create", **params),
             wanted,
         )
     )
@@ -41,8 +44,11 @@ def confirm_intent(intent_id: str, key: str, wanted: Wanted) -> Outcome:
     outcome = outcome_from(
         call(
             "intent.confirm",
-            lambda api: api.v1.payment_intents.confirm(
-                intent_id, {"off_session": True}, {"idempotency_key": f"{key}:confirm"}
+            lambda api: api.raw_request(
+                "post",
+                f"{INTENTS}/{intent_id}/confirm",
+                idempotency_key=f"{key}:confirm",
+                off_session=True,
             ),
             wanted,
         )

@@ -9,25 +9,34 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from math import ceil
 from threading import BoundedSemaphore
 
 from django.conf import settings
-from django.db import connection
 
-from billing.ops import crew
+from billing.ops import crew, prepared
 from billing.ops.connections import hand_back
 
 # Customers keep this much even when workers are given everything.
 CUSTOMER_FLOOR_PERCENT = 10
 LONGEST_WAIT_SECONDS = {"customer": 5.0, "worker": 45.0}
 
+# A call may go this much before its moment, which spares most calls a second wait.
+EARLY_SECONDS = 0.05
+# Renewals are claimed while the calls that wait would take less than this.
+QUEUE_SECONDS = 1.5
+
 RESERVE = """
 INSERT INTO billing_ratebucket AS bucket (name, free_at)
-VALUES (%(name)s, now() + make_interval(secs => %(gap)s))
+VALUES ($1, now() + make_interval(secs => $2))
 ON CONFLICT (name) DO UPDATE
-SET free_at = greatest(bucket.free_at, now()) + make_interval(secs => %(gap)s)
-WHERE bucket.free_at < now() + make_interval(secs => %(longest)s)
-RETURNING extract(epoch FROM free_at - clock_timestamp())::float8 - %(gap)s
+SET free_at = greatest(bucket.free_at, now()) + make_interval(secs => $2)
+WHERE bucket.free_at < now() + make_interval(secs => $3)
+RETURNING extract(epoch FROM free_at - clock_timestamp())::float8 - $2
+"""
+QUEUED = """
+SELECT extract(epoch FROM greatest(max(free_at), now()) - now())::float8 FROM billing_ratebucket
+WHERE name IN ('worker:intent.create', 'worker:intent.confirm')
 """
 
 _lane: ContextVar[str] = ContextVar("lane", default="worker")
@@ -73,20 +82,19 @@ def wait_for_turn(endpoint: str) -> bool:
     if lane == "customer":
         percent = max(100 - percent, CUSTOMER_FLOOR_PERCENT)
     for name, rate in ((endpoint, settings.PROVIDER_ENDPOINT_RATE), ("*", settings.PROVIDER_RATE)):
-        with connection.cursor() as cursor:
-            cursor.execute(
-                RESERVE,
-                {
-                    "name": f"{lane}:{name}",
-                    "gap": 100 / (rate * percent),
-                    "longest": LONGEST_WAIT_SECONDS[lane],
-                },
-            )
-            row = cursor.fetchone()
-        if row is None:
+        gap = 100 / (rate * percent)
+        reserved = prepared.run(RESERVE, f"{lane}:{name}", gap, LONGEST_WAIT_SECONDS[lane])
+        if not reserved:
             return False
-        if row[0] > 0:
+        if (seconds := reserved[0][0]) > EARLY_SECONDS:
             hand_back("waiting for the rate limit")
-            if crew.stopping.wait(row[0]):
+            if crew.stopping.wait(seconds):
                 return False
     return not crew.stopping.is_set()
+
+
+def room_for_charges() -> int:
+    """How many more keep the limit in full use. Any beyond would only hold a thread and a lease."""
+    [(queued,)] = prepared.run(QUEUED)
+    rate = settings.PROVIDER_ENDPOINT_RATE * settings.WORKER_RATE_PERCENT / 100
+    return max(ceil((QUEUE_SECONDS - float(queued)) * rate), 0)

@@ -39,7 +39,7 @@ EVENT_TYPES = (
 def list_events(*, since: int, after: str = "") -> Page[Event] | Unknown:
     """Newest first."""
     params = paged(after, types=list(EVENT_TYPES), created={"gte": max(since, 0)})
-    page = call("event.list", lambda api: api.v1.events.list(params))
+    page = call("event.list", lambda api: api.raw_request("get", "/v1/events", **params))
     if isinstance(page, Unknown):
         return page
     return Page(tuple(event_from(event) for event in page["data"]), next_page(page))

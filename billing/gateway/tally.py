@@ -1,14 +1,13 @@
 """Counts every call, for the circuit breaker and the operations page."""
 
-from django.db import connection
-
 from billing.gateway.values import Snapshot, Unknown
+from billing.ops import prepared
 
 FAILURES = {"no_reply", "rate_limited", "server_error", "replayed_error", "bad_api_key"}
 
 COUNT = """
 INSERT INTO billing_callcount AS tally (at, endpoint, calls, failures, milliseconds, slowest)
-VALUES (date_bin('5 seconds', now(), 'epoch'), %(endpoint)s, 1, %(failed)s, %(took)s, %(took)s)
+VALUES (date_bin('5 seconds', now(), 'epoch'), $1, 1, $2, $3, $3)
 ON CONFLICT (at, endpoint) DO UPDATE
 SET calls = tally.calls + 1,
     failures = tally.failures + excluded.failures,
@@ -19,5 +18,4 @@ SET calls = tally.calls + 1,
 
 def count(endpoint: str, result: Snapshot | Unknown, milliseconds: int) -> None:
     failed = isinstance(result, Unknown) and result.reason in FAILURES
-    with connection.cursor() as cursor:
-        cursor.execute(COUNT, {"endpoint": endpoint, "failed": int(failed), "took": milliseconds})
+    prepared.run(COUNT, endpoint, int(failed), milliseconds)

@@ -4,23 +4,19 @@ Django spends longer building and compiling a wide SELECT than PostgreSQL spends
 This leans on the compiler of Django 5.2, so check it when Django is upgraded.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from inspect import signature
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
-from django.db import connection
 from django.db.models import Func, Model, QuerySet
+from django.db.models.base import ModelState
 from django.db.models.expressions import RawSQL
-from django.db.models.query import RelatedPopulator
+
+from billing.ops import prepared
 
 Row = TypeVar("Row", bound=Model)
-
-
-@dataclass(frozen=True)
-class _Argument:
-    position: int
 
 
 class Compiled(Generic[Row]):
@@ -34,11 +30,8 @@ class Compiled(Generic[Row]):
         self._build = build
 
     def all(self, *arguments: Any) -> list[Row]:
-        compiler, sql, params, converters, reader = self._plan
-        values = [arguments[p.position] if isinstance(p, _Argument) else p for p in params]
-        with connection.cursor() as cursor:
-            cursor.execute(sql, values)
-            rows = cursor.fetchall()
+        compiler, sql, converters, reader = self._plan
+        rows = prepared.run(sql, *arguments)
         return [reader.read(row) for row in compiler.apply_converters(rows, converters)]
 
     def first(self, *arguments: Any) -> Row | None:
@@ -52,13 +45,14 @@ class Compiled(Generic[Row]):
         return row
 
     @cached_property
-    def _plan(self) -> tuple[Any, str, Any, Any, "_Reader"]:
+    def _plan(self) -> tuple[Any, str, Any, "_Reader"]:
         count = len(signature(self._build).parameters)
-        rows = self._build(*(RawSQL("%s", [_Argument(n)]) for n in range(count)))
+        rows = self._build(*(RawSQL(f"${n + 1}", []) for n in range(count)))
         compiler: Any = rows.query.get_compiler(rows.db)
-        sql, params = compiler.as_sql()
+        # With its constants written out, so that the prepared plan can use a partial index.
+        sql = compiler.connection.ops.compose_sql(*compiler.as_sql())
         converters = compiler.get_converters([column for column, *_ in compiler.select])
-        return compiler, sql, params, converters, _Reader(compiler, rows.db)
+        return compiler, sql, converters, _Reader(compiler.klass_info, compiler.select)
 
 
 def each(argument: Any, sql_type: str) -> Func:
@@ -69,17 +63,26 @@ def each(argument: Any, sql_type: str) -> Func:
 class _Reader:
     """Makes an instance from a row, with those that `select_related` joined to it."""
 
-    def __init__(self, compiler: Any, database: str) -> None:
-        info, select = compiler.klass_info, compiler.select
-        self._model, self._database = info["model"], database
-        self._names = [select[n][0].target.attname for n in info["select_fields"]]
-        self._related = [
-            RelatedPopulator(joined, select, database)  # type: ignore[call-arg]  # Django 6's stubs
+    def __init__(self, info: dict[str, Any], select: Sequence[Any]) -> None:
+        self._model, places = info["model"], info["select_fields"]
+        self._names = [select[n][0].target.attname for n in places]
+        self._values = itemgetter(slice(places[0], places[-1] + 1))
+        self._key = places[self._names.index(self._model._meta.pk.attname)]
+        self._joined = [
+            (_Reader(joined, select), joined["local_setter"], joined["remote_setter"])
             for joined in info.get("related_klass_infos", [])
         ]
 
     def read(self, row: list[Any]) -> Any:
-        instance = self._model.from_db(self._database, self._names, row[: len(self._names)])
-        for populator in self._related:
-            populator.populate(row, instance)
+        if row[self._key] is None:
+            return None
+        # As unpickling does. A model's __init__ would take longer than the query.
+        instance = self._model.__new__(self._model)
+        vars(instance).update(zip(self._names, self._values(row), strict=True))
+        instance._state = ModelState()
+        instance._state.adding, instance._state.db = False, "default"
+        for reader, point_to, point_back in self._joined:
+            point_to(instance, other := reader.read(row))
+            if other is not None:
+                point_back(other, instance)
         return instance

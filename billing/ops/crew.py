@@ -1,6 +1,5 @@
 """Works rows on many threads, claiming only as many as there is room for."""
 
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -21,7 +20,10 @@ stopping = threading.Event()
 # Called from the claiming loop, to show a supervisor that it is alive.
 on_beat: list[Callable[[], None]] = []
 
-CLAIM_EVERY_SECONDS = 0.25
+CLAIM_EVERY_SECONDS = 0.5
+MOST_A_CLAIM = 100
+# Before the next row is begun. Quick ones then take turns on one thread, which costs a third less.
+HEAD_START_SECONDS = 0.01
 
 log = structlog.get_logger(__name__)
 
@@ -46,8 +48,10 @@ class Job:
     chores: tuple[Chore, ...]
     threads: int
     seconds: int = 30
-    # Rows claimed faster than the provider takes them would only queue, in one burst of work.
-    per_second: int = 1_000_000
+    # How many more rows are worth claiming just now, threads aside.
+    room: Callable[[], int] = lambda: MOST_A_CLAIM
+    # How often the supervisor asks whether it has work.
+    poll_seconds: float = 0
     # While this is true, the job has no work.
     stopped: Callable[[], bool] = lambda: False
 
@@ -56,7 +60,8 @@ class Job:
 
     @glance()
     def waiting(self) -> bool:
-        return any(leases.unclaimed(chore.rows()).exists() for chore in self._chores())
+        found = (chore.rows() for chore in self._chores())
+        return any(leases.unclaimed(rows).exists() for rows in found if not rows.query.is_empty())
 
     @glance()
     def unfinished(self) -> bool:
@@ -71,25 +76,36 @@ class Job:
                 claimed += [(chore, pk) for pk in leases.claim(chore.rows(), left)]
         return claimed
 
-    def run(self) -> int:
+    def _room(self, in_flight: int) -> int:
+        # Threads that queue for a connection show that the processor or the database is behind.
+        queueing = connection.pool.get_stats()["requests_waiting"]  # type: ignore[attr-defined]
+        room = min(self.threads - in_flight, min(self.room(), MOST_A_CLAIM) - queueing)
+        return max(int(room), 0 if in_flight else 1)
+
+    def run(self, *, linger: float = 0) -> int:
+        """Until there has been nothing to claim for `linger` seconds. Returns the rows worked."""
         deadline = time.monotonic() + self.seconds
-        worked = 0
-        claimed_at = time.monotonic() - CLAIM_EVERY_SECONDS
+        worked, worked_at = 0, time.monotonic()
         in_flight: set[Future[None]] = set()
         with ThreadPoolExecutor(self.threads, thread_name_prefix=self.name) as pool:
             while True:
                 for beat in on_beat:
                     beat()
-                if time.monotonic() < deadline and not stopping.is_set():
-                    before, claimed_at = claimed_at, time.monotonic()
-                    paced = math.ceil((claimed_at - before) * self.per_second)
-                    for chore, pk in self._claim(min(self.threads - len(in_flight), paced)):
-                        in_flight.add(pool.submit(_work, chore, pk))
+                next_at = time.monotonic() + CLAIM_EVERY_SECONDS
+                claiming = time.monotonic() < deadline and not stopping.is_set()
+                claimed = self._claim(self._room(len(in_flight))) if claiming else []
                 connection.close()
-                if not in_flight:
+                for chore, pk in claimed:
+                    in_flight.add(future := pool.submit(_work, chore, pk))
+                    wait([future], HEAD_START_SECONDS)
+                if in_flight:
+                    done, in_flight = wait(in_flight, max(next_at - time.monotonic(), 0))
+                    worked, worked_at = worked + len(done), time.monotonic()
+                elif not claiming or time.monotonic() >= worked_at + linger:
                     return worked
-                done, in_flight = wait(in_flight, CLAIM_EVERY_SECONDS)
-                worked += len(done)
+                # One row may be a cursor with more pages. More are a stream, worth letting gather.
+                if linger and len(claimed) != 1 and len(claimed) < min(self.threads, MOST_A_CLAIM):
+                    stopping.wait(max(next_at - time.monotonic(), 0))
 
 
 def _work(chore: Chore, pk: int) -> None:

@@ -17,7 +17,8 @@ _answers: ContextVar[dict[object, Any] | None] = ContextVar("answers", default=N
 
 @contextmanager
 def glance() -> Iterator[None]:
-    token = _answers.set({})
+    outer = _answers.get()
+    token = _answers.set({} if outer is None else outer)
     try:
         yield
     finally:

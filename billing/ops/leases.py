@@ -1,7 +1,6 @@
 """Claiming rows, and giving them back: done, to be tried again, or set aside for staff."""
 
 import random
-from datetime import timedelta
 from typing import Any, TypeVar
 
 import structlog
@@ -11,7 +10,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Now
 
-from billing.ops import clock
+from billing.ops import clock, prepared
 from billing.ops.models import Leased, Retried
 
 # With the doubling waits below, the tries span most of a day.
@@ -23,8 +22,7 @@ Row = TypeVar("Row", bound=Leased)
 
 
 def from_now(seconds: float) -> Combinable:
-    """An instant on the database's clock, which all hosts share."""
-    return Now() + timedelta(seconds=seconds)
+    return prepared.FromNow(seconds)
 
 
 def new_lease() -> Combinable:
@@ -37,6 +35,8 @@ def unclaimed(rows: QuerySet[Row]) -> QuerySet[Row]:
 
 def claim(rows: QuerySet[Row], limit: int) -> list[int]:
     """Lease up to `limit` rows, in a transaction of its own that waits for no lock."""
+    if rows.query.is_empty():
+        return []
     with transaction.atomic():
         free = unclaimed(rows).select_for_update(skip_locked=True, no_key=True, of=["self"])
         ids = list(free.values_list("pk", flat=True)[:limit])
@@ -83,4 +83,4 @@ def start_afresh(row: Retried) -> None:
 
 
 def _update(row: Leased, **fields: Any) -> None:
-    type(row)._default_manager.filter(pk=row.pk).update(**fields)
+    prepared.update(type(row), row.pk, **fields)

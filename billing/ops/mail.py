@@ -5,13 +5,16 @@ from hashlib import sha256
 from django.conf import settings
 from django.core.mail import EmailMultiAlternatives
 
-from billing.ops import ids
+from billing.ops import ids, prepared
+from billing.ops.compiled import Compiled
 from billing.ops.connections import hand_back
 from billing.ops.models import SentMail, Shop
 
 ADDRESS = re.compile(r"(https?://[^/\s]+)(\S*)")
 # Longer than any public id, and shorter than any signature.
 TOKEN = re.compile(r"[^/?&=#]{32,}")
+
+_sent = Compiled(lambda key: SentMail.objects.filter(key=key).only("pk"))
 
 
 def without_tokens(text: str) -> str:
@@ -28,13 +31,13 @@ def send(
 ) -> None:
     """Send an email and keep a copy. A `key` that has been sent is not sent again."""
     # An erased customer is given such an address.
-    if to.endswith(".invalid") or SentMail.objects.filter(key=key).exists():
+    if to.endswith(".invalid") or _sent.first(key):
         return
     # A crash between sending and recording sends twice; mailboxes fold copies with one id.
     digest = sha256(f"{shop.installation}:{key}".encode()).hexdigest()[:32]
     send_unrecorded(shop, to=to, subject=subject, text=text, html=html, message_id=digest)
     copy = SentMail(key=key, customer=customer, to=to, subject=one_line(subject), text=text)
-    SentMail.objects.bulk_create([copy], ignore_conflicts=True)
+    prepared.insert(copy, unless_there=True)
 
 
 def send_unrecorded(

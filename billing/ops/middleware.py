@@ -13,9 +13,6 @@ View = Callable[[HttpRequest], HttpResponse]
 
 def shop_time_zone(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
-        # These two show no dates, and answer for themselves when the database is down.
-        if request.path.startswith(("/healthz", "/webhooks/")):
-            return get_response(request)
         with timezone.override(shop_of(request).zone):
             return get_response(request)
 

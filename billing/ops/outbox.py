@@ -6,7 +6,8 @@ from datetime import datetime
 import structlog
 from django.db.models import Q, QuerySet
 
-from billing.ops import clock, leases
+from billing.ops import clock, leases, prepared
+from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
 from billing.ops.models import OutboxMessage
 
@@ -36,7 +37,7 @@ def add(
     message = OutboxMessage(
         topic=topic, key=f"{topic}:{about}", urgent=urgent, not_before=not_before, payload=payload
     )
-    OutboxMessage.objects.bulk_create([message], ignore_conflicts=True)
+    prepared.insert(message, unless_there=True)
 
 
 def add_or_revive(topic: str, payloads: Mapping[str, Mapping[str, object]]) -> None:
@@ -58,13 +59,23 @@ def add_or_revive(topic: str, payloads: Mapping[str, Mapping[str, object]]) -> N
 
 
 def waiting() -> QuerySet[OutboxMessage]:
-    ripe = Q(not_before=None) | Q(not_before__lte=clock.now())
-    messages = OutboxMessage.objects.filter(ripe, state=OutboxMessage.State.WAITING)
-    return messages.order_by("-urgent", "id")
+    return _ripe_at(clock.now()).order_by("-urgent", "id")
+
+
+def _ripe_at(now: datetime) -> QuerySet[OutboxMessage]:
+    ripe = Q(not_before=None) | Q(not_before__lte=now)
+    return OutboxMessage.objects.filter(ripe, state=OutboxMessage.State.WAITING)
+
+
+_still_waiting = Compiled(lambda pk, now: _ripe_at(now).filter(pk=pk))
+
+FINISH = """
+UPDATE ops_outboxmessage SET state = $2, set_aside_at = NULL WHERE id = $1 AND state = 'waiting'
+"""
 
 
 def deliver(message_id: int) -> None:
-    message = waiting().filter(pk=message_id).first()
+    message = _still_waiting.first(message_id, clock.now())
     if message is None:
         return
     structlog.contextvars.bind_contextvars(outbox=message.key)
@@ -74,7 +85,7 @@ def deliver(message_id: int) -> None:
         leases.back_off(message, str(reason))
         return
     state = OutboxMessage.State.SENT if sent else OutboxMessage.State.DROPPED
-    waiting().filter(pk=message_id).update(state=state, set_aside_at=None)
+    prepared.run(FINISH, message_id, state.value)
 
 
 DELIVER = Chore("deliver", waiting, deliver)

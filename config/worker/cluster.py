@@ -53,9 +53,8 @@ class Cluster:
     def has_answered(self) -> bool:
         return self.board.beat_at.value > 0
 
-    def wake(self) -> None:
+    def wake(self, queued: set[int]) -> None:
         """Queue a task for each job that has work, unless it is running or has one already."""
-        queued = set(OrmQ.objects.filter(key=self.queue_name).values_list("id", flat=True))
         self._sent = {name: row for name, row in self._sent.items() if row in queued}
         quiet = not self.has_answered or self._silence() > settings.HEARTBEAT_SECONDS / 4
         if quiet and HEARTBEAT not in self._sent:
@@ -68,9 +67,11 @@ class Cluster:
                 # Its worker was killed, so its task will never be acknowledged.
                 slot.pid.value = 0
                 OrmQ.objects.filter(id=self._sent.pop(name, 0)).delete()
-            rested = time.monotonic() > slot.rest_until.value
-            if rested and name not in self._sent and slot.job.waiting():
-                self._send(name, tasks.run_job, name)
+            if time.monotonic() > slot.rest_until.value and name not in self._sent:
+                if slot.job.waiting():
+                    self._send(name, tasks.run_job, name)
+                else:
+                    slot.rest_until.value = time.monotonic() + slot.job.poll_seconds
 
     def trouble(self) -> str | None:
         """Why this cluster has to be replaced, if it has."""

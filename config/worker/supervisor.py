@@ -11,6 +11,7 @@ from django.db import Error, connection
 from django_q.models import OrmQ
 
 from billing.ops.crew import Job
+from billing.ops.glance import glance
 from billing.ops.heartbeats import Pulse
 from config import connections
 from config.processes import wait_until
@@ -61,8 +62,11 @@ class Supervisor:
                 self._scheduled = True
             self._pulse.beat()
             self._empty_dead_queues()
-            for cluster in self._clusters.values():
-                cluster.wake()
+            queues = [cluster.queue_name for cluster in self._clusters.values()]
+            queued = set(OrmQ.objects.filter(key__in=queues).values_list("id", flat=True))
+            with glance():
+                for cluster in self._clusters.values():
+                    cluster.wake(queued)
         except Error as error:
             if not self._database_away:
                 log.error("database_unavailable", error=str(error))

@@ -10,6 +10,8 @@ from billing.ops import crew, pool_waits
 from config.worker.board import Board
 
 REST_AFTER_FAILURE_SECONDS = 5
+# Work comes in streams, and a job that is woken afresh has to start its threads again.
+LINGER_SECONDS = 2
 
 log = structlog.get_logger(__name__)
 
@@ -37,7 +39,7 @@ def run_job(name: str) -> None:
     slot.pid.value = os.getpid()
     crew.on_beat.append(beat)
     try:
-        if not board.stopping.value and (worked := slot.job.run()):
+        if not board.stopping.value and (worked := slot.job.run(linger=LINGER_SECONDS)):
             log.info("job_finished", job=name, worked=worked)
     except Exception:
         log.exception("job_failed", job=name)

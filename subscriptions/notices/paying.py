@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from billing import declines, pay_now
-from billing.models import Attempt, Invoice, InvoiceLine, InvoiceTax
+from billing import declines, ledger, pay_now
+from billing.models import Attempt, Invoice, InvoiceLine
 from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops import outbox
 from billing.ops.compiled import Compiled
@@ -17,7 +17,6 @@ from subscriptions.notice_kinds import Context
 
 _invoice = Compiled(lambda pk: Invoice.objects.select_related("card").filter(pk=pk))
 _lines = Compiled(lambda pk: InvoiceLine.objects.filter(invoice=pk))
-_taxes = Compiled(lambda pk: InvoiceTax.objects.filter(invoice=pk))
 _parcels = Compiled(
     lambda pk: Shipment.objects.filter(invoice=pk).select_related("roast_day").order_by("id")
 )
@@ -27,7 +26,7 @@ def receipt(shop: Shop, subscription: Subscription, invoice_id: int) -> Context:
     return {
         "invoice": _invoice.get(invoice_id),
         "lines": _lines.all(invoice_id),
-        "taxes": _taxes.all(invoice_id),
+        "taxes": ledger.taxes_of.all(invoice_id),
         "shipment": _parcels.first(invoice_id),
     }
 

@@ -2,18 +2,25 @@
 
 import argparse
 import json
-import subprocess
-import sys
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pkgutil import resolve_name
 
 from rich.console import Console
 from rich.table import Table
 
 from config.demo.throwaway import empty_shop
-from tests.benchmarks.result import Result
+from tests.benchmarks import apart
 
-WHOLE_LIMIT = {"NEXTBAG_WORKER_RATE_PERCENT": "100"}
+# All of the buyers come from one address.
+WHOLE_LIMIT = {"NEXTBAG_WORKER_RATE_PERCENT": "100", "NEXTBAG_CHECKOUTS_PER_HOUR": "100000"}
+# Pools that fit PostgreSQL's default of 100 connections.
+THREE_HOSTS = {
+    "NEXTBAG_WORKER_HOSTS": "3",
+    "NEXTBAG_RENEWALS_POOL": "4",
+    "NEXTBAG_GENERAL_POOL": "2",
+    "NEXTBAG_WEB_POOL": "4",
+    "NEXTBAG_COMMAND_POOL": "4",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,9 @@ BENCHMARKS = {
     "renewals": Benchmark("renewals:at_the_default_limit", 1000),
     "morning": Benchmark("renewals:at_400_ms", 18_742, WHOLE_LIMIT),
     "slow-morning": Benchmark("renewals:at_3800_ms", 18_742, WHOLE_LIMIT),
+    "backlog": Benchmark("renewals:weigh", 1874, WHOLE_LIMIT),
+    "three-workers": Benchmark("three_workers:measure", 5000, WHOLE_LIMIT | THREE_HOSTS),
+    "scale": Benchmark("scale:measure", 500_000),
     "reconciliation": Benchmark("reconciliation:measure", 100_000),
     "roast-day": Benchmark("roast_day:measure", 20_000),
     "import": Benchmark("imports:measure", 100_000),
@@ -41,13 +51,7 @@ def run_here(name, size):
 
 
 def run_apart(name, size):
-    """A process can have only one shop."""
-    command = [sys.executable, "-m", "tests.benchmarks", name, "--json", f"--size={size}"]
-    printed = subprocess.run(command, stdout=subprocess.PIPE).stdout
-    if not printed:
-        return [Result(f"{name}: runs to its end", 0, "1", False)]
-    results = json.loads(printed)["results"]
-    return [Result(**result | {"name": f"{name}: {result['name']}"}) for result in results]
+    return [replace(result, name=f"{name}: {result.name}") for result in apart.run(name, size)]
 
 
 def show(results):
@@ -68,7 +72,9 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"{', '.join(unknown)} is not one of {', '.join(BENCHMARKS)}")
-    names = options.names or list(BENCHMARKS)
+    names = options.names or [
+        name for name in BENCHMARKS if name != "backlog"
+    ]  # slow-morning runs it
     run = run_here if len(names) == 1 else run_apart
     results = [result for name in names for result in run(name, options.size)]
     if options.json:

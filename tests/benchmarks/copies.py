@@ -1,6 +1,7 @@
 """Makes a crowd from one real subscriber: signing so many up would take hours."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import date, datetime
 
@@ -55,22 +56,28 @@ class Copier:
         for model, rows in self._originals.items():
             highest = model.objects.order_by("pk").last().pk if rows else 0
             first |= {row: highest + n * times - self._made for n, row in enumerate(rows)}
-        with connection.cursor() as cursor:
-            cursor.execute("SET session_replication_role = replica")  # copies need no checking
-            for row in first:
-                fields = [field for field in row._meta.concrete_fields if not field.generated]
-                values = [columns.get(f.name) or _value(row, f, first, days) for f in fields]
-                table, key = row._meta.db_table, row._meta.pk.column
-                cursor.execute(
-                    f"INSERT INTO {table} ({', '.join(_quoted(f.column) for f in fields)}) "
-                    f"SELECT {', '.join(values)} FROM {table} AS original, LATERAL ("
-                    f"  SELECT n, {TAG} AS tag"
-                    f"  FROM generate_series({self._made + 1}, {self._made + times}::bigint) AS n"
-                    f") AS copies WHERE original.{key} = {row.pk};"
-                    f"SELECT setval(pg_get_serial_sequence('{table}', '{key}'), max({key})) "
-                    f"FROM {table}"
-                )
-            cursor.execute("RESET session_replication_role")
+
+        def fill(model):
+            fields = [field for field in model._meta.concrete_fields if not field.generated]
+            table, key = model._meta.db_table, model._meta.pk.column
+            with connection.cursor() as cursor:
+                cursor.execute("SET session_replication_role = replica")  # copies need no checking
+                for row in self._originals[model]:
+                    values = [columns.get(f.name) or _value(row, f, first, days) for f in fields]
+                    cursor.execute(
+                        f"INSERT INTO {table} ({', '.join(_quoted(f.column) for f in fields)}) "
+                        f"SELECT {', '.join(values)} FROM {table} AS original, LATERAL ("
+                        f"  SELECT n, {TAG} AS tag FROM generate_series({numbers}::bigint) AS n"
+                        f") AS copies WHERE original.{key} = {row.pk};"
+                        f"SELECT setval(pg_get_serial_sequence('{table}', '{key}'), max({key})) "
+                        f"FROM {table}"
+                    )
+                cursor.execute("RESET session_replication_role")
+            connection.close()
+
+        numbers = f"{self._made + 1}, {self._made + times}"
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(fill, self._originals))
         self._made += times
 
 

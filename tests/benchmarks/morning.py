@@ -33,6 +33,7 @@ class Morning:
     def __init__(self, stack, renewals):
         """Leaves the shop an hour before they fall due, with a worker that has just started."""
         self.stack, self.renewals = stack, renewals
+        stack.crash("worker")
         self.sandbox = Sandbox(settings.PROVIDER_API_BASE)
         shop = ShopDriver(self.sandbox)
         shop.jump_to(shop.today() + timedelta(days=1))
@@ -43,7 +44,6 @@ class Morning:
             run_until_idle()
 
         print(f"Copying a subscriber {renewals:,} times...", file=sys.stderr)
-        stack.crash("worker")
         models = (Customer, Card, Subscription, Item, mirrored.Customer, mirrored.PaymentMethod)
         copies.Copier(*(model.objects.all() for model in models)).copy(renewals - 1)
         card = self.original.card

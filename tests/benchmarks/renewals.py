@@ -6,6 +6,7 @@ from math import ceil
 from config.demo.gameday import cast
 from config.demo.gameday.traffic import Traffic
 from subscriptions.models import Grind
+from tests.benchmarks import apart, baseline
 from tests.benchmarks.morning import Morning
 from tests.benchmarks.result import Result
 
@@ -21,10 +22,6 @@ def at_the_default_limit(stack, size):
     return [
         Result.at_most("seconds from the first call to the last payment", morning.seconds, 70),
         Result.at_most("connections of the renewals cluster", morning.connections, 10),
-        *(
-            Result.noted(f"{name} CPU for a renewal, in ms", ms)
-            for name, ms in morning.cpu_ms.items()
-        ),
         *morning.soundness(),
     ]
 
@@ -34,7 +31,28 @@ def at_400_ms(stack, size):
 
 
 def at_3800_ms(stack, size):
-    return _with_a_busy_portal(Morning(stack, size), SLOW)
+    stack.crash("worker")
+    tenth = apart.run("backlog", size // 10)[0]
+    morning = Morning(stack, size)
+    results = _with_a_busy_portal(morning, SLOW)
+    stack.crash("worker")
+    rate, megabytes = baseline.sample(morning.sandbox, SLOW, stack.folder.logs)
+    return [
+        *results,
+        Result.noted("worker memory with a tenth of the backlog, in MB", tenth.value),
+        Result.at_most("times that memory", morning.megabytes / tenth.value, 1.2),
+        Result.noted("the baseline's renewals a second", rate),
+        Result.at_least("times the baseline's rate", morning.rate / rate, 10),
+        Result.noted("the baseline's memory, in MB", megabytes),
+        Result.under("times the baseline's memory", morning.megabytes / megabytes, 1),
+    ]
+
+
+def weigh(stack, size):
+    morning = Morning(stack, size)
+    morning.begin(SLOW)
+    morning.finish()
+    return [Result.noted("worker memory, in MB", morning.megabytes)]
 
 
 def _with_a_busy_portal(morning, latency):

@@ -27,7 +27,7 @@ SHOP = {"home", "checkout-choose", "checkout-review", "signup-return", "sign-in"
 LINKS = {"pay-link", "pay-return", "card-link", "card-link-return", "skip-link"}
 GIFTS = {"gift"}
 # Files, redirects, and what only machines call.
-NOT_PAGES = {"theme", "logo", "checkout", "checkout-another", "sign-out", "healthz"}
+NOT_PAGES = {"theme", "logo", "checkout", "checkout-another", "sign-out"}
 
 
 class Inspector:

@@ -18,7 +18,8 @@ class Controls(HTMLParser):
 
     def press(self, label: str) -> tuple[str, str, dict[str, str]]:
         """The method, action and values that the first button with this label sends."""
-        button = next(b for b in self.buttons if label in b["text"])
+        if (button := next((b for b in self.buttons if label in b["text"]), None)) is None:
+            raise LookupError(f"No button says {label}: {[b['text'] for b in self.buttons]}")
         named = (f for f in self.forms if f.get("id") == button.get("form"))
         form = next(named) if "form" in button else button["within"]
         pressed = {button["name"]: button["value"]} if "name" in button else {}

@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
+from django.urls import reverse
 
 from config import connection_limits
 from config.garbage import collect_less
@@ -23,5 +24,6 @@ class Command(BaseCommand):
                 ready_file.touch()
 
         connection_limits.refuse_unless_budgets_fit()
+        reverse("home")  # imports the views that mail links to, once for all processes
         collect_less()
         Supervisor([*JOBS.values(), ALERTS], on_ready=announce).run()

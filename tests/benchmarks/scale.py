@@ -1,0 +1,141 @@
+"""Finding work, and the pages that people use most, in a shop and in one ten times its size."""
+
+import sys
+import time
+from datetime import timedelta
+from statistics import median
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.test import Client
+
+from billing import models as billing
+from billing.ops import leases
+from billing.ops.audit import SYSTEM
+from billing.ops.models import AuditEntry, User
+from billing.sandbox.control import Sandbox
+from config.demo.folder import OWNER_EMAIL
+from config.demo.gameday.browser import Browser, Request
+from config.jobs import JOBS
+from fulfillment import progress
+from fulfillment.models import Shipment, ShipmentLine
+from subscriptions import accounts, renewals
+from subscriptions.models import Cycle, Item, Signup, Subscription
+from subscriptions.monitoring import readings
+from tests.benchmarks import copies
+from tests.benchmarks.result import Result
+from tests.shop import ShopDriver
+
+REPEATS = 21
+# As for any database of 15 GB. The rest only shortens the copying.
+SERVER = {"shared_buffers": "2GB", "max_wal_size": "8GB", "full_page_writes": "off"}
+LISTS = (
+    *("billing/customer", "subscriptions/subscription", "billing/invoice", "billing/attempt"),
+    *("fulfillment/shipment", "billing/ledgerentry", "subscriptions/signup", "ops/auditentry"),
+)
+SPREAD = {
+    "postcode": "lpad((n % 49999 + 10000)::text, 5, '0')",
+    "last4": "lpad((n % 10000)::text, 4, '0')",
+}
+
+
+def measure(stack, size):
+    stack.crash("worker")
+    with connection.cursor() as cursor:
+        for name, value in SERVER.items():
+            cursor.execute(f"ALTER SYSTEM SET {name} = '{value}'")
+    connection.close()
+    stack.crash("postgres")
+    stack.restart("postgres")
+    shop = ShopDriver(Sandbox(settings.PROVIDER_API_BASE))
+    copier, timings = _one_subscriber(shop), []
+    for more in (size // 10 - 1, size - size // 10):
+        print(f"Copying a subscriber with three invoices {more:,} times...", file=sys.stderr)
+        copier.copy(more, days=31, **SPREAD)
+        copies.settle_down()
+        shop.jump(minutes=3)
+        shop.run("provider")
+        timings.append({name: _milliseconds(act) for name, act in _actions(stack)})
+    small, large = timings
+    results = []
+    for name, took in large.items():
+        results += [
+            Result.under(f"{name}, in ms", took, 300),
+            Result.at_most(f"  times the {small[name]:.1f} ms at a tenth", took / small[name], 1.5),
+        ]
+    return results
+
+
+def _one_subscriber(shop):
+    """Its third box has shipped. With the copies spread over a month, a few days' are due."""
+    shop.jump_to(shop.today() + timedelta(days=1))
+    original = copies.subscriber(shop.sandbox)
+    shop.renew(original, times=2)
+    shop.catch_up(days=5)
+    for parcel in Shipment.objects.all():
+        progress.mark_shipped(shipment_id=parcel.pk, actor=SYSTEM, carrier="", tracking_number="")
+    shop.run_until_idle()
+    whole = (
+        *(billing.Customer, billing.Card, Signup, Subscription, Item, Cycle, billing.Invoice),
+        *(billing.InvoiceLine, billing.InvoiceTax, billing.Attempt, Shipment, ShipmentLine),
+    )
+    return copies.Copier(
+        *(model.objects.all() for model in whole),
+        billing.LedgerEntry.objects.filter(kind="payment"),
+        billing.LedgerLine.objects.filter(entry__kind="payment"),
+        AuditEntry.objects.filter(subject=original.public_id),
+    )
+
+
+def _actions(stack):
+    newest = Subscription.objects.select_related("customer").order_by("pk").last()
+    invoice = newest.cycles.last().invoice
+    customer = _pages(stack, accounts.user_for(newest.customer))
+    owner = _pages(stack, User.objects.get(email=OWNER_EMAIL))
+    yield "claiming 100 renewals", _claim
+    yield "asking every job for work", lambda: [job.waiting() for job in JOBS.values()]
+    yield "the readings for alerts", readings.read
+    for name, path in {"account": "", "invoices": "invoices/", "parcels": "parcels/"}.items():
+        yield f"portal: {name}", customer(f"/account/{path}")
+    for name, words in {
+        "email": newest.customer.email,
+        "name": newest.name,
+        "postcode": newest.postcode,
+        "last four": newest.card.last4,
+        "invoice": invoice.number,
+        "Stripe id": invoice.attempts.get().stripe_charge_id,
+    }.items():
+        yield f"search: {name}", owner("/admin/billing/customer/", q=words)
+    yield "admin: a customer", owner(f"/admin/billing/customer/{newest.customer.public_id}/change/")
+    yield "admin: dashboard", owner("/admin/")
+    for path in LISTS:
+        yield f"admin list: {path.partition('/')[2]}", owner(f"/admin/{path}/")
+
+
+def _claim():
+    with transaction.atomic():
+        assert len(leases.claim(renewals.claimable(), 100)) == 100
+        transaction.set_rollback(True)
+
+
+def _pages(stack, user):
+    client = Client()
+    client.force_login(user)
+    browser = Browser(stack.url, [], {name: c.value for name, c in client.cookies.items()})
+
+    def fetch(path, **values):
+        reply = browser.send(Request(path, values=values), "portal")
+        if reply.status == 302 and values:  # a search with one result goes straight to it
+            return fetch(reply.location)
+        assert reply.status == 200, f"{path} answered {reply.status}"
+
+    return lambda path, **values: lambda: fetch(path, **values)
+
+
+def _milliseconds(act):
+    times = []
+    for _ in range(REPEATS):
+        began = time.perf_counter()
+        act()
+        times.append(time.perf_counter() - began)
+    return median(times) * 1000
