@@ -1,9 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTHON314 ?= python3.14
+SEAHAVEN := $(VENV)/seahaven
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test bench lint format postgres
+.PHONY: demo test bench contract-seahaven contract-stripe check-wheel check-git lint format postgres
 
 # make demo PORT=8001 SUBSCRIBERS=200
 demo: $(VENV)/.installed postgres
@@ -15,6 +17,16 @@ test: $(VENV)/.installed-dev postgres
 
 bench: $(VENV)/.installed-dev postgres
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+contract-seahaven: $(VENV)/.installed-dev postgres $(SEAHAVEN)/.installed
+	$(BIN)/pytest tests/contract -rs --provider seahaven --seahaven-python $(SEAHAVEN)/bin/python $(ARGS)
+
+# STRIPE_TEST_KEY=sk_test_... make contract-stripe
+contract-stripe: $(VENV)/.installed-dev postgres
+	$(BIN)/pytest tests/contract --provider stripe $(ARGS)
+
+check-wheel check-git: check-%: $(VENV)/.installed
+	$(BIN)/python -m tests.installed $*
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -43,4 +55,10 @@ $(VENV)/.installed: requirements.txt pyproject.toml
 $(VENV)/.installed-dev: $(VENV)/.installed requirements-dev.txt
 	@echo "Installing test and lint tools into $(VENV)..."
 	@$(PIP) --requirement requirements-dev.txt
+	@touch $@
+
+$(SEAHAVEN)/.installed:
+	@command -v $(PYTHON314) >/dev/null || { echo "Seahaven needs Python 3.14. Name one with PYTHON314=..."; exit 1; }
+	@$(PYTHON314) -m venv $(SEAHAVEN)
+	@$(SEAHAVEN)/bin/pip install --quiet --disable-pip-version-check 'seahaven-stripe-world[http]==0.3.0'
 	@touch $@

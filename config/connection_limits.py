@@ -24,22 +24,28 @@ log = structlog.get_logger(__name__)
 
 def refuse_unless_budgets_fit() -> None:
     try:
-        limits = _limits()
+        if problem := shortfall():
+            refuse_to_start(problem)
     except psycopg.OperationalError as error:
         # Both servers wait for a database that is away, and have to come back by themselves.
         log.warning("budgets_not_checked", error=str(error))
-        return
+
+
+def shortfall() -> str:
+    """What is wrong and how to mend it, or nothing."""
     budgets = settings.CONNECTION_BUDGETS
     needed = sum(budget.total for budget in budgets.values())
-    if exceeded := [f"{limit} allows {most}" for limit, most in limits.items() if most < needed]:
-        shares = "".join(f"\n      {role}: {_sum_of(budget)}" for role, budget in budgets.items())
-        refuse_to_start(
-            f"The connection budgets add up to {needed}, but {', and '.join(exceeded)}.{shares}\n"
-            "    Raise that limit, or lower NEXTBAG_WEB_POOL, NEXTBAG_WEB_PROCESSES, "
-            "NEXTBAG_RENEWALS_POOL,\n    NEXTBAG_GENERAL_POOL, NEXTBAG_GENERAL_WORKERS or "
-            "NEXTBAG_COMMAND_POOL, or run fewer hosts\n    (NEXTBAG_WEB_HOSTS, "
-            "NEXTBAG_WORKER_HOSTS). See docs/deploying.md."
-        )
+    exceeded = [f"{limit} allows {most}" for limit, most in _limits().items() if most < needed]
+    if not exceeded:
+        return ""
+    shares = "".join(f"\n      {role}: {_sum_of(budget)}" for role, budget in budgets.items())
+    return (
+        f"The connection budgets add up to {needed}, but {', and '.join(exceeded)}.{shares}\n"
+        "    Raise that limit, or lower NEXTBAG_WEB_POOL, NEXTBAG_WEB_PROCESSES, "
+        "NEXTBAG_RENEWALS_POOL,\n    NEXTBAG_GENERAL_POOL, NEXTBAG_GENERAL_WORKERS or "
+        "NEXTBAG_COMMAND_POOL, or run fewer hosts\n    (NEXTBAG_WEB_HOSTS, "
+        "NEXTBAG_WORKER_HOSTS). See docs/deploying.md."
+    )
 
 
 def _limits() -> dict[str, int]:

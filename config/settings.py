@@ -30,6 +30,8 @@ if _site.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    # Whether every subdomain speaks HTTPS is for the owner to say, in the proxy.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # gunicorn speaks plain HTTP, so an https shop has a proxy in front.
 TRUSTED_PROXIES = env.number(
     "NEXTBAG_TRUSTED_PROXIES", int(_site.scheme == "https"), least=0, most=9
@@ -45,6 +47,14 @@ PROVIDER_WEBHOOK_SECRETS = env.items("STRIPE_WEBHOOK_SECRET")
 SANDBOX = PROVIDER_KEY.startswith(SANDBOX_KEY_PREFIX)
 if SANDBOX and not env.text("STRIPE_API_BASE"):
     env.problems.append("STRIPE_API_BASE is not set: a sandbox key needs the sandbox's address")
+
+LIVE = PROVIDER_KEY.startswith(("sk_live_", "rk_live_"))
+if LIVE and DEBUG:
+    env.problems.append("NEXTBAG_DEBUG must be off with a live key: its pages show settings")
+if LIVE and PROVIDER_API_BASE and not PROVIDER_API_BASE.startswith("https://"):
+    env.problems.append(
+        "STRIPE_API_BASE must be unset, or https://, with a live key: it names a sandbox"
+    )
 
 _stripe_test_mode = PROVIDER_KEY.startswith(("sk_test_", "rk_test_")) and not SANDBOX
 PROVIDER_TIMEOUT = env.number("NEXTBAG_PROVIDER_TIMEOUT", 20)

@@ -10,6 +10,7 @@ from billing.gateway.checkouts import (
     expire_checkout,
     read_checkout,
 )
+from billing.gateway.endpoints import API_VERSION, list_endpoints
 from billing.gateway.intents import (
     cancel_intent,
     confirm_intent,
@@ -21,7 +22,13 @@ from billing.gateway.intents import (
 from billing.gateway.leftovers import list_intents, list_open_checkouts
 from billing.gateway.limiter import customer_waiting
 from billing.gateway.payloads import card_from, event_from, failure_of, outcome_from, refund_from
-from billing.gateway.records import list_events, list_payments, read_charge, read_payment
+from billing.gateway.records import (
+    EVENT_TYPES,
+    list_events,
+    list_payments,
+    read_charge,
+    read_payment,
+)
 from billing.gateway.returns import create_refund, list_refunds, read_dispute, refund_params
 from billing.gateway.saved_cards import read_saved_card
 from billing.gateway.signatures import BadWebhookError, verified_event
@@ -34,6 +41,7 @@ from billing.gateway.values import (
     CheckoutOutcome,
     Declined,
     DisputeRecord,
+    Endpoint,
     Event,
     IntentRecord,
     Movement,
@@ -51,6 +59,8 @@ from billing.gateway.values import (
 )
 
 __all__ = [
+    "API_VERSION",
+    "EVENT_TYPES",
     "BadWebhookError",
     "Canceled",
     "CardDetails",
@@ -60,6 +70,7 @@ __all__ = [
     "CheckoutOutcome",
     "Declined",
     "DisputeRecord",
+    "Endpoint",
     "Event",
     "IntentRecord",
     "Movement",
@@ -86,6 +97,7 @@ __all__ = [
     "expire_checkout",
     "failure_of",
     "intent_params",
+    "list_endpoints",
     "list_events",
     "list_intents",
     "list_open_checkouts",

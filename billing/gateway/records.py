@@ -50,7 +50,9 @@ def list_payments(
 ) -> Page[PaymentRecord] | Unknown:
     params = paged(after, expand=["data.latest_charge"])
     if between:
-        params["created"] = {"gte": int(between[0].timestamp()), "lte": int(between[1].timestamp())}
+        first, last = (int(instant.timestamp()) for instant in between)
+        # Not `lte`, which leaves the last second out wherever fractions of one are compared.
+        params["created"] = {"gte": first, "lt": last + 1}
     page = call("intent.list", lambda api: api.v1.payment_intents.list(params))
     if isinstance(page, Unknown):
         return page

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stripe import params as sdk
 from stripe.params import checkout as sdk_checkout
 
-from billing.sandbox import checkout, customers, intents, reading, refunds
+from billing.sandbox import checkout, customers, endpoints, intents, reading, refunds
 from billing.sandbox.account import Account
 from billing.sandbox.store import Json
 
@@ -67,6 +67,7 @@ REFUNDS = Resource("refunds", "refund", "/v1/refunds")
 DISPUTES = Resource("disputes", "dispute", "/v1/disputes")
 PAYOUTS = Resource("payouts", "payout", "/v1/payouts")
 EVENTS = Resource("events", "event", "/v1/events")
+ENDPOINTS = Resource("webhook_endpoints", endpoints.KIND, endpoints.PATH)
 
 ROUTES = (
     INTENTS.create(sdk.PaymentIntentCreateParams, intents.create),
@@ -100,6 +101,8 @@ ROUTES = (
     PAYOUTS.list(sdk.PayoutListParams),
     EVENTS.retrieve(sdk.EventRetrieveParams),
     EVENTS.list(sdk.EventListParams),
+    ENDPOINTS.create(sdk.WebhookEndpointCreateParams, endpoints.create),
+    replace(ENDPOINTS.list(sdk.WebhookEndpointListParams), handler=endpoints.page),
 )
 OPERATIONS = frozenset(route.operation for route in ROUTES)
 _PATTERNS = [(route, re.compile(route.path.replace(":id", "([^/]+)"))) for route in ROUTES]

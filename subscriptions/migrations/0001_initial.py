@@ -1605,6 +1605,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="subscription",
+            index=models.Index(fields=["state"], name="subscription_state"),
+        ),
+        migrations.AddIndex(
+            model_name="subscription",
             index=models.Index(
                 condition=models.Q(("hold", "error")), fields=["id"], name="subscription_set_aside"
             ),

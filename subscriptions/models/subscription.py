@@ -176,6 +176,7 @@ class Subscription(Agreement, Leased):
                 condition=Q(state="canceled_pending"),
                 name="subscription_ending",
             ),
+            models.Index(fields=["state"], name="subscription_state"),
             models.Index(fields=["id"], condition=Q(hold="error"), name="subscription_set_aside"),
             models.Index(fields=["id"], condition=Q(hold="returned"), name="subscription_returned"),
             GinIndex(Words("name"), name="subscription_name_words"),

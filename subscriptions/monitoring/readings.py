@@ -105,7 +105,7 @@ def read() -> Readings:
         pools=_pools(),
         workers=heartbeats.workers(),
         checkouts=_checkouts(now),
-        webhooks=_webhooks(now),
+        webhooks=webhooks(now),
         late_mail=late_mail.exclude(not_before__gte=late).count(),
         concerns={concern.name: concern.rows.count() for concern in concerns()},
         renewals_percent=shop.renewals_percent,
@@ -156,7 +156,7 @@ def _checkouts(now: datetime) -> Share:
     return Share(**recent.aggregate(failed=Count("id", filter=unopened), total=Count("id")))
 
 
-def _webhooks(now: datetime) -> Share:
+def webhooks(now: datetime) -> Share:
     # Events from before the rules first ran, such as a demo's history, had nowhere to be sent.
     since = AlertWatch.objects.values_list("steady_since", flat=True).first() or now
     latest = EventReceipt.objects.order_by("-id")[:LATEST_EVENTS]

@@ -31,7 +31,7 @@ PROCESSES = ("worker", "web", "postgres", "sandbox")
 
 class Morning:
     def __init__(self, stack, renewals):
-        """Leaves the shop an hour before they fall due, with a worker that has just started."""
+        """Leaves the shop just before they fall due, with a worker that has just started."""
         self.stack, self.renewals = stack, renewals
         stack.crash("worker")
         self.sandbox = Sandbox(settings.PROVIDER_API_BASE)
@@ -39,7 +39,7 @@ class Morning:
         shop.jump_to(shop.today() + timedelta(days=1))
         self.original = copies.subscriber(self.sandbox)
         self.due_at = shop.settings.renewals_begin_at(self.original.renews_on)
-        for before in (timedelta(days=7), timedelta(hours=1)):
+        for before in (timedelta(days=7), timedelta(minutes=12)):
             set_clock(self.due_at - before)
             run_until_idle()
 

@@ -12,7 +12,7 @@ from tests.benchmarks.result import Result
 
 SLOW, USUAL = 3.8, 0.4
 VISITORS = 40
-WARM_UP_SECONDS, IDLE_SECONDS = 5, 30
+WARM_UP_SECONDS, IDLE_SECONDS = 5, 60
 
 
 def at_the_default_limit(stack, size):

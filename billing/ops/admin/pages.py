@@ -23,6 +23,7 @@ from billing.ops.admin.actions import Action
 from billing.ops.admin.columns import admin_url, list_url, page_url, url_of_id
 from billing.ops.admin.filters import SetAsideFilter
 from billing.ops.admin.forms import PLAIN_INPUTS
+from billing.ops.admin.paging import CountingAhead
 from billing.ops.admin.panels import Panel
 
 NUMBER = re.compile(r"([A-Z]{3})[- ]?([0-9]{1,18})")
@@ -107,6 +108,13 @@ class RecordPage(Page):
     # Fields that hold secrets, which a filter in the address would otherwise let one guess.
     concealed: Sequence[str] = ()
     shows_history = True
+    show_full_result_count = False
+
+    def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *_: Any) -> Any:  # type: ignore[override]
+        paginator = CountingAhead(queryset, per_page)
+        if re.fullmatch(r"[0-9]{1,9}", page := request.GET.get("p", "")):
+            paginator.wanted = int(page)
+        return paginator
 
     def heading(self, row: Any) -> str:
         return str(row)
