@@ -36,7 +36,7 @@ RETURNING extract(epoch FROM free_at - clock_timestamp())::float8 - $2
 """
 QUEUED = """
 SELECT extract(epoch FROM greatest(max(free_at), now()) - now())::float8 FROM billing_ratebucket
-WHERE name IN ('worker:intent.create', 'worker:intent.confirm')
+WHERE name IN ('worker:intent.create', 'worker:intent.confirm', 'worker:*')
 """
 
 _lane: ContextVar[str] = ContextVar("lane", default="worker")

@@ -42,6 +42,8 @@ def run(sql: str, *values: Any) -> list[Any]:
             cursor = cursors[sql] = psycopg.RawCursor(database.connection)
         cursor.adapters.register_loader(INSTANT, QUICK_LOADER)
     database._prepare_cursor(cursor).execute(sql, values)
+    if database.queries_logged:  # a prepared cursor does not tell Django what it ran
+        database.queries_log[-1]["sql"] = sql
     return list(cursor.fetchall()) if cursor.pgresult.nfields else []
 
 

@@ -14,6 +14,7 @@ from billing.ops import spreadsheets
 from billing.ops.models import Shop
 from fulfillment import shipments
 from subscriptions import discounts, gifts
+from subscriptions.imports.going_live import GIFT_SCOPE
 from subscriptions.imports.layouts import OWN
 from subscriptions.models import Gift, Item, Selection, Subscription
 from subscriptions.orders import GiftOrder
@@ -52,6 +53,11 @@ def _gift(order: GiftOrder) -> dict[str, Any]:
     }
 
 
+def _id_of(gift: Gift) -> str:
+    """The same in every export, so that no later one is taken for another gift."""
+    return gift.signup.key if gift.signup.scope == GIFT_SCOPE else gift.signup.reserved_id
+
+
 def _unredeemed_gifts(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
     """Each is a row of its buyer's."""
     waiting = Gift.objects.filter(subscription=None, invoice__isnull=False)
@@ -66,7 +72,7 @@ def _unredeemed_gifts(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]
         row = vars(signup.address) | _gift(order)
         row |= {
             "email": buyer.email,
-            "old_id": signup.reserved_id,
+            "old_id": _id_of(gift),
             "cadence": str(signup.interval),
             "status": Subscription.State.CANCELED_PENDING,
             "currency": shop.currency,
@@ -85,6 +91,7 @@ def _subscriptions(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
     everyone = (
         Subscription.objects.filter(customer__erased_at=None)
         .select_related("customer", "card", "shipping_method", "arrival", "open_invoice__cycle")
+        .select_related("gift__signup")
         .prefetch_related(items)
         .order_by("pk")
     )
@@ -122,6 +129,7 @@ def _subscriptions(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
 
 def _subscription(shop: Shop, each: Subscription, boxes: list[list[list[Any]]]) -> dict[str, Any]:
     arrival, card = getattr(each, "arrival", None), each.card
+    gift = getattr(each, "gift", None)
     waits = arrival if arrival and not arrival.live_at else None
     owed = waits.boxes_owed if waits else len(boxes)
     contents = waits.owed_contents if waits else boxes and boxes[0]
@@ -139,7 +147,7 @@ def _subscription(shop: Shop, each: Subscription, boxes: list[list[list[Any]]]) 
         gives = str(money.to_major(each.discount_amount, shop.currency))
     return vars(each.address) | {
         "email": each.customer.email,
-        "old_id": arrival.old_id if arrival and arrival.old_id else each.public_id,
+        "old_id": _id_of(gift) if gift else (arrival and arrival.old_id) or each.public_id,
         "cadence": str(each.interval),
         "next_renewal": day,
         "status": status,

@@ -34,6 +34,8 @@ from subscriptions.quotes import Quote
 
 State = Subscription.State
 A_TURN = 100
+# Of an imported gift's signup, whose key is the id that the gift came with.
+GIFT_SCOPE = "import"
 
 
 def waiting() -> QuerySet[Arrival]:
@@ -190,12 +192,17 @@ def _paid_before(
 
 
 def _give(shop: Shop, arrival: Arrival, placeholder: Subscription, actor: Actor) -> None:
-    """From here on it is like a gift that was bought in this shop."""
+    """From here on it is like a gift that was bought in this shop, unless staff have ended it."""
+    Arrival.objects.filter(pk=arrival.pk).update(gift={"email": ""})
+    if placeholder.ending == Subscription.Ending.STAFF:
+        lifecycle.expire(shop, placeholder, actor, "It was ended before it went live.")
+        placeholder.save()
+        return
     buyer, quote = placeholder.customer, _paid_before(shop, placeholder, arrival.boxes_owed, [])
     items = quotes.items_of(placeholder)
     signup = Signup.objects.create(
-        scope="import",
-        key=placeholder.public_id,
+        scope=GIFT_SCOPE,
+        key=arrival.old_id or placeholder.public_id,
         email=buyer.email,
         bill=quote.bill.to_json(),
         boxes=quote.boxes_json(),
@@ -206,7 +213,6 @@ def _give(shop: Shop, arrival: Arrival, placeholder: Subscription, actor: Actor)
         Item.objects.filter(pk=item.pk).update(public_id=ids.new_id("item"))
     gift = gifts.order(shop, signup, GiftOrder(**arrival.gift))
     invoices.mark_paid(shop, gifts.bill(shop, gift, buyer, card=None))
-    Arrival.objects.filter(pk=arrival.pk).update(gift={"became": gift.public_id})
     lifecycle.expire(shop, placeholder, actor, f"It kept the place of {gift}.")
     placeholder.save()
 

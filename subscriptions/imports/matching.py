@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from django.db.models import Q
+from django.db.models.fields.json import KT
 
 from subscriptions.imports.entries import Entry, Fault, State
 from subscriptions.models import Arrival, Signup, Subscription
@@ -22,6 +23,8 @@ class Earlier(NamedTuple):
     # It is live, or staff have ended it, so no file changes it any more.
     ours: bool
     ended: bool
+    # Of a gift that came unredeemed. A later file has it under this address, once it is redeemed.
+    recipient: str | None
 
 
 @dataclass
@@ -41,6 +44,7 @@ def _earlier() -> list[Earlier]:
         | Q(subscription__ending=Subscription.Ending.STAFF)
         | Q(subscription__customer__erased_at__isnull=False),
         ended=Q(subscription__state=State.EXPIRED),
+        recipient=KT("gift__email"),
     )
     names = ["pk", "subscription", f"{of}public_id", f"{of}customer__email", *Earlier._fields[4:]]
     return [Earlier(*row) for row in rows.order_by("pk").values_list(*names).iterator(5000)]
@@ -72,6 +76,10 @@ def match(entries: list[Entry], id_column: str) -> Match:
         before = pairs.get(entry.row)
         if before is None:
             (found.unchanged if entry.old_id in born_here else found.new).append(entry)
+        elif before.recipient is not None and before.ours:
+            found.unchanged.append(entry)
+        elif before.recipient == entry.email != before.email:
+            found.changed.append((entry, before))
         elif before.email != entry.email and before.mailbox != entry.mailbox:
             words = (
                 f"This id was imported for {before.email}. If that is the same person, change "

@@ -62,8 +62,13 @@ def _create(today: date, entries: list[Entry], actor: Actor) -> None:
 
 def _update(today: date, pairs: list[tuple[Entry, Earlier]], actor: Actor) -> None:
     entries = [entry for entry, _ in pairs]
-    cards = _cards(entries, _customers(entries))
-    rows = [_columns(today, entry, cards) | {"id": old.subscription_id} for entry, old in pairs]
+    customers = _customers(entries)
+    cards = _cards(entries, customers)
+    rows = [
+        _columns(today, entry, cards)
+        | {"id": old.subscription_id, "customer_id": customers[entry.email]}
+        for entry, old in pairs
+    ]
     bulk.update(Subscription, rows)
     Item.objects.filter(subscription__in=[old.subscription_id for _, old in pairs]).delete()
     bulk.insert(Item, [item for entry, old in pairs for item in _items(entry, old.subscription_id)])

@@ -86,7 +86,7 @@ class Arrival(models.Model):
     owed_contents = models.JSONField(default=list)
     credit = models.PositiveBigIntegerField(default=0)
     # If the subscription only keeps the place of a gift: its `orders.GiftOrder`, and once that is
-    # live, the gift's id alone.
+    # live, only an empty email.
     gift = models.JSONField(default=dict)
     move = models.ForeignKey(Move, models.SET_NULL, null=True, blank=True, related_name="arrivals")
     # Whether its date had passed when the owner took its group live, and so was shown to them.

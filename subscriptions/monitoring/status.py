@@ -37,7 +37,7 @@ class Status:
 
 def status() -> Status:
     shop, now = Shop.load(), readings.read()
-    by_state = dict(Subscription.objects.values_list("state").annotate(Count("*")))
+    by_state = dict(Subscription.objects.values_list("state").annotate(count=Count("*")))
     return Status(
         now=now.now.astimezone(shop.zone).isoformat(timespec="seconds"),
         subscriptions={state: by_state.get(state, 0) for state in Subscription.State.values},

@@ -87,7 +87,7 @@ def _adopt_signup(shop: Shop, payment: ForgottenPayment) -> Invoice:
 def _reopen_gift(shop: Shop, payment: ForgottenPayment, gift: Gift, card: Card) -> Invoice:
     if Bill.from_json(gift.signup.bill).total != payment.amount:
         raise LookupError("The gift's price has changed since the backup was made.")
-    invoice = _settle(shop, payment, gifts.bill(shop, gift, card), card)
+    invoice = _settle(shop, payment, gifts.bill(shop, gift, card.customer, card=card), card)
     if gift.send_on <= shop.today():
         invoice.shipments.update(problem=Shipment.Problem.MAY_HAVE_SHIPPED)
     return invoice

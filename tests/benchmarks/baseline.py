@@ -10,7 +10,6 @@ import time
 import stripe
 from django.conf import settings
 from django.db import transaction
-from django_q.brokers import get_broker
 from django_q.tasks import async_task
 
 from config.processes import Child, wait_until
@@ -44,7 +43,7 @@ def sample(sandbox, latency, logs):
     sandbox.set_rate_limits(100, 25)
     sandbox.set_latency(latency)
     for pk in Subscription.objects.order_by("pk").values_list("pk", flat=True)[:TASKS]:
-        async_task(f"{__name__}.renew", pk, cluster="baseline", broker=get_broker("baseline"))
+        async_task(f"{__name__}.renew", pk)
     began_at = time.time()
 
     def calls():

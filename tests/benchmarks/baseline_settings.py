@@ -5,4 +5,4 @@ from config.settings import DATABASES
 
 del DATABASES["default"]["OPTIONS"]["pool"]
 DATABASES["default"]["CONN_MAX_AGE"] = None
-Q_CLUSTER = {"name": "baseline", "orm": "default", "workers": 8, "timeout": 60, "retry": 120}
+Q_CLUSTER = {"name": "nextbag", "orm": "default", "workers": 8, "timeout": 60, "retry": 120}

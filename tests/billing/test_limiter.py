@@ -6,6 +6,7 @@ import pytest
 from django.db.models.functions import Now
 
 from billing import gateway
+from billing.gateway import limiter
 from billing.models import RateBucket
 from billing.ops import leases
 from tests.shop import at_once
@@ -33,6 +34,15 @@ def test_a_full_queue_of_workers_is_not_joined_and_does_not_hold_up_a_customer(s
     with gateway.customer_waiting():
         gateway.read_intent("pi_any")
     assert len(shop.sandbox.calls()) == 1
+
+
+def test_renewals_are_claimed_only_while_few_calls_wait(shop, settings):
+    settings.PROVIDER_ENDPOINT_RATE = 25
+    assert limiter.room_for_charges() == 30
+
+    RateBucket.objects.create(name="worker:intent.confirm", free_at=leases.from_now(60))
+
+    assert limiter.room_for_charges() == 0
 
 
 def test_backoff_doubles_with_jitter_up_to_a_ceiling():

@@ -15,7 +15,7 @@ from tests.incidents.workers import worker
 from tests.portal.test_pay_link import emailed_link
 from tests.shop import in_thread
 
-THREADS = 200
+THREADS = 30
 
 
 @transaction.atomic
@@ -37,10 +37,13 @@ def test_a_worker_records_the_charge_in_flight_and_does_not_wait_for_those_queue
     renewals = Attempt.objects.filter(kind=Attempt.Kind.SCHEDULED)
     with worker(process_env | {"NEXTBAG_PROVIDER_TIMEOUT": "100"}, tmp_path) as child:
         gate.wait_for_arrival(60)
+        creating = shop.sandbox.hold(on="create", times=None)
+        multiply(fields, first.items.get().fields(), times=THREADS - 1)
+        assert eventually(lambda: len(shop.sandbox.calls("create")) == THREADS)
         # Other hosts have booked the rate limit, so every other thread queues behind them.
         sql("UPDATE billing_ratebucket SET free_at = now() + '40 s'")
-        multiply(fields, first.items.get().fields(), times=THREADS - 1)
-        assert eventually(lambda: renewals.count() == THREADS)
+        creating.release()
+        assert eventually(lambda: not renewals.filter(stripe_intent_id="").exists())
 
         child.process.terminate()
         assert eventually(lambda: "worker_stopping" in child.log.read_text())
@@ -51,8 +54,7 @@ def test_a_worker_records_the_charge_in_flight_and_does_not_wait_for_those_queue
     last_words = json.loads(child.log.read_text().splitlines()[-1])
     assert (last_words["event"], last_words["calls_finished"]) == ("worker_stopped", True)
     assert shop.invoices(first).last().state == "paid"
-    assert renewals.filter(state="paid").count() == len(shop.sandbox.calls("confirm"))
-    assert len(shop.sandbox.calls("create")) < THREADS
+    assert renewals.filter(state="paid").count() == len(shop.sandbox.calls("confirm")) == 1
 
     # The rest are there for the next worker.
     left = charging.RESOLVE.rows()

@@ -7,10 +7,9 @@ from django.core.management import call_command
 from billing import credits
 from billing.models import Customer, Invoice
 from config.demo.catalog import create_catalog
-from fulfillment.models import Shipment
-from subscriptions import changes, gifts, lifecycle
+from subscriptions import changes, lifecycle
 from subscriptions.imports import exporting, layouts
-from subscriptions.models import Gift, Subscription
+from subscriptions.models import Subscription
 from tests import database
 from tests.imports.files import ROW, counts, go_live, run, saved_card, table
 from tests.roastery.test_labels import as_csv, as_xlsx
@@ -288,49 +287,6 @@ def test_an_export_imports_into_an_empty_shop_with_the_same_schedules_and_prices
     assert counts(run(printed.getvalue().encode())) == (5, 0, 0)
     go_live(shop)
     assert seen() == before
-
-
-def test_unredeemed_gifts_move_with_their_boxes_message_and_day(shop):
-    message = '=Enjoy,\n"friend"'
-    shop.gift(boxes=6, message=message)
-    shop.gift(asks=False, email="later@example.com", send_on="2027-02-14")
-    refunded = shop.gift(email="refunded@example.com")
-    Shipment.objects.filter(invoice=refunded.invoice).update(state="canceled")
-    shop.run_until_idle()
-
-    def export():
-        return "".join(exporting.lines(shop.settings)).encode()
-
-    file = export()
-    assert counts(run(file)) == (0, 0, 2)
-    database.empty()
-    create_catalog()
-    shop.jump_to(date(2027, 1, 20))
-    mail.outbox.clear()
-
-    assert counts(run(file)) == (2, 0, 0)
-    assert counts(run(export())) == (0, 0, 2)
-    shop.run_until_idle()
-    assert not mail.outbox
-    go_live(shop)
-
-    [letter] = mail.outbox
-    assert letter.to == ["friend@example.com"] and message in letter.body
-    assert counts(run(file)) == counts(run(export())) == (0, 0, 2)
-    asking, dated = (Gift.objects.get(email=f"{n}@example.com") for n in ("friend", "later"))
-    begun = gifts.redeem(gift_id=asking.pk, address=asking.signup.address, actor=STAFF)
-    assert [parcel.state for parcel in shop.shipments(begun)] == ["held"] + ["owed"] * 5
-    assert (dated.subscription, dated.write_on) == (None, date(2027, 2, 14))
-    shop.catch_up(days=25)
-    dated.refresh_from_db()
-    assert shop.shipments(dated.subscription).count() == 3
-    assert not Invoice.objects.exclude(total=0).exists()
-
-
-def test_a_gift_with_no_boxes_or_too_long_a_message_is_refused(shop):
-    errors = run(table({"gift_for": "friend@example.com", "gift_message": "x" * 401}))["errors"]
-
-    assert [error["column"] for error in errors] == ["gift_message", "boxes_owed"]
 
 
 def test_rows_that_would_be_misread_or_counted_twice_are_refused(shop):

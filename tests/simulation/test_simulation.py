@@ -1,4 +1,4 @@
-"""docs/testing.md says how to run more seeds, and how to add an action."""
+"""docs/contributing.md says how to run more seeds, and how to add an action."""
 
 import logging
 

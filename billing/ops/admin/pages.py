@@ -110,7 +110,7 @@ class RecordPage(Page):
     shows_history = True
     show_full_result_count = False
 
-    def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *_: Any) -> Any:  # type: ignore[override]
+    def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *_: Any) -> Any:
         paginator = CountingAhead(queryset, per_page)
         if re.fullmatch(r"[0-9]{1,9}", page := request.GET.get("p", "")):
             paginator.wanted = int(page)

@@ -21,7 +21,7 @@ class CountingAhead(Paginator):  # type: ignore[type-arg]
     wanted = 1
 
     @cached_property
-    def count(self) -> int:  # type: ignore[override]
+    def count(self) -> int:
         rows: Any = self.object_list
         most = (self.wanted * self.per_page // MOST_COUNTED + 1) * MOST_COUNTED
         found: int = rows.order_by().values("pk")[: most + 1].count()

@@ -34,7 +34,9 @@ def _shipped(reference: str, since: datetime) -> QuerySet[Shipment]:
 
 @Compiled
 def _live_first(customer_id: int) -> QuerySet[Subscription]:
-    rows = Subscription.objects.filter(customer=customer_id).only("public_id")
+    # One that keeps the place of an imported gift is nothing to the gift's buyer.
+    real = Q(arrival=None) | Q(arrival__gift={})
+    rows = Subscription.objects.filter(real, customer=customer_id).only("public_id")
     return rows.alias(
         ended=Q(state=Subscription.State.EXPIRED), owing=Q(state=Subscription.State.PAST_DUE)
     ).order_by("ended", "-owing", "-id")

@@ -1,0 +1,13 @@
+from billing.models import Customer
+from billing.ops import bulk
+
+
+def test_a_long_list_stops_counting_and_its_last_page_can_be_reached(owner_client):
+    bulk.insert(Customer, [{"email": f"{n}@example.com", "name": "Ada"} for n in range(10_060)])
+
+    def page(**query):
+        return owner_client.get("/admin/billing/customer/", query).text
+
+    assert "over 10,000" in page() and "10059@example.com" in page()
+    assert "10060" in page(p=200) and "over 10,000" not in page(p=200)
+    assert ">0@example.com" in page(p=202)
