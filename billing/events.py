@@ -18,7 +18,10 @@ def unprocessed() -> QuerySet[EventReceipt]:
 
 
 _receipt = Compiled(lambda pk: unprocessed().filter(pk=pk))
-_attempt_with = Compiled(lambda intent_id: Attempt.objects.filter(stripe_intent_id=intent_id))
+_attempt_with = Compiled(
+    # The second condition is that of the index, which a prepared plan can use only if it sees it.
+    lambda intent_id: Attempt.objects.filter(stripe_intent_id=intent_id, stripe_intent_id__gt="")
+)
 
 
 def process(receipt_id: int) -> None:

@@ -72,8 +72,9 @@ class AttemptAdmin(WorkPage):
         "stripe_intent_id__exact",
         "stripe_charge_id__exact",
         "card__stripe_id__exact",
-        "decline_code__exact",
     ]
+    indexed_searches = ["decline_code"]
+    customer_path = "invoice__customer"
     search_help_text = "Customer, INV- number or Stripe id"
     numbers = {"INV": "invoice"}
     concealed = ["params"]

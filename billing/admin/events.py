@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from djstripe.models import Event
 
-from billing import mirror, sweep
+from billing import gateway, mirror, sweep
 from billing.models import Attempt, Checkout, EventReceipt, SweepCursor
 from billing.ops.admin.columns import Column, badge, link
 from billing.ops.admin.filters import by_day
@@ -58,6 +58,16 @@ RECEIVED = Column("received", "received_at")
 SOURCE = Column("came by", "source")
 
 
+class TypeFilter(admin.SimpleListFilter):
+    title = parameter_name = "type"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(name, name) for name in sorted(gateway.EVENT_TYPES)]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(type=self.value()) if self.value() else queryset
+
+
 @admin.register(EventReceipt)
 class EventAdmin(WorkPage):
     list_display = [
@@ -67,7 +77,7 @@ class EventAdmin(WorkPage):
         SOURCE,
         RECEIVED,
     ]
-    list_filter = [ProcessedFilter, "source", "type", by_day("received_at", "date")]
+    list_filter = [ProcessedFilter, "source", TypeFilter, by_day("received_at", "date")]
     search_fields = ["stripe_id__exact", "type"]
     search_help_text = "Type, event id or object id"
     ordering = ["-id"]

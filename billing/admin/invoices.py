@@ -160,6 +160,8 @@ class InvoiceAdmin(WorkPage):
         "attempts__stripe_intent_id__exact",
         "attempts__stripe_charge_id__exact",
     ]
+    indexed_searches = ["reference"]
+    customer_path = "customer"
     search_help_text = "Customer, INV-, BOX- or Stripe id"
     numbers = {"INV": "pk"}
     ordering = ["-id"]

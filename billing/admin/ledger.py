@@ -56,7 +56,9 @@ class ListedFilter(admin.SimpleListFilter):
 class LedgerEntryAdmin(RecordPage):
     list_display = [ENTRY, BOOKED, INVOICE, *POSTINGS]
     list_filter = ["kind", "lines__account", ListedFilter, by_day("booked_on", "date")]
-    search_fields = ["source__exact", "invoice__public_id__exact", "invoice__customer__email"]
+    search_fields = ["invoice__public_id__exact", "invoice__customer__email"]
+    indexed_searches = ["source"]
+    customer_path = "invoice__customer"
     search_help_text = "INV- number, customer's email or source id"
     numbers = {"INV": "invoice"}
     ordering = ["-id"]

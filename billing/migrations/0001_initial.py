@@ -1477,6 +1477,16 @@ class Migration(migrations.Migration):
                 condition=models.Q(("state", "open")), fields=["next_try_on"], name="invoice_open"
             ),
         ),
+        migrations.AddIndex(
+            model_name="invoice",
+            index=models.Index(
+                condition=models.Q(("state", "void")), fields=["id"], name="invoice_void"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="invoice",
+            index=models.Index(fields=["issued_at"], name="invoice_issued"),
+        ),
         migrations.AddConstraint(
             model_name="invoice",
             constraint=models.CheckConstraint(
@@ -1612,6 +1622,26 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="attempt",
             index=models.Index(fields=["settled_at"], name="attempt_settled"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(fields=["created_at"], name="attempt_created"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(
+                condition=models.Q(("state", "paid"), _negated=True),
+                fields=["state"],
+                name="attempt_unpaid",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(
+                condition=models.Q(("decline_code", ""), _negated=True),
+                fields=["decline_code"],
+                name="attempt_decline",
+            ),
         ),
         migrations.AddConstraint(
             model_name="attempt",

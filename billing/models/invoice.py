@@ -86,7 +86,10 @@ class Invoice(Addressed, Retried):
 
     class Meta:
         indexes = [
-            models.Index(fields=["next_try_on"], condition=Q(state="open"), name="invoice_open")
+            models.Index(fields=["next_try_on"], condition=Q(state="open"), name="invoice_open"),
+            # For the admin's filters.
+            models.Index(fields=["id"], condition=Q(state="void"), name="invoice_void"),
+            models.Index(fields=["issued_at"], name="invoice_issued"),
         ]
         constraints = [
             models.CheckConstraint(

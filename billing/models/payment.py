@@ -115,6 +115,12 @@ class Attempt(Retried):
         indexes = [
             models.Index(fields=["id"], condition=Q(surplus=True), name="attempt_surplus"),
             models.Index(fields=["settled_at"], name="attempt_settled"),
+            # For the admin's filters and search.
+            models.Index(fields=["created_at"], name="attempt_created"),
+            models.Index(fields=["state"], condition=~Q(state="paid"), name="attempt_unpaid"),
+            models.Index(
+                fields=["decline_code"], condition=~Q(decline_code=""), name="attempt_decline"
+            ),
         ]
         constraints = [
             models.UniqueConstraint(fields=["invoice", "number"], name="attempt_number"),

@@ -141,6 +141,8 @@ class ShipmentAdmin(RecordPage):
         "public_id__exact",
         "reference__exact",
     ]
+    indexed_searches = ["reference"]
+    customer_path = "customer"
     search_help_text = "Name, postcode, BOX-, INV- or tracking"
     numbers = {"BOX": "pk", "INV": "invoice"}
     ordering = ["-id"]

@@ -16,12 +16,14 @@ from billing.ops import audit
 from billing.ops.admin.actions import staff
 from billing.ops.admin.columns import Column, badge, lines, link, page_url
 from billing.ops.admin.filters import by_day
-from billing.ops.admin.pages import RecordPage
+from billing.ops.admin.pages import RecordPage, customer_searches
 from billing.ops.admin.panels import Panel
 from subscriptions.admin import customer_panels, subscriptions
 from subscriptions.admin.customer_actions import BUTTONS
 from subscriptions.privacy.holdings import Holdings
 from subscriptions.support import search
+
+customer_searches.append(search.customers)
 
 
 def _states(customer: Customer) -> str:

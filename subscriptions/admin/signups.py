@@ -52,6 +52,7 @@ class SignupAdmin(RecordPage):
     list_display = [SIGNUP, checkouts.BUYER, TOTAL, STATE, STARTED]
     list_filter = [PaidFilter, by_day("created_at", "date")]
     search_fields = ["email", "name", "public_id__exact", "reserved_id__exact"]
+    indexed_searches = ["email", "public_id", "reserved_id"]
     search_help_text = "Buyer or id"
     concealed = ["scope", "key"]
     ordering = ["-id"]

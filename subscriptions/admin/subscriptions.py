@@ -142,6 +142,7 @@ class SubscriptionAdmin(RecordPage):
         "card__stripe_id__exact",
         "card__stripe_customer_id__exact",
     ]
+    customer_path = "customer"
     search_help_text = "Customer, postcode, INV-, BOX- or id"
     numbers = {"INV": "cycles__invoice", "BOX": "cycles__invoice__shipments"}
     ordering = ["-id"]

@@ -27,7 +27,7 @@ from tests.benchmarks.result import Result
 from tests.shop import ShopDriver
 
 REPEATS = 21
-# As for any database of 15 GB. The rest only shortens the copying.
+# As for any database of 8 GB. The rest only shortens the copying.
 SERVER = {"shared_buffers": "2GB", "max_wal_size": "8GB", "full_page_writes": "off"}
 LISTS = (
     *("billing/customer", "subscriptions/subscription", "billing/invoice", "billing/attempt"),
@@ -35,9 +35,11 @@ LISTS = (
 )
 # These count the whole shop, so they grow with it.
 OTHERS = ("the readings for alerts", "admin: dashboard")
+# Five people have the postcode and the last four that are looked for, so that the page is the same.
 SPREAD = {
-    "postcode": "lpad((n % 49999 + 10000)::text, 5, '0')",
-    "last4": "lpad((n % 10000)::text, 4, '0')",
+    "name": "'Sample' || chr(97 + (n % 26)::int) || chr(97 + (n / 26 % 8)::int) || ' ' || tag",
+    "postcode": "CASE WHEN n <= 5 THEN '99999' ELSE (10000 + n % 40000)::text END",
+    "last4": "CASE WHEN n <= 5 THEN '0000' ELSE lpad((1 + n % 9999)::text, 4, '0') END",
 }
 
 
@@ -105,8 +107,8 @@ def _actions(stack):
     for name, words in {
         "email": newest.customer.email,
         "name": newest.name,
-        "postcode": newest.postcode,
-        "last four": newest.card.last4,
+        "postcode": "99999",
+        "last four": "0000",
         "invoice": invoice.number,
         "Stripe id": invoice.attempts.get().stripe_charge_id,
     }.items():
@@ -115,6 +117,9 @@ def _actions(stack):
     yield "admin: dashboard", owner("/admin/")
     for path in LISTS:
         yield f"admin list: {path.partition('/')[2]}", owner(f"/admin/{path}/")
+    for path in LISTS[1:-1]:
+        name = f"searching the list by email: {path.partition('/')[2]}"
+        yield name, owner(f"/admin/{path}/", q=newest.customer.email)
 
 
 def _claim():

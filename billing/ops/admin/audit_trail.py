@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from billing.ops.admin.columns import Column, link, link_to_id, show
-from billing.ops.admin.filters import by_day
+from billing.ops.admin.filters import IndexedValues, by_day
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import SUBJECT, WHAT, WHEN, WHO, WHY, Panel, facts
 from billing.ops.models import AuditEntry
@@ -19,8 +19,9 @@ class AuditEntryAdmin(RecordPage):
         WHAT,
         WHY,
     ]
-    list_filter = ["actor_kind", "action", by_day("at", "date")]
+    list_filter = [("actor_kind", IndexedValues), ("action", IndexedValues), by_day("at", "date")]
     search_fields = ["subject__exact", "actor", "reason"]
+    indexed_searches = ["subject"]
     search_help_text = "Id, staff email or reason"
     ordering = ["-id"]
 

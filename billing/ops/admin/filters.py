@@ -2,6 +2,7 @@ from datetime import datetime, time, timedelta
 from typing import Any
 
 from django.contrib import admin
+from django.db import connection
 from django.db.models import DateTimeField, QuerySet
 from django.http import HttpRequest
 
@@ -48,3 +49,18 @@ class SetAsideFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return queryset.exclude(set_aside_at=None) if self.value() else queryset
+
+
+class IndexedValues(admin.AllValuesFieldListFilter):
+    """Finds a column's few values by hopping along its index, where DISTINCT reads every row."""
+
+    def __init__(self, field: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(field, *args, **kwargs)
+        table, column = field.model._meta.db_table, field.column
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"WITH RECURSIVE hop (value) AS (SELECT min({column}) FROM {table} UNION ALL "
+                f"SELECT (SELECT min({column}) FROM {table} WHERE {column} > value) "
+                "FROM hop WHERE value IS NOT NULL) SELECT value FROM hop WHERE value IS NOT NULL"
+            )
+            self.lookup_choices: Any = [value for (value,) in cursor.fetchall()]

@@ -1,7 +1,7 @@
 """The two kinds of admin page: settings, which are edited, and records, which are only shown."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from django import forms
@@ -27,6 +27,8 @@ from billing.ops.admin.paging import CountingAhead
 from billing.ops.admin.panels import Panel
 
 NUMBER = re.compile(r"([A-Z]{3})[- ]?([0-9]{1,18})")
+# From what was typed to customers' ids. A higher layer, which knows how, puts its function here.
+customer_searches: list[Callable[[str], set[int]]] = []
 
 
 class Page(ModelAdmin):
@@ -105,6 +107,10 @@ class RecordPage(Page):
     list_display_links = None
     # For each kind of number, such as INV, the lookup that leads to its row's key.
     numbers: Mapping[str, str] = {}
+    # A list that grows with the shop searches by index: first with these lookups, and then among
+    # the rows of the customers whom support's search finds. This path leads to a row's customer.
+    indexed_searches: Sequence[str] = ()
+    customer_path = ""
     # Fields that hold secrets, which a filter in the address would otherwise let one guess.
     concealed: Sequence[str] = ()
     shows_history = True
@@ -150,7 +156,19 @@ class RecordPage(Page):
         number = NUMBER.fullmatch(search_term.strip().upper())
         if number and number[1] in self.numbers:
             return queryset.filter(**{self.numbers[number[1]]: int(number[2])}), False
-        return super().get_search_results(request, queryset, search_term)
+        if not (typed := search_term.strip()):
+            return queryset, False
+        for lookup in self.indexed_searches:
+            if (found := queryset.filter(**{lookup: typed})).exists():
+                return found, False
+        if not self.customer_path:
+            return super().get_search_results(request, queryset, search_term)
+        customers = {pk for search in customer_searches for pk in search(typed)}
+        theirs = queryset.filter(**{f"{self.customer_path}__in": customers})
+        # With their ids written out, or the planner would walk the whole table in the list's order.
+        theirs = queryset.filter(pk__in=list(theirs.order_by().values_list("pk", flat=True)))
+        closer, has_duplicates = super().get_search_results(request, theirs, search_term)
+        return (closer, has_duplicates) if closer.exists() else (theirs, False)
 
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None

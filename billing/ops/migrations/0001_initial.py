@@ -58,9 +58,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("at", models.DateTimeField(default=billing.ops.clock.now)),
-                ("actor_kind", models.CharField(max_length=16)),
+                ("actor_kind", models.CharField(db_index=True, max_length=16)),
                 ("actor", models.CharField(blank=True, max_length=254)),
-                ("action", models.CharField(max_length=64)),
+                ("action", models.CharField(db_index=True, max_length=64)),
                 ("subject", models.CharField(db_index=True, max_length=40)),
                 ("reason", models.TextField(blank=True)),
                 (

@@ -9,9 +9,9 @@ class AuditEntry(models.Model):
     """Who did what to which row, when and why."""
 
     at = models.DateTimeField(default=clock.now)
-    actor_kind = models.CharField(max_length=16)
+    actor_kind = models.CharField(max_length=16, db_index=True)
     actor = models.CharField(max_length=254, blank=True)
-    action = models.CharField(max_length=64)
+    action = models.CharField(max_length=64, db_index=True)
     subject = models.CharField(max_length=40, db_index=True)
     reason = models.TextField(blank=True)
     details = models.JSONField(default=dict, encoder=DjangoJSONEncoder, blank=True)
