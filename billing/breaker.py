@@ -15,6 +15,7 @@ from billing.models import Attempt, Breaker, CallCount, Checkout, Invoice, Stopp
 from billing.ops import clock, leases
 from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
+from billing.ops.prepared import FromNow
 
 # It opens when half of an endpoint's latest calls failed. Those are the calls of the last ten
 # seconds or, in a quiet shop, the last ten calls.
@@ -112,7 +113,7 @@ def _probe(breaker: Breaker) -> None:
 
 
 def _probe_later(breaker: Breaker, *, answered_at: datetime | None) -> None:
-    wait = leases.from_now(PROBE_SECONDS * 2**breaker.relapses)
+    wait = FromNow(PROBE_SECONDS * 2**breaker.relapses)
     Breaker.objects.update(leased_until=wait, answered_at=answered_at)
 
 
@@ -123,7 +124,7 @@ def _close() -> None:
         stoppages.update(ended_at=clock.now())
     log.info("breaker_closed")
     # A wait that is longer than any lease is a backoff, and its cause is gone.
-    long_wait = Q(leased_until__gt=leases.from_now(settings.LEASE_SECONDS))
+    long_wait = Q(leased_until__gt=FromNow(settings.LEASE_SECONDS))
     for rows in (
         Attempt.objects.filter(long_wait, resolved=False),
         Invoice.objects.filter(long_wait, state=Invoice.State.OPEN),

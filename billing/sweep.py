@@ -10,10 +10,11 @@ from django.db.models.expressions import RawSQL
 from billing import event_store, forgotten, gateway
 from billing.gateway import Unknown
 from billing.models import EventReceipt, SweepCursor
-from billing.ops import clock, leases
+from billing.ops import clock
 from billing.ops.compiled import Compiled
 from billing.ops.crew import Chore
 from billing.ops.glance import once_a_glance
+from billing.ops.prepared import FromNow
 
 EVERY = timedelta(minutes=2)
 FRESH_FOR = timedelta(minutes=15)
@@ -99,7 +100,7 @@ def read_page(cursor_id: int) -> None:
     page = failure or gateway.list_events(since=cursor.since, after=cursor.pass_after)
     if isinstance(page, Unknown):
         log.warning("sweep_failed", error=str(page))
-        row.update(last_error=str(page), leased_until=leases.from_now(WAIT_AFTER_FAILURE_SECONDS))
+        row.update(last_error=str(page), leased_until=FromNow(WAIT_AFTER_FAILURE_SECONDS))
         if page.reason == "refused":
             # The event that marked our place is past Stripe's 30 days: begin the pass again.
             row.update(pass_began_at=None, pass_after="")

@@ -164,6 +164,11 @@ def is_before_cutoff(shipment: Shipment) -> bool:
     )
 
 
+def is_in_the_way(shipment: Shipment) -> bool:
+    """No renewal may join its roast day."""
+    return is_before_cutoff(shipment) and not shipment.replaces_id
+
+
 def before_cutoff(reference: str) -> QuerySet[Shipment]:
     """The paid boxes that their customer can still change."""
     return Shipment.objects.filter(

@@ -55,6 +55,7 @@ class PaidBox:
     paid_shipping: bool
     changeable: bool
     replacement: bool
+    in_the_way: bool
 
 
 @dataclass(frozen=True)
@@ -118,8 +119,7 @@ class Outlook:
 
     @property
     def boxes_in_the_way(self) -> list[PaidBox]:
-        """No renewal can join the same roast day as one of these."""
-        return [box for box in self.changeable_boxes if not box.replacement]
+        return [box for box in self.paid_boxes if box.in_the_way]
 
 
 @Compiled
@@ -185,7 +185,7 @@ def _coming(
     if unpaid and shop.today() > unpaid.cycle.starts_on:
         day = schedule.on_or_after(max(day, cycles.soonest_renewal(shop)))
     calendar = RoastCalendar.load(shop)
-    taken = {box.roast.on for box in paid_boxes if box.changeable and not box.replacement}
+    taken = {box.roast.on for box in paid_boxes if box.in_the_way}
     while roast_for(shop, calendar, day).on in taken:
         day = schedule.after(day)
 
@@ -259,6 +259,7 @@ def _paid_box(shipment: Shipment, lines: tuple[BoxLine, ...]) -> PaidBox:
         paid_shipping=shipment.shipping > 0,
         changeable=shipments.is_before_cutoff(shipment),
         replacement=shipment.replaces_id is not None,
+        in_the_way=shipments.is_in_the_way(shipment),
     )
 
 

@@ -141,8 +141,7 @@ def pass_over_until(shop: Shop, subscription: Subscription, cutoff_at: datetime)
 
 
 def _would_share_a_roast_day(shop: Shop, unshipped: list[Shipment]) -> bool:
-    waiting = filter(shipments.is_before_cutoff, unshipped)
-    days = {shipment.day.on for shipment in waiting if not shipment.replaces_id}
+    days = {shipment.day.on for shipment in unshipped if shipments.is_in_the_way(shipment)}
     return bool(days) and RoastCalendar.load(shop).first_open(clock.now()).on in days
 
 

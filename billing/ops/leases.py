@@ -21,12 +21,8 @@ log = structlog.get_logger(__name__)
 Row = TypeVar("Row", bound=Leased)
 
 
-def from_now(seconds: float) -> Combinable:
-    return prepared.FromNow(seconds)
-
-
 def new_lease() -> Combinable:
-    return from_now(settings.LEASE_SECONDS)
+    return prepared.FromNow(settings.LEASE_SECONDS)
 
 
 def unclaimed(rows: QuerySet[Row]) -> QuerySet[Row]:
@@ -56,7 +52,9 @@ def back_off(row: Retried, error: str) -> None:
         set_aside(row, error)
         return
     log.warning("backing_off", row=row._meta.model_name, tries=tries, error=error)
-    _update(row, tries=tries, last_error=error, leased_until=from_now(backoff_seconds(tries)))
+    _update(
+        row, tries=tries, last_error=error, leased_until=prepared.FromNow(backoff_seconds(tries))
+    )
 
 
 def set_aside(row: Retried, error: str) -> None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
@@ -14,7 +13,7 @@ from billing.models import Dispute, Invoice
 from billing.ops.admin.actions import Action, Result, done, unchanged
 from billing.ops.admin.columns import Column, badge, lines, link
 from billing.ops.admin.pages import RecordPage
-from billing.ops.admin.panels import Panel, Table, Text, facts, related
+from billing.ops.admin.panels import Panel, Text, facts, related
 from billing.ops.audit import Actor
 from billing.ops.models import SentMail
 from fulfillment.admin.refund_actions import ParcelForm, choice, parcel_seen
@@ -81,11 +80,6 @@ DECIDE = Action(
     form=DecisionForm,
     seen=lambda dispute: parcel_seen(dispute.invoice_id),
 )
-
-
-def disputes_table(**where: Any) -> Table:
-    rows = Dispute.objects.order_by("-id")
-    return related("Disputes", rows, [DISPUTE, OPENED, AMOUNT, STATUS, DEADLINE], **where)
 
 
 @admin.register(Dispute)

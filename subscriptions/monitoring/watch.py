@@ -6,10 +6,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from billing.ops import clock, leases
+from billing.ops import clock
 from billing.ops.alerts import lifecycle
 from billing.ops.crew import Chore
 from billing.ops.models import AlertWatch
+from billing.ops.prepared import FromNow
 from subscriptions.monitoring import readings
 from subscriptions.monitoring.readings import Readings
 from subscriptions.monitoring.rules import RULES
@@ -29,7 +30,7 @@ def is_kept() -> bool:
 
 def look(watch_id: int) -> None:
     # First, so that a look which fails is not followed by a whole lease of blindness.
-    AlertWatch.objects.filter(pk=watch_id).update(leased_until=leases.from_now(EVERY_SECONDS))
+    AlertWatch.objects.filter(pk=watch_id).update(leased_until=FromNow(EVERY_SECONDS))
     began = timezone.now()
     judge(readings.read(), at=began)
 

@@ -18,6 +18,7 @@ from billing.ops import audit, clock, ids, leases
 from billing.ops.audit import SYSTEM
 from billing.ops.crew import Chore
 from billing.ops.models import OutboxMessage, Shop
+from billing.ops.prepared import FromNow
 from fulfillment.models import Shipment
 from fulfillment.shipments import locked_shipment
 from subscriptions import notice_kinds, prepaid
@@ -125,7 +126,7 @@ def _settle_what_was_under_way(shop: Shop, restore: Restore) -> Unknown | None:
     for rows in (attempts, checkouts):
         rows.exclude(set_aside_at=None).update(set_aside_at=None, tries=0)
     if attempts.exists() or checkouts.exists() or not sweep.has_read_everything():
-        due().update(leased_until=leases.from_now(1))
+        due().update(leased_until=FromNow(1))
         return None
     # Whoever asked for a try in the backup may have had it since, and canceled.
     Invoice.objects.filter(state=Invoice.State.OPEN).update(requested_try="")

@@ -1,6 +1,6 @@
 """The usual design: a task for each renewal, eight workers, and one call in the transaction.
 
-It writes no invoice and sends no mail, which flatters it.
+It keeps the same books and sends the same receipt. It has no events, calendar or alerts.
 """
 
 import os
@@ -9,32 +9,35 @@ import time
 
 import stripe
 from django.conf import settings
-from django.db import transaction
 from django_q.tasks import async_task
 
+from billing import invoices
+from billing.ops import outbox
+from billing.ops.models import OutboxMessage, Shop
+from config.advance import set_clock
 from config.processes import Child, wait_until
+from subscriptions import renewals
+from subscriptions.locks import locked_subscription
 from subscriptions.models import Subscription
 from tests.benchmarks import usage
 
 SECONDS = 60
-TASKS = 1000
+TASKS = 200
 
 
-@transaction.atomic
 def renew(subscription_id):
-    subscription = Subscription.objects.select_for_update().get(pk=subscription_id)
     api = stripe.StripeClient(
         settings.PROVIDER_KEY, base_addresses={"api": settings.PROVIDER_API_BASE}
     )
-    card = {
-        "customer": subscription.card.stripe_customer_id,
-        "payment_method": subscription.card.stripe_id,
-    }
-    api.v1.payment_intents.create(
-        {"amount": 2300, "currency": "usd", "confirm": True, "off_session": True, **card}
-    )
-    subscription.renews_on = subscription.schedule.after(subscription.renews_on)
-    subscription.save()
+    with locked_subscription(subscription_id) as subscription:
+        shop, card = Shop.load(), subscription.card
+        invoice = renewals.begin_period(shop, subscription)
+        payer = {"customer": card.stripe_customer_id, "payment_method": card.stripe_id}
+        price = {"amount": invoice.total, "currency": "usd"}
+        api.v1.payment_intents.create({"confirm": True, "off_session": True, **price, **payer})
+        invoices.mark_paid(shop, invoice)
+    receipt = f"receipt:{subscription.public_id}:{invoice.public_id}"
+    outbox.deliver(OutboxMessage.objects.get(key=receipt).pk)
 
 
 def sample(sandbox, latency, logs):
@@ -42,7 +45,9 @@ def sample(sandbox, latency, logs):
     print("Sampling the baseline...", file=sys.stderr)
     sandbox.set_rate_limits(100, 25)
     sandbox.set_latency(latency)
-    for pk in Subscription.objects.order_by("pk").values_list("pk", flat=True)[:TASKS]:
+    shop, due = Shop.load(), Subscription.objects.order_by("pk")
+    set_clock(shop.renewals_begin_at(due.first().renews_on))
+    for pk in due.values_list("pk", flat=True)[:TASKS]:
         async_task(f"{__name__}.renew", pk)
     began_at = time.time()
 
@@ -57,6 +62,7 @@ def sample(sandbox, latency, logs):
     try:
         assert wait_until(calls, seconds=60), cluster.last_words()
         time.sleep(SECONDS)
+        assert "Traceback" not in cluster.log.read_text(), cluster.last_words()
         megabytes = usage.megabytes(cluster.process.pid)
         paid = [call for call in calls() if call["status"] == 200]
     finally:

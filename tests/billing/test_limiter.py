@@ -9,12 +9,13 @@ from billing import gateway
 from billing.gateway import limiter
 from billing.models import RateBucket
 from billing.ops import leases
+from billing.ops.prepared import FromNow
 from tests.shop import at_once
 
 
 def test_calls_on_many_connections_reserve_turns_one_after_another(shop, settings):
     settings.PROVIDER_ENDPOINT_RATE = 25
-    bucket = RateBucket.objects.create(name="worker:intent.read", free_at=leases.from_now(3))
+    bucket = RateBucket.objects.create(name="worker:intent.read", free_at=FromNow(3))
     bucket.refresh_from_db()
 
     at_once(*[lambda: gateway.read_intent("pi_any")] * 10)
@@ -40,7 +41,7 @@ def test_renewals_are_claimed_only_while_few_calls_wait(shop, settings):
     settings.PROVIDER_ENDPOINT_RATE = 25
     assert limiter.room_for_charges() == 30
 
-    RateBucket.objects.create(name="worker:intent.confirm", free_at=leases.from_now(60))
+    RateBucket.objects.create(name="worker:intent.confirm", free_at=FromNow(60))
 
     assert limiter.room_for_charges() == 0
 

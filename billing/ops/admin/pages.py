@@ -122,6 +122,12 @@ class RecordPage(Page):
             paginator.wanted = int(page)
         return paginator
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        found = super().get_changelist_instance(request)
+        if not (found.query or found.has_active_filters or found.get_filters_params()):
+            found.full_result_count = found.result_count  # or it would offer to show them all
+        return found
+
     def heading(self, row: Any) -> str:
         return str(row)
 
