@@ -26,13 +26,13 @@ EARLY_SECONDS = 0.05
 # Renewals are claimed while the calls that wait would take less than this.
 QUEUE_SECONDS = 1.5
 
-RESERVE = """
+RESERVE = f"""
 INSERT INTO billing_ratebucket AS bucket (name, free_at)
 VALUES ($1, now() + make_interval(secs => $2))
 ON CONFLICT (name) DO UPDATE
 SET free_at = greatest(bucket.free_at, now()) + make_interval(secs => $2)
 WHERE bucket.free_at < now() + make_interval(secs => $3)
-RETURNING extract(epoch FROM free_at - clock_timestamp())::float8 - $2
+RETURNING extract(epoch FROM free_at - clock_timestamp())::float8 - $2, {prepared.UNFLUSHED}
 """
 QUEUED = """
 SELECT extract(epoch FROM greatest(max(free_at), now()) - now())::float8 FROM billing_ratebucket

@@ -1,7 +1,7 @@
 """Reads Stripe's objects into our values, whether they came in a reply or an event."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from billing.gateway.values import (
     Canceled,
@@ -18,6 +18,8 @@ from billing.gateway.values import (
     Unknown,
 )
 
+Json = TypeVar("Json")
+
 HARD_DECLINES = frozenset(
     {
         "incorrect_number",
@@ -33,17 +35,17 @@ HARD_DECLINES = frozenset(
 )
 
 
-def without_secrets(snapshot: Snapshot) -> Snapshot:
-    return {key: _scrub(value) for key, value in snapshot.items() if key != "client_secret"}
-
-
-def _scrub(value: Any) -> Any:
+def without_secrets(value: Json) -> Json:
+    found: Any = value
     if isinstance(value, dict):
-        return without_secrets(value)
-    if isinstance(value, list):
-        return [_scrub(item) for item in value]
-    # PostgreSQL can't store a NUL in JSON.
-    return value.replace("\0", "") if isinstance(value, str) else value
+        found = {
+            key: without_secrets(item) for key, item in value.items() if key != "client_secret"
+        }
+    elif isinstance(value, list):
+        found = [without_secrets(item) for item in value]
+    elif isinstance(value, str):
+        found = value.replace("\0", "")  # PostgreSQL can't store a NUL in JSON
+    return cast(Json, found)
 
 
 def id_of(value: Snapshot | str | None) -> str:
@@ -152,6 +154,7 @@ def transaction_from(moved: Snapshot) -> Transaction:
 
 
 def event_from(payload: object) -> Event:
+    """From a payload that has no secrets in it."""
     match payload:
         case {
             "id": str(id_),
@@ -160,6 +163,5 @@ def event_from(payload: object) -> Event:
             "data": {"object": dict()},
         } if 0 < len(id_) <= 255 and len(type_) <= 250 and 0 <= created < 2**35:
             assert isinstance(payload, dict)
-            snapshot = without_secrets(payload)
-            return Event(snapshot["id"], snapshot["type"], created, snapshot)
+            return Event(id_, type_, created, payload)
     raise ValueError("This is not a Stripe event.")

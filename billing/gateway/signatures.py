@@ -3,7 +3,7 @@ import json
 import stripe
 from django.conf import settings
 
-from billing.gateway.payloads import event_from
+from billing.gateway.payloads import event_from, without_secrets
 from billing.gateway.values import Event
 
 TOLERANCE_SECONDS = 300
@@ -21,7 +21,7 @@ def verified_event(body: bytes, signature: str) -> Event:
     if not any(_signed(text, signature, secret) for secret in settings.PROVIDER_WEBHOOK_SECRETS):
         raise BadWebhookError("The signature is missing, wrong or too old.")
     try:
-        return event_from(json.loads(text))
+        return event_from(without_secrets(json.loads(text)))
     except (ValueError, RecursionError):
         raise BadWebhookError("The body is not a Stripe event.") from None
 

@@ -5,7 +5,7 @@ from billing.ops import prepared
 
 FAILURES = {"no_reply", "rate_limited", "server_error", "replayed_error", "bad_api_key"}
 
-COUNT = """
+COUNT = f"""
 INSERT INTO billing_callcount AS tally (at, endpoint, calls, failures, milliseconds, slowest)
 VALUES (date_bin('5 seconds', now(), 'epoch'), $1, 1, $2, $3, $3)
 ON CONFLICT (at, endpoint) DO UPDATE
@@ -13,6 +13,7 @@ SET calls = tally.calls + 1,
     failures = tally.failures + excluded.failures,
     milliseconds = tally.milliseconds + excluded.milliseconds,
     slowest = greatest(tally.slowest, excluded.slowest)
+RETURNING {prepared.UNFLUSHED}
 """
 
 

@@ -18,6 +18,9 @@ MOST_ROWS = 20
 # Django's is in Python. This one gives the same, since Django keeps a session in UTC.
 INSTANT = psycopg.adapters.types["timestamptz"].oid
 QUICK_LOADER: Any = psycopg.adapters.get_loader(INSTANT, psycopg.pq.Format.TEXT)
+# Returned by a statement outside a transaction, this spares it the wait for the disk. A crash can
+# then undo it, but never without undoing all that came after.
+UNFLUSHED = "set_config('synchronous_commit', 'off', true)"
 
 
 class FromNow(Func):

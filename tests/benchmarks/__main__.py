@@ -11,8 +11,7 @@ from rich.table import Table
 from config.demo.throwaway import empty_shop
 from tests.benchmarks import apart
 
-# All of the buyers come from one address.
-WHOLE_LIMIT = {"NEXTBAG_WORKER_RATE_PERCENT": "100", "NEXTBAG_CHECKOUTS_PER_HOUR": "100000"}
+WHOLE_LIMIT = {"NEXTBAG_WORKER_RATE_PERCENT": "100"}
 # Pools that fit PostgreSQL's default of 100 connections.
 THREE_HOSTS = {
     "NEXTBAG_WORKER_HOSTS": "3",

@@ -8,12 +8,12 @@ from django.conf import settings
 from django.db import connection
 from djstripe import models as mirrored
 
+from billing import events
 from billing.models import Card, Customer, Invoice
-from billing.ops import clock
+from billing.ops import clock, outbox
 from billing.ops.models import SentMail
 from billing.sandbox.control import Sandbox
 from config.advance import run_until_idle, set_clock
-from config.jobs import JOBS
 from config.processes import wait_until
 from subscriptions.models import Item, Subscription
 from subscriptions.monitoring.verify import verify
@@ -25,7 +25,7 @@ CONNECTIONS = """
 SELECT count(*) FROM pg_stat_activity
 WHERE datname = current_database() AND application_name = 'nextbag-renewals'
 """
-WEIGH_EVERY_SECONDS = 10
+WEIGH_EVERY_SECONDS = 20
 PROCESSES = ("worker", "web", "postgres", "sandbox")
 
 
@@ -111,8 +111,11 @@ class Morning:
 
     def _has_caught_up(self):
         time.sleep(0.5)
-        busy = (JOBS[name].waiting() for name in ("provider", "outbox"))
-        return self.sandbox.webhooks_pending() < 5 and not any(busy)
+        return not (
+            self.sandbox.webhooks_pending()
+            or events.unprocessed().exists()
+            or outbox.waiting().exists()
+        )
 
     def _cpu(self):
         return {name: usage.cpu_seconds(self.stack.pid(name)) for name in PROCESSES}

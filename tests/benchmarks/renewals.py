@@ -63,7 +63,8 @@ def _with_a_busy_portal(morning, latency):
         cast.sign_up(morning.sandbox, VISITORS),
         renews_on=morning.original.renews_on,
         grinds=list(Grind.objects.values_list("name", flat=True)),
-        buyers_return=True,
+        checkouts=False,
+        buyers_return=False,
         most_waiting=200,
     )
     morning.sandbox.set_latency(latency)

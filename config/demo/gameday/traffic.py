@@ -46,6 +46,7 @@ class Traffic:
         grinds: list[str],
         buyers_return: bool,
         most_waiting: int,
+        checkouts: bool = True,
     ) -> None:
         self.answers: list[Answer] = []
         self.writes: list[Write] = []
@@ -53,7 +54,7 @@ class Traffic:
         self.leavers: deque[Subscriber] = deque()
         self._url, self._sandbox, self._renews_on = url, sandbox, renews_on
         self._grinds, self._buyers_return = grinds, buyers_return
-        self._most_waiting = most_waiting
+        self._most_waiting, self._checkouts = most_waiting, checkouts
         self._onlookers = cycle(subscribers)
         self._at_home = deque(subscribers)
         self._ready: deque[_Guest] = deque()
@@ -89,7 +90,7 @@ class Traffic:
                 continue
             guest = self._ready.popleft() if self._ready else self._next_guest()
             self._start(partial(self._step, guest, due_at))
-            if tick >= next_checkout:
+            if self._checkouts and tick >= next_checkout:
                 next_checkout = tick + CHECKOUT_EVERY
                 self._start(self._check_out)
 
