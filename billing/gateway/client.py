@@ -83,7 +83,7 @@ def _from_error(error: stripe.StripeError) -> Snapshot | Unknown:
     detail = " ".join(f"{body.get('code') or ''} {body.get('message') or ''}".split())[:300]
     match error:
         case stripe.CardError() if isinstance(body.get("payment_intent"), dict):
-            intent = body.pop("payment_intent")
+            intent: Snapshot = body.pop("payment_intent")
             return without_secrets(intent | {"last_payment_error": body})
         case stripe.RateLimitError():
             return Unknown("rate_limited")
