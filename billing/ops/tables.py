@@ -112,7 +112,8 @@ def _sheets(data: bytes, most_bytes: int) -> list[Reader]:
     if sum(part.file_size for part in ZipFile(BytesIO(data)).infolist()) > UNZIPS_TO * most_bytes:
         raise TableError("The spreadsheet is too large once it is unpacked. Split it.")
     book = CalamineWorkbook.from_filelike(BytesIO(data))
-    return [book.get_sheet_by_name(name).iter_rows for name in book.sheet_names]
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+    return [sheet.iter_rows for sheet in sheets]
 
 
 def _text(cell: object) -> str:
