@@ -24,7 +24,7 @@ PAGE = 1000
 
 def lines(shop: Shop) -> Iterator[str]:
     credited: set[int] = set()
-    rows = chain(_subscriptions(shop, credited), _unredeemed_gifts(shop, credited))
+    rows = chain(_subscriptions(shop, credited), _gift_buyers(shop, credited))
     return spreadsheets.lines(OWN, ([row.get(name) for name in OWN] for row in rows))
 
 
@@ -58,32 +58,47 @@ def _id_of(gift: Gift) -> str:
     return gift.signup.key if gift.signup.scope == GIFT_SCOPE else gift.signup.reserved_id
 
 
-def _unredeemed_gifts(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
-    """Each is a row of its buyer's."""
-    waiting = Gift.objects.filter(subscription=None, invoice__isnull=False)
-    for gift in waiting.select_related("signup", "invoice__customer").order_by("pk"):
-        if not (boxes := gifts.boxes(gift).count()):
-            continue
+def _gift_buyers(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
+    """A gift that is not redeemed is a row of its buyer's. If a buyer has no row to carry their
+    store credit, one of their gifts does, as a subscription that has ended."""
+    paid = (
+        Gift.objects.filter(invoice__isnull=False)
+        .select_related("signup", "invoice__customer")
+        .order_by("pk")
+    )
+    for gift in paid.filter(subscription=None):
+        if boxes := gifts.boxes(gift).count():
+            order = GiftOrder(**{each.name: getattr(gift, each.name) for each in fields(GiftOrder)})
+            terms = _gift(order) | {
+                "old_id": _id_of(gift),
+                "status": Subscription.State.CANCELED_PENDING,
+                "boxes_owed": boxes,
+                "gift": "yes",
+            }
+            yield from _bought(shop, gift, terms, credited)
+    for gift in paid.filter(invoice__customer__credit__gt=0, invoice__customer__erased_at=None):
         assert gift.invoice
-        signup, buyer = gift.signup, gift.invoice.customer
-        order = GiftOrder(**{field.name: getattr(gift, field.name) for field in fields(GiftOrder)})
-        credit = 0 if buyer.pk in credited else buyer.credit
-        credited.add(buyer.pk)
-        row = vars(signup.address) | _gift(order)
-        row |= {
-            "email": buyer.email,
-            "old_id": _id_of(gift),
-            "cadence": str(signup.interval),
-            "status": Subscription.State.CANCELED_PENDING,
-            "currency": shop.currency,
-            "shipping_method": signup.shipping_method.name,
-            "boxes_owed": boxes,
-            "gift": "yes",
-        }
-        for n, item in enumerate(signup.items.all()):
-            yield (
-                row | _item(shop, n, item) | {"credit": None if n else _major(shop, credit or None)}
-            )
+        if (buyer := gift.invoice.customer).pk not in credited:
+            terms = {"old_id": buyer.public_id, "status": Subscription.State.EXPIRED}
+            yield from _bought(shop, gift, terms, credited)
+
+
+def _bought(
+    shop: Shop, gift: Gift, terms: dict[str, Any], credited: set[int]
+) -> Iterator[dict[str, Any]]:
+    assert gift.invoice
+    signup, buyer = gift.signup, gift.invoice.customer
+    credit = 0 if buyer.pk in credited else buyer.credit
+    credited.add(buyer.pk)
+    row = vars(signup.address) | terms
+    row |= {
+        "email": buyer.email,
+        "cadence": str(signup.interval),
+        "currency": shop.currency,
+        "shipping_method": signup.shipping_method.name,
+    }
+    for n, item in enumerate(signup.items.all()):
+        yield row | _item(shop, n, item) | {"credit": None if n else _major(shop, credit or None)}
 
 
 def _subscriptions(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:

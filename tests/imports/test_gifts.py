@@ -2,7 +2,8 @@ from datetime import date
 
 from django.core import mail
 
-from billing.models import Invoice
+from billing import credits
+from billing.models import Customer, Invoice
 from config.demo.catalog import create_catalog
 from fulfillment.models import Shipment
 from subscriptions import gifts, lifecycle
@@ -48,6 +49,26 @@ def test_unredeemed_gifts_move_with_their_boxes_message_and_day(shop):
     dated.refresh_from_db()
     assert shop.shipments(dated.subscription).count() == 3
     assert not Invoice.objects.exclude(total=0).exists()
+
+
+def test_the_credit_of_someone_who_only_ever_gave_moves_with_them(shop):
+    gift = shop.gift()
+    shop.run_until_idle()
+    gifts.redeem(gift_id=gift.pk, address=gift.signup.address, actor=STAFF)
+    buyer = gift.invoice.customer
+    credits.give(customer_id=buyer.pk, amount=750, credits_seen=0, actor=STAFF, reason="Late")
+    file = "".join(exporting.lines(shop.settings)).encode()
+    database.empty()
+    create_catalog()
+
+    assert counts(run(file)) == (2, 0, 0)
+    go_live(shop)
+
+    assert dict(Customer.objects.values_list("email", "credit")) == {
+        buyer.email: 750,
+        "friend@example.com": 0,
+    }
+    assert Subscription.objects.get(customer__email=buyer.email).state == "expired"
 
 
 GIFT = {"old_id": "9", "status": "canceled_pending", "boxes_owed": "3", "gift": "yes"}
