@@ -24,7 +24,10 @@ LONGEST_WAIT_SECONDS = {"customer": 5.0, "worker": 45.0}
 # A call may go this much before its moment, which spares most calls a second wait.
 EARLY_SECONDS = 0.05
 # Renewals are claimed while the calls that wait would take less than this.
-QUEUE_SECONDS = 1.5
+QUEUE_SECONDS = 3
+# Confirmations may queue for this much longer. Theirs shortens only a whole call after claiming
+# stops, so stopping for each bunch of them would stop for too long, and leave the limit unused.
+CONFIRM_SLACK_SECONDS = 10
 
 RESERVE = f"""
 INSERT INTO billing_ratebucket AS bucket (name, free_at)
@@ -34,9 +37,12 @@ SET free_at = greatest(bucket.free_at, now()) + make_interval(secs => $2)
 WHERE bucket.free_at < now() + make_interval(secs => $3)
 RETURNING extract(epoch FROM free_at - clock_timestamp())::float8 - $2, {prepared.UNFLUSHED}
 """
-QUEUED = """
-SELECT extract(epoch FROM greatest(max(free_at), now()) - now())::float8 FROM billing_ratebucket
-WHERE name IN ('worker:intent.create', 'worker:intent.confirm', 'worker:*')
+QUEUED = f"""
+SELECT greatest(max(
+    extract(epoch FROM free_at - now())
+    - CASE name WHEN 'worker:intent.confirm' THEN {CONFIRM_SLACK_SECONDS} ELSE 0 END
+), 0)::float8
+FROM billing_ratebucket WHERE name IN ('worker:intent.create', 'worker:intent.confirm', 'worker:*')
 """
 
 _lane: ContextVar[str] = ContextVar("lane", default="worker")

@@ -37,13 +37,22 @@ def test_a_full_queue_of_workers_is_not_joined_and_does_not_hold_up_a_customer(s
     assert len(shop.sandbox.calls()) == 1
 
 
-def test_renewals_are_claimed_only_while_few_calls_wait(shop, settings):
+@pytest.mark.parametrize(
+    ("bucket", "seconds", "room"),
+    [
+        ("worker:intent.create", -60, 60),
+        ("worker:intent.create", 9, 0),
+        ("worker:*", 9, 0),
+        ("worker:intent.confirm", 9, 60),
+        ("worker:intent.confirm", 60, 0),
+        ("customer:intent.create", 60, 60),
+    ],
+)
+def test_renewals_are_claimed_only_while_few_calls_wait(shop, settings, bucket, seconds, room):
     settings.PROVIDER_ENDPOINT_RATE = 25
-    assert limiter.room_for_charges() == 30
+    RateBucket.objects.create(name=bucket, free_at=FromNow(seconds))
 
-    RateBucket.objects.create(name="worker:intent.confirm", free_at=FromNow(60))
-
-    assert limiter.room_for_charges() == 0
+    assert limiter.room_for_charges() == room
 
 
 def test_backoff_doubles_with_jitter_up_to_a_ceiling():
