@@ -41,7 +41,7 @@ JOBS = {
             "renewals",
             (breaker.TEND, charging.RESOLVE, collection.COLLECT, renewals.RENEW),
             threads=settings.RENEWAL_THREADS,
-            seconds=600,
+            seconds=1800,  # between two runs, the limit goes unused for the length of two calls
             room=limiter.room_for_charges,
             stopped=_is_copy,
         ),

@@ -123,7 +123,7 @@ CACHES: dict[str, dict[str, Any]] = {
 Q_CLUSTER = {
     "name": "nextbag",
     "orm": "default",
-    "timeout": 900,  # the longest job claims for 600 s, then finishes what is in flight
+    "timeout": 900,  # on top of the time for which a cluster's jobs go on claiming
     "retry": 960,
     "max_attempts": 1,
     "ack_failures": True,

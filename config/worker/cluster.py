@@ -115,6 +115,9 @@ class Cluster:
         # What Q_CLUSTER_NAME would choose. Forking saves each cluster seconds of imports.
         Conf.CLUSTER_NAME = self.name
         Conf.WORKERS = settings.CLUSTER_WORKERS[self.name]
+        claiming = max((slot.job.seconds for slot in self.board.slots.values()), default=0)
+        Conf.TIMEOUT += claiming
+        Conf.RETRY += claiming
         stop, started = multiprocessing.Event(), multiprocessing.Event()
         sentinel = Sentinel(stop, started, uuid.uuid4(), Queue(self.queue_name), start=False)
         # systemd signals every process of a service, and calls in flight have to finish.
