@@ -34,7 +34,7 @@ BENCHMARKS = {
     "renewals": Benchmark("renewals:at_the_default_limit", 1000),
     "morning": Benchmark("renewals:at_400_ms", 18_742, WHOLE_LIMIT),
     "slow-morning": Benchmark("renewals:at_3800_ms", 18_742, WHOLE_LIMIT),
-    "backlog": Benchmark("renewals:weigh", 1874, WHOLE_LIMIT),
+    "backlog": Benchmark("renewals:with_a_quiet_portal", 1874, WHOLE_LIMIT),
     "three-workers": Benchmark("three_workers:measure", 5000, WHOLE_LIMIT | THREE_HOSTS),
     "scale": Benchmark("scale:measure", 500_000),
     "reconciliation": Benchmark("reconciliation:measure", 100_000),
@@ -71,9 +71,8 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"{', '.join(unknown)} is not one of {', '.join(BENCHMARKS)}")
-    names = options.names or [
-        name for name in BENCHMARKS if name != "backlog"
-    ]  # slow-morning runs it
+    # slow-morning runs backlog itself.
+    names = options.names or [name for name in BENCHMARKS if name != "backlog"]
     run = run_here if len(names) == 1 else run_apart
     results = [result for name in names for result in run(name, options.size)]
     if options.json:

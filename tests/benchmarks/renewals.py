@@ -48,11 +48,16 @@ def at_3800_ms(stack, size):
     ]
 
 
-def weigh(stack, size):
+def with_a_quiet_portal(stack, size):
     morning = Morning(stack, size)
     morning.begin(SLOW)
     morning.finish()
-    return [Result.noted("worker memory, in MB", morning.megabytes)]
+    return [
+        Result.noted("worker memory, in MB", morning.megabytes),
+        Result.noted("renewals a second", morning.rate),
+        Result.noted("worker CPU for a renewal, in ms", morning.cpu_ms["worker"]),
+        *morning.soundness(),
+    ]
 
 
 def _with_a_busy_portal(morning, latency):
