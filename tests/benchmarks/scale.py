@@ -59,16 +59,18 @@ def measure(stack, size):
         copies.settle_down()
         shop.jump(minutes=3)
         shop.run("provider")
-        timings.append({name: _milliseconds(act) for name, act in _actions(stack)})
+        timings.append(_milliseconds(dict(_actions(stack))))
     small, large = timings
     results = []
-    for name, took in large.items():
+    for name, times in large.items():
+        took, before = median(times), median(small[name])
         if name in OTHERS:
-            results.append(Result.noted(f"{name}, in ms ({small[name]:.1f} at a tenth)", took))
+            results.append(Result.noted(f"{name}, in ms ({before:.1f} at a tenth)", took))
             continue
+        best = min(small[name])
         results += [
-            Result.under(f"{name}, in ms", took, 300),
-            Result.at_most(f"  times the {small[name]:.1f} ms at a tenth", took / small[name], 1.5),
+            Result.under(f"{name}, in ms ({before:.1f} at a tenth)", took, 300),
+            Result.at_most(f"  its best, over the {best:.1f} at a tenth", min(times) / best, 1.5),
         ]
     return results
 
@@ -142,10 +144,12 @@ def _pages(stack, user):
     return lambda path, **values: lambda: fetch(path, **values)
 
 
-def _milliseconds(act):
-    times = []
+def _milliseconds(actions):
+    """They take turns, so that each meets both the quick and the slow spells of the machine."""
+    times = {name: [] for name in actions}
     for _ in range(REPEATS):
-        began = time.perf_counter()
-        act()
-        times.append(time.perf_counter() - began)
-    return median(times) * 1000
+        for name, act in actions.items():
+            began = time.perf_counter()
+            act()
+            times[name].append((time.perf_counter() - began) * 1000)
+    return times
