@@ -9,6 +9,7 @@ from django.db.models import Sum
 
 from billing import money
 from billing.gateway import Transaction, failure_of
+from billing.locks import require_lock
 from billing.models import (
     Account,
     Attempt,
@@ -184,7 +185,8 @@ def post_credit_forfeited(shop: Shop, credit: Credit) -> None:
 
 
 def post_dispute(shop: Shop, dispute: Dispute, moved: Transaction) -> None:
-    """A withdrawal or a reinstatement, once. The caller holds the customer's lock."""
+    """Book money that a dispute withdrew or gave back, unless it is booked already."""
+    require_lock(dispute.attempt.invoice.customer_id)
     if LedgerEntry.objects.filter(kind=Kind.DISPUTE, source=moved.id).exists():
         return
     account = Account.UNAPPLIED if dispute.attempt.surplus else Account.DISPUTES

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from structlog.contextvars import bind_contextvars
 
@@ -12,12 +13,47 @@ from billing.models import Attempt, Customer, Invoice
 from billing.ops.db.compiled import Compiled
 
 
+class LockNotHeldError(RuntimeError):
+    """Our own mistake: code was about to change a customer's rows without their lock."""
+
+
+@dataclass(frozen=True)
+class _Held:
+    """Marks a lock among the transaction's `on_commit` callbacks, and does nothing when called.
+
+    Django keeps a callback for just as long as PostgreSQL keeps a lock: until the outermost
+    transaction ends, or is rolled back to a savepoint from before it.
+    """
+
+    customer_id: int
+
+    def __call__(self) -> None:
+        pass
+
+
 @contextmanager
 def locked_customer(**lookup: int | str) -> Iterator[Customer]:
-    """A transaction that holds the lock on the one customer that one lookup finds."""
+    """Open a transaction, and lock the one customer that one lookup finds.
+
+    It can be nested, which costs no savepoint and one query: the row is always read afresh.
+    """
     [(name, value)] = lookup.items()
     with transaction.atomic(savepoint=False):
-        yield _lock_by(name).get(value)
+        customer = _lock_by(name).get(value)
+        transaction.on_commit(_Held(customer.pk))
+        yield customer
+
+
+def require_lock(customer_id: int) -> None:
+    """Raise unless this thread's transaction has locked the customer. It makes no query."""
+    if not _is_held(customer_id):
+        raise LockNotHeldError(f"Customer {customer_id} must be locked first.")
+
+
+def _is_held(customer_id: int) -> bool:
+    mark = _Held(customer_id)
+    # From the end, since a transaction that locks many customers asks about its latest.
+    return any(callback == mark for _, callback, *_ in reversed(connection.run_on_commit))
 
 
 @cache
@@ -38,6 +74,7 @@ def _attempt(pk: int) -> QuerySet[Attempt]:
 
 @contextmanager
 def locked_invoice(invoice_id: int) -> Iterator[Invoice]:
+    """Lock an invoice's customer, and then read the invoice."""
     with locked_customer(invoices=invoice_id) as customer:
         invoice = _invoice.get(invoice_id)
         invoice.customer = customer
@@ -47,6 +84,7 @@ def locked_invoice(invoice_id: int) -> Iterator[Invoice]:
 
 @contextmanager
 def locked_attempt(attempt_id: int) -> Iterator[Attempt]:
+    """Lock an attempt's customer, and then read the attempt with its invoice."""
     with locked_customer(invoices__attempts=attempt_id) as customer:
         attempt = _attempt.get(attempt_id)
         attempt.invoice.customer = customer

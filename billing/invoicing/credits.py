@@ -8,7 +8,7 @@ from django.db.models import Sum
 
 from billing import ledger, money
 from billing.bills import Bill, Line
-from billing.locks import locked_customer
+from billing.locks import locked_customer, require_lock
 from billing.models import Credit, Customer, Invoice
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
@@ -52,7 +52,8 @@ def give(
 
 
 def move(customer: Customer, kind: str, amount: int, invoice: Invoice | None = None) -> Credit:
-    """The caller holds the customer's lock."""
+    """Add an amount, which may be negative, to a customer's credit, and record why."""
+    require_lock(customer.pk)
     customer.refresh_from_db(fields=["credit"])
     customer.credit += amount
     customer.save(update_fields=["credit"])
@@ -73,14 +74,16 @@ def less(bill: Bill, credit: int) -> Bill:
 
 
 def forfeit(shop: Shop, customer: Customer) -> None:
-    """Write off all of it, since nobody can spend it any more. The customer is locked."""
+    """Write off all of a customer's credit, since nobody can spend it any more."""
+    require_lock(customer.pk)
     customer.refresh_from_db(fields=["credit"])
     if customer.credit:
         ledger.post_credit_forfeited(shop, move(customer, Credit.Kind.FORFEITED, -customer.credit))
 
 
 def set_after_restore(shop: Shop, customer: Customer, balance: int) -> None:
-    """Credit was given or spent after the backup. The caller holds the customer's lock."""
+    """Bring a customer's credit to a balance that it reached after the backup was made."""
+    require_lock(customer.pk)
     customer.refresh_from_db(fields=["credit"])
     if balance != customer.credit:
         ledger.post_credit_given(

@@ -1,4 +1,4 @@
-"""Issuing and closing invoices. Callers hold the customer's lock."""
+"""Issuing and closing invoices."""
 
 from dataclasses import asdict
 from datetime import timedelta
@@ -10,6 +10,7 @@ from billing.address import Address
 from billing.bills import Bill
 from billing.gateway.values import says_too_small
 from billing.invoicing import credits, dunning
+from billing.locks import require_lock
 from billing.models import (
     Attempt,
     Card,
@@ -41,7 +42,8 @@ def issue(
     labels: dict[str, str],
     number: int | None = None,
 ) -> Invoice:
-    """Freeze a bill. The invoice is due at once."""
+    """Freeze a bill as an invoice, which is due at once."""
+    require_lock(customer.pk)
     invoice = Invoice(
         pk=number,
         customer=customer,
@@ -85,6 +87,7 @@ def unresolved_attempt(invoice: Invoice) -> Attempt | None:
 
 def give_up(attempt: Attempt) -> None:
     """Have a worker stop this attempt at the provider. It may turn out to have been paid."""
+    require_lock(attempt.invoice.customer_id)
     if attempt.giving_up:
         return
     rows: list[Attempt | Checkout] = [attempt, attempt.checkout] if attempt.checkout else [attempt]
@@ -115,6 +118,8 @@ def waive_rest(shop: Shop, invoice: Invoice) -> None:
 
 
 def mark_paid(shop: Shop, invoice: Invoice, attempt: Attempt | None = None) -> None:
+    """Close an invoice as paid, book the payment and send `invoice_paid`."""
+    require_lock(invoice.customer_id)
     card = attempt.card if attempt else None
     invoice.state = Invoice.State.PAID
     taken_at = attempt.paid_at if attempt else None
@@ -130,6 +135,7 @@ def mark_paid(shop: Shop, invoice: Invoice, attempt: Attempt | None = None) -> N
 
 def request_void(invoice: Invoice, reason: Invoice.VoidReason) -> None:
     """Void an open invoice now, or as soon as its attempt is seen to have failed."""
+    require_lock(invoice.customer_id)
     invoice.void_reason = reason
     invoice.save(update_fields=["void_reason"])
     if attempt := unresolved_attempt(invoice):
@@ -139,11 +145,13 @@ def request_void(invoice: Invoice, reason: Invoice.VoidReason) -> None:
 
 
 def withdraw_void(invoice: Invoice) -> None:
+    require_lock(invoice.customer_id)
     invoice.void_reason = ""
     invoice.save(update_fields=["void_reason"])
 
 
 def void_if_requested(invoice: Invoice) -> None:
+    require_lock(invoice.customer_id)
     if invoice.is_open and invoice.void_reason and not unresolved_attempt(invoice):
         invoice.state = Invoice.State.VOID
         invoice.voided_at = clock.now()
@@ -155,6 +163,7 @@ def void_if_requested(invoice: Invoice) -> None:
 
 def step_dunning(shop: Shop, invoice: Invoice) -> None:
     """Plan what follows the first decline, or a scheduled retry."""
+    require_lock(invoice.customer_id)
     if plan := _plan_of(invoice):
         plan = dunning.after_retry(plan, today=shop.last_renewal_day(), retry_days=shop.retry_days)
     else:
@@ -168,6 +177,7 @@ def step_dunning(shop: Shop, invoice: Invoice) -> None:
 def count_today(shop: Shop, invoice: Invoice) -> None:
     """Note that billing is running for a declined invoice. The time for which it was not, through
     a pause or an outage, is given back to the customer."""
+    require_lock(invoice.customer_id)
     plan, since = _plan_of(invoice), invoice.counted_at
     if not (invoice.is_open and plan and since and runs_for(shop, invoice.customer_id)):
         return

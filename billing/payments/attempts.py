@@ -1,7 +1,8 @@
-"""Writing an attempt down before anything is sent. Callers hold the customer's lock."""
+"""Writing an attempt down before anything is sent."""
 
 from billing import gateway
 from billing.invoicing import invoices
+from billing.locks import require_lock
 from billing.models import Attempt, Invoice
 from billing.ops.db import prepared
 from billing.ops.jobs import leases
@@ -10,6 +11,7 @@ from billing.ops.models import Shop
 
 def draft(shop: Shop, invoice: Invoice, kind: str) -> Attempt:
     """The invoice's next attempt, not yet saved."""
+    require_lock(invoice.customer_id)
     number = max((earlier.number for earlier in invoices.attempts_of(invoice)), default=0) + 1
     key = f"{shop.key_prefix}:{invoice.reference}:{number}"
     return Attempt(invoice=invoice, number=number, kind=kind, key=key)

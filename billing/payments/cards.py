@@ -1,7 +1,7 @@
 """Customers' saved cards, kept in step with the provider."""
 
 from billing.gateway import CardDetails
-from billing.locks import locked_customer
+from billing.locks import locked_customer, require_lock
 from billing.models import Card, Customer, Invoice
 from billing.models.invoice import TryKind
 from billing.ops.jobs import leases
@@ -9,7 +9,8 @@ from billing.payments import collection
 
 
 def remember(customer: Customer, details: CardDetails, *, from_guest: bool = False) -> Card:
-    """Keep a card that has just been accepted at a checkout. The customer must be locked."""
+    """Keep a card that has just been accepted at a checkout."""
+    require_lock(customer.pk)
     fields = _shown(details) | {"stripe_customer_id": details.customer_id, "refused_code": ""}
     card, _ = Card.objects.update_or_create(
         stripe_id=details.id, customer=customer, defaults=fields | {"from_guest": from_guest}

@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from billing.gateway import Declined
 from billing.invoicing import invoices
-from billing.locks import locked_invoice
+from billing.locks import locked_invoice, require_lock
 from billing.models import Attempt, Card, Invoice, Stoppage
 from billing.models.invoice import TryKind
 from billing.models.payment import UNRETURNED_SURPLUS
@@ -22,8 +22,11 @@ from billing.safeguards.switches import runs_for, switched_on
 
 
 def start_attempt(shop: Shop, invoice: Invoice) -> Attempt | None:
-    """Begin the attempt that is due, if one may begin. The caller holds the customer's lock,
-    and passes the attempt to `charging.carry_on` once it has committed."""
+    """Begin the attempt that is due, if one may begin.
+
+    The caller passes it to `charging.carry_on` once the transaction has committed.
+    """
+    require_lock(invoice.customer_id)
     is_due = invoice.next_try_on is not None and invoice.next_try_on <= shop.last_renewal_day()
     scheduled = is_due and runs_for(shop, invoice.customer_id)
     if not (scheduled or invoice.requested_try):
@@ -90,14 +93,16 @@ def extend_grace(*, invoice_id: int, ends_on: date, days: int, actor: Actor, rea
 
 
 def try_new_card(invoice: Invoice, card: Card) -> None:
-    """The caller holds the customer's lock."""
+    """Put another card on an open invoice, and have a worker try it."""
+    require_lock(invoice.customer_id)
     invoice.card = card
     invoice.save(update_fields=["card"])
     ask_for_try(invoice, Attempt.Kind.CUSTOMER)
 
 
 def ask_for_try(invoice: Invoice, kind: str) -> None:
-    """Have a worker try the invoice's card, even with renewals paused. The customer is locked."""
+    """Have a worker try the invoice's card, even with renewals paused."""
+    require_lock(invoice.customer_id)
     _set_request(invoice, kind)
     leases.start_afresh(invoice)
 

@@ -8,7 +8,7 @@ from django.db.models import Sum
 from billing import gateway, ledger, money, signals
 from billing.gateway import RefundRecord
 from billing.invoicing import credits
-from billing.locks import locked_attempt, locked_invoice
+from billing.locks import locked_attempt, locked_invoice, require_lock
 from billing.models import Attempt, Credit, Dispute, Invoice, Refund
 from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
@@ -52,7 +52,8 @@ def request(
     reason: str,
     limit: int | None,
 ) -> Refund:
-    """Commit a refund for a worker to send. The caller holds the customer's lock."""
+    """Write down a refund for a worker to send. With no payment, give store credit at once."""
+    require_lock(invoice.customer_id)
     shop = Shop.load()
     if sweep.in_doubt():
         raise RefundError(

@@ -1,7 +1,6 @@
 """The outbox for changes to Stripe's customers: notes, new email addresses and removals.
 
-It is apart from the mail's outbox, so that trouble at Stripe holds up no email. Whoever adds to it
-holds the customer's lock.
+It is apart from the mail's outbox, so that trouble at Stripe holds up no email.
 """
 
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from typing import Any
 from django.db.models import Max, QuerySet
 
 from billing.gateway import Unknown, customers
-from billing.locks import locked_customer
+from billing.locks import locked_customer, require_lock
 from billing.models import Card, Customer, CustomerUpdate, ForgottenNote
 from billing.ops import clock
 from billing.ops.jobs import leases
@@ -36,6 +35,7 @@ def add_note(
     card: Card | None = None,
 ) -> None:
     """Keep facts at Stripe, out of a restore's reach: on this card's customer, if it can be."""
+    require_lock(customer.pk)
     latest = (
         table.filter(subject=subject).aggregate(at=Max("created_at"))["at"]
         for table in (CustomerUpdate.objects, ForgottenNote.objects)
@@ -73,6 +73,7 @@ def _stripe_ids(customer: Customer) -> set[str]:
 
 
 def _add_for_each(customer: Customer, kind: str, stripe_ids: set[str]) -> None:
+    require_lock(customer.pk)
     CustomerUpdate.objects.bulk_create(
         CustomerUpdate(kind=kind, customer=customer, stripe_customer_id=stripe_id)
         for stripe_id in sorted(stripe_ids - {""})

@@ -1,6 +1,7 @@
 from django.apps import apps
 from django.urls import reverse
 
+from billing.locks import locked_customer
 from billing.models import Attempt, Checkout, EventReceipt, Restore, Stoppage
 from billing.ops.admin.columns import list_url, page_url
 from billing.ops.alerts import lifecycle
@@ -97,7 +98,8 @@ def test_every_kind_of_work_that_is_set_aside_is_shown_and_can_be_retried(shop, 
     Task.objects.create(kind="pack", total=1)
     Import.objects.create()
     Move.objects.create()
-    customer_updates.send_email(paid.customer)
+    with locked_customer(pk=paid.customer_id):
+        customer_updates.send_email(paid.customer)
     Attempt.objects.update(resolved=False)
     Checkout.objects.update(state="open")
     EventReceipt.objects.create(stripe_id="evt_sample", type="charge.refunded", source="sweep")

@@ -7,6 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from billing.admin.events import without_secrets
+from billing.locks import locked_customer
 from billing.models import (
     AccountName,
     Attempt,
@@ -77,7 +78,8 @@ def trade(shop):
     uploads.take_turn(Import.objects.create(name=MARKUP, file=as_csv(rows)).pk)
     going_live.gather(names=[], until=None, most=None, actor=STAFF)
     AccountName.by_account()
-    customer_updates.send_email(subscription.customer)
+    with locked_customer(pk=subscription.customer_id):
+        customer_updates.send_email(subscription.customer)
     Holiday.objects.create(on=shop.today().replace(year=2030))
     UserFactory().groups.add(Group.objects.create(name=subscription.public_id))
     VariantFactory()
@@ -286,7 +288,8 @@ def test_each_figure_on_the_home_page_leads_to_exactly_its_rows(shop, owner_clie
     Subscription.objects.filter(pk=subscription.pk).update(hold="error")
     Checkout.objects.update(state="open")
     EventReceipt.objects.update(processed_at=None)
-    customer_updates.send_email(subscription.customer)
+    with locked_customer(pk=subscription.customer_id):
+        customer_updates.send_email(subscription.customer)
     for model in (Checkout, CustomerUpdate, EventReceipt, OutboxMessage):
         leases.set_aside(model.objects.last(), "Broken")
     leases.set_aside(unpaid, "Broken")

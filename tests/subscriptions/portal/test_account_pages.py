@@ -7,6 +7,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from billing.invoicing import invoices
+from billing.locks import locked_customer
 from billing.models import Card, Invoice
 from billing.ops.models import AuditEntry
 from fulfillment.models import Shipment
@@ -173,15 +174,16 @@ def add_history(shop, subscription, *, up_to):
     first, bill = shop.shipments(subscription).first(), shop.outlook(subscription).usual_bill
     line, cycle = first.lines.get(), subscription.cycles.first()
     for n in range(shop.invoices(subscription).count(), up_to):
-        invoice = invoices.issue(
-            shop.settings,
-            customer=subscription.customer,
-            card=subscription.card,
-            bill=bill,
-            address=subscription.address,
-            reference=f"history:{n}",
-            labels={},
-        )
+        with locked_customer(pk=subscription.customer_id):
+            invoice = invoices.issue(
+                shop.settings,
+                customer=subscription.customer,
+                card=subscription.card,
+                bill=bill,
+                address=subscription.address,
+                reference=f"history:{n}",
+                labels={},
+            )
         cycle.pk, cycle.period, cycle.invoice, cycle.starts_on = None, n, invoice, date(2020, 1, 1)
         first.pk, first.public_id, first.invoice = None, f"shipment-{n}", invoice
         Cycle.objects.bulk_create([cycle])

@@ -7,6 +7,7 @@ import pytest
 from django.core import mail
 
 from billing.gateway import customers
+from billing.locks import locked_customer
 from billing.models import CustomerUpdate, ForgottenNote, Restore
 from billing.ops.admin.columns import page_url
 from billing.safeguards import stripe_notes, switches
@@ -326,7 +327,8 @@ def test_the_longest_note_fits_in_stripes_500_characters(shop):
     subscription.interval_count = 12
     subscription.paused_from = subscription.paused_until = FEB_12
     subscription.skipped_on = [date(2060 + n, 1, 15) for n in range(40)]
-    choice_notes.note(subscription)
+    with locked_customer(pk=subscription.customer_id):
+        choice_notes.note(subscription)
     note = CustomerUpdate.objects.get()
     note.facts |= {"dropped": "grace_ended", "owed": 52}
 
