@@ -57,7 +57,7 @@ def tend(breaker_id: int) -> None:
     elif endpoint := _failing_endpoint(breaker.closed_at):
         _open(breaker, endpoint)
     else:
-        leases.release(breaker)
+        leases.give_up(breaker)
 
 
 def _failing_endpoint(closed_at: datetime | None) -> str:

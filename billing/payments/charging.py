@@ -74,7 +74,7 @@ def _create(attempt: Attempt) -> None:
             if _commit_intent(attempt, intent_id):
                 _confirm(attempt)
             else:
-                leases.release(attempt)
+                leases.give_up(attempt)
         case Unknown("server_error" | "replayed_error" | "refused" | "switched_off") as failure:
             # The key would replay an error. With no id committed, no money can have moved.
             _give_up(attempt, failure)

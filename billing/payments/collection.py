@@ -149,7 +149,7 @@ def collect(invoice_id: int) -> None:
         shop = Shop.load()
         invoices.count_today(shop, invoice)
         attempt = None if invoice.set_aside_at else start_attempt(shop, invoice)
-        leases.release(invoice)
+        leases.give_up(invoice)
     if attempt:
         charging.carry_on(attempt.pk)
 
@@ -177,7 +177,7 @@ def count_grace(invoice_id: int) -> None:
         running = switched_on(shop, _all_collectable(shop))
         if running.filter(_out_of_grace(shop), pk=invoice_id).exists():
             invoices.request_void(invoice, Invoice.VoidReason.GRACE_ENDED)
-        leases.release(invoice)
+        leases.give_up(invoice)
 
 
 COLLECT = Chore("collect", due, collect)

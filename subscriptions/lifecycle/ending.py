@@ -191,7 +191,7 @@ def finish(subscription_id: int) -> None:
     with locked_subscription(subscription_id) as subscription:
         expire_if_run_out(Shop.load(), subscription)
         subscription.save()
-        leases.release(subscription)
+        leases.give_up(subscription)
 
 
 FINISH = Chore("finish", running_out, finish)

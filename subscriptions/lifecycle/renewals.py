@@ -57,7 +57,7 @@ def renew(subscription_id: int) -> None:
                 subscription_id, shop.last_renewal_day()
             )
             if not still_due:
-                leases.release(subscription)
+                leases.give_up(subscription)
                 return
             subscription.leased_until = None
             invoice = begin_period(shop, subscription)
@@ -180,7 +180,7 @@ def send_owed_box(subscription_id: int) -> None:
     with locked_subscription(subscription_id) as subscription:
         if owing_boxes().filter(pk=subscription_id).exists():
             begin_period(Shop.load(), subscription)
-        leases.release(subscription)
+        leases.give_up(subscription)
 
 
 SEND_OWED = Chore("send_owed", owing_boxes, send_owed_box)

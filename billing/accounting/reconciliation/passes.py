@@ -54,7 +54,7 @@ def take_turn(cursor_id: int) -> None:
     )
     place = Reconciliation.objects.get(pk=cursor_id)
     if not place.stage:
-        leases.release(place)
+        leases.give_up(place)
         return
     after = TURNS[place.stage](shop, place)
     # If another worker moved on while this one stalled, this changes nothing.

@@ -111,7 +111,8 @@ def set_aside(row: Leased, error: str) -> bool:
     return row.set_aside(error)
 
 
-def release(row: Leased) -> None:
+def give_up(row: Leased) -> None:
+    """End the lease on a row, so that any worker may claim it."""
     _update(row, leased_until=None)
 
 

@@ -99,7 +99,7 @@ def retry(rows: QuerySet[Any], actor: Actor) -> int:
         elif isinstance(row, Retried):
             actions.try_again(row, actor)
         else:
-            leases.release(row)
+            leases.give_up(row)
     if chosen:
         # Some kinds have no audit trail of their own.
         kind = str(rows.model._meta.verbose_name_plural)

@@ -136,7 +136,7 @@ def test_rows_that_were_in_flight_beside_it_get_through(shop):
     assert OutboxMessage.objects.filter(state="sent").count() == len(others)
 
 
-@pytest.mark.parametrize("give_back", [leases.release, lambda row: leases.fail(row, "Refused")])
+@pytest.mark.parametrize("give_back", [leases.give_up, lambda row: leases.fail(row, "Refused")])
 def test_only_claims_in_a_row_count(shop, give_back):
     (message,) = queue("one")
 
