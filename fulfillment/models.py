@@ -1,6 +1,7 @@
 import calendar
 from datetime import time
 from functools import partial
+from typing import Self
 
 import pgtrigger
 from django.core.validators import MaxValueValidator
@@ -87,7 +88,44 @@ class Assignment(models.Model):
         return f"{self.packed_name} for {self.sku}"
 
 
+class Parcels(models.QuerySet["Shipment"]):
+    """The sets of parcels that pages and reports speak of."""
+
+    def owed(self) -> Self:
+        """Paid for ahead, and waiting for a renewal date to give them a roast day."""
+        return self.filter(state=Shipment.State.OWED)
+
+    def dated(self) -> Self:
+        """With a roast day: all but those that are owed, or were canceled while owed."""
+        return self.exclude(roast_day=None)
+
+    def to_ship(self) -> Self:
+        """Neither shipped nor canceled. Some of them are owed."""
+        return self.filter(state__in=Shipment.TO_SHIP)
+
+    def ready(self) -> Self:
+        """Released, and still in the roastery."""
+        return self.filter(state__in=Shipment.READY)
+
+    def pickups(self) -> Self:
+        """Those that can be handed over. One that has "shipped" waits at the counter."""
+        return self.filter(pickup=True, state__in=[*Shipment.READY, Shipment.State.SHIPPED])
+
+    def to_pull(self) -> Self:
+        """Stopped or changed when the roastery may have had them in hand."""
+        return self.filter(to_pull=True)
+
+    def paid_for(self) -> Self:
+        """All but free replacements."""
+        return self.exclude(purpose=Shipment.Purpose.REPLACEMENT)
+
+
 class Shipment(Addressed):
+    class Purpose(models.TextChoices):
+        SUBSCRIPTION = "subscription"
+        GIFT = "gift"
+        REPLACEMENT = "replacement"
+
     class State(models.TextChoices):
         OWED = "owed", "Prepaid, with no date yet"
         HELD = "held"
@@ -118,6 +156,7 @@ class Shipment(Addressed):
     )
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="shipments")
     invoice = models.ForeignKey(Invoice, models.PROTECT, related_name="shipments", db_index=False)
+    purpose = models.CharField(max_length=16, choices=Purpose, db_default=Purpose.SUBSCRIPTION)
     # Which of its invoice's boxes this is.
     position = models.PositiveSmallIntegerField(default=1)
     # What the box is for, opaque to fulfillment.
@@ -157,6 +196,8 @@ class Shipment(Addressed):
     )
     carrier = models.CharField(max_length=40, blank=True)
     tracking_number = models.CharField(max_length=64, blank=True)
+
+    objects = Parcels.as_manager()
 
     class Meta:
         indexes = [
@@ -219,6 +260,10 @@ class Shipment(Addressed):
         """For one that is under way, or has left."""
         assert self.roast_day is not None
         return self.roast_day
+
+    @property
+    def is_replacement(self) -> bool:
+        return self.purpose == self.Purpose.REPLACEMENT
 
     @property
     def tracking_url(self) -> str:

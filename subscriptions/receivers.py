@@ -41,17 +41,19 @@ def _cycle(invoice_id: int) -> QuerySet[Cycle]:
 def invoice_paid(
     shop: Shop, invoice: Invoice, new_card: Card | None, taken_at: datetime | None, **_: object
 ) -> None:
-    if (cycle := _cycle.first(invoice.pk)) is None:
+    if invoice.purpose == Invoice.Purpose.GIFT:
         gifts.paid(shop, invoice)
         return
+    cycle = _cycle.get(invoice.pk)
     subscription = cycle.subscription
     parcels: dict[str, Any] = {
+        "purpose": Shipment.Purpose.SUBSCRIPTION,
         "invoice": invoice,
         "reference": subscription.public_id,
         "boxes": [Box.from_json(box) for box in cycle.boxes],
         "to": subscription.destination,
     }
-    if subscription.hold == Subscription.Hold.IMPORT:  # these were paid for before the move
+    if invoice.purpose == Invoice.Purpose.IMPORTED:
         shipments.create(first_on=None, **parcels)
         return
     subscription.open_invoice = None

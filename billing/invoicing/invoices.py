@@ -34,6 +34,7 @@ from billing.safeguards.switches import place_of, runs_for
 def issue(
     shop: Shop,
     *,
+    purpose: Invoice.Purpose,
     customer: Customer,
     card: Card | None,
     bill: Bill,
@@ -46,6 +47,7 @@ def issue(
     require_lock(customer.pk)
     invoice = Invoice(
         pk=number,
+        purpose=purpose,
         customer=customer,
         card=card,
         reference=reference,

@@ -43,6 +43,12 @@ class Invoice(Addressed, Retried):
         PAID = "paid"
         VOID = "void"
 
+    class Purpose(models.TextChoices):
+        SIGNUP = "signup"
+        RENEWAL = "renewal"
+        GIFT = "gift"
+        IMPORTED = "imported", "Paid for before the move"
+
     class VoidReason(models.TextChoices):
         CANCELED = "canceled"
         SKIPPED = "skipped"
@@ -54,6 +60,8 @@ class Invoice(Addressed, Retried):
     )
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="invoices")
     card = models.ForeignKey(Card, models.PROTECT, null=True, blank=True, related_name="invoices")
+    # What paying it leads to is for the layers above to say.
+    purpose = models.CharField(max_length=16, choices=Purpose, db_default=Purpose.RENEWAL)
     # Both are opaque to billing. The reference goes into keys; labels go to Stripe and the logs.
     reference = models.CharField(max_length=80, unique=True)
     labels = models.JSONField(default=dict)

@@ -18,7 +18,6 @@ from config.admin import setup, todays_work
 from config.admin.concerns import concern_url
 from config.admin.sidebar import may_view
 from fulfillment.models import Shipment
-from fulfillment.parcels import progress
 from fulfillment.roasting.roast_days import RoastCalendar
 from subscriptions.admin.operations.health import open_alerts
 from subscriptions.models import Incident, Subscription
@@ -70,7 +69,9 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
         ],
         "parcels": [
             parcels("Boxes so far", Shipment.objects.filter(roast_day__on=slot.on), day=slot.on),
-            parcels("Released, to ship", progress.ready(), state__in=",".join(Shipment.READY)),
+            parcels(
+                "Released, to ship", Shipment.objects.ready(), state__in=",".join(Shipment.READY)
+            ),
         ],
     }
     visible = {

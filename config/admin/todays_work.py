@@ -13,7 +13,6 @@ from billing.ops import clock
 from billing.ops.admin.columns import list_url
 from billing.ops.models import Shop
 from fulfillment.models import RoastDay, Shipment
-from fulfillment.parcels import progress
 from subscriptions.models import Subscription
 from subscriptions.staff.roastery import sheets
 
@@ -30,7 +29,7 @@ def waiting(shop: Shop) -> Iterator[Work]:
 
 def _support(shop: Shop) -> Iterator[Work]:
     may = "subscriptions.change_subscription"
-    returned = Subscription.objects.filter(hold=Subscription.Hold.RETURNED).exclude(state="expired")
+    returned = Subscription.objects.filter(hold=Subscription.Hold.RETURNED).not_ended()
     url = list_url(
         Subscription,
         hold__exact=Subscription.Hold.RETURNED,
@@ -45,14 +44,19 @@ def _support(shop: Shop) -> Iterator[Work]:
 
 def _roastery(shop: Shop) -> Iterator[Work]:
     may = "fulfillment.change_shipment"
-    yield may, progress.to_pull().count(), "Parcels to pull.", list_url(Shipment, list="pull")
     yield (
         may,
-        progress.pickups().count(),
+        Shipment.objects.to_pull().count(),
+        "Parcels to pull.",
+        list_url(Shipment, list="pull"),
+    )
+    yield (
+        may,
+        Shipment.objects.pickups().count(),
         "Pickups to hand over.",
         list_url(Shipment, list="pickups"),
     )
-    ready = progress.ready().filter(pickup=False).values_list("roast_day__on")
+    ready = Shipment.objects.ready().filter(pickup=False).values_list("roast_day__on")
     for day, count in ready.annotate(n=Count("*")).order_by("roast_day__on"):
         yield (
             may,

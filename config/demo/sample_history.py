@@ -19,7 +19,7 @@ OWNER = Actor("staff", OWNER_EMAIL)
 
 def _quiet() -> QuerySet[Subscription]:
     """Those with a good card, to which nothing has happened yet."""
-    rows = Subscription.objects.filter(state="active", hold="", paused_from=None, open_invoice=None)
+    rows = Subscription.objects.renewing().filter(paused_from=None)
     rows = rows.exclude(cycles__invoice__refunds__isnull=False)
     rows = rows.exclude(cycles__invoice__disputes__isnull=False)
     return rows.filter(interval_unit="month").order_by("id")

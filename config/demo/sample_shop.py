@@ -19,7 +19,7 @@ from config.demo import sample_history
 from config.demo.advance import run_what_waits, set_clock
 from config.demo.catalog import create_catalog
 from fulfillment.models import Shipment
-from fulfillment.parcels import progress, shipments
+from fulfillment.parcels import progress
 from subscriptions.catalog.order_checks import Order, OrderItem
 from subscriptions.models import Grind, Subscription, Variant
 from subscriptions.sales import signups
@@ -85,7 +85,7 @@ def _is_busy(shop: Shop, day: date) -> bool:
     return (
         Subscription.objects.filter(state="active", renews_on__lte=day).exists()
         or Invoice.objects.filter(state="open").exists()
-        or shipments.to_ship().filter(roast_day__on=day - timedelta(days=1)).exists()
+        or Shipment.objects.to_ship().filter(roast_day__on=day - timedelta(days=1)).exists()
     )
 
 

@@ -14,7 +14,8 @@ from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused,
 from billing.ops.audit import Actor
 from billing.ops.models import Shop, User
 from billing.refunds import refunds
-from fulfillment.parcels import refunding, shipments
+from fulfillment.models import Shipment
+from fulfillment.parcels import refunding
 
 PERMISSION = "billing.issue_refund"
 
@@ -42,7 +43,9 @@ class ParcelForm(ReasonForm):
 
 
 def parcel_seen(invoice_id: int) -> dict[str, object]:
-    return {} if shipments.to_ship().filter(invoice=invoice_id).exists() else {"parcel": "keep"}
+    return (
+        {} if Shipment.objects.to_ship().filter(invoice=invoice_id).exists() else {"parcel": "keep"}
+    )
 
 
 class RefundForm(AmountForm, ParcelForm):

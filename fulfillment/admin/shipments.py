@@ -29,7 +29,7 @@ from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, Table, facts, related, table
 from billing.ops.web.middleware import shop_of
 from fulfillment.admin.shipment_actions import BUTTONS, OVERRIDE
-from fulfillment.models import RoastDay, Shipment
+from fulfillment.models import Parcels, RoastDay, Shipment
 from fulfillment.parcels import progress, release
 
 State = Shipment.State
@@ -99,9 +99,9 @@ class WorkFilter(admin.SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [("pull", "To pull"), ("pickups", "Pickups to hand over")]
 
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        rows = {"pull": progress.to_pull, "pickups": progress.pickups}.get(self.value() or "")
-        return queryset & rows() if rows else queryset
+    def queryset(self, request: HttpRequest, queryset: Any) -> QuerySet[Any]:
+        rows = {"pull": Parcels.to_pull, "pickups": Parcels.pickups}.get(self.value() or "")
+        return rows(queryset) if rows else queryset
 
 
 def _in_bulk(name: str, title: str, move: Callable[..., bool]) -> Callable[..., None]:

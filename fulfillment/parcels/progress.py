@@ -1,7 +1,5 @@
 """A parcel's way from the roastery to its customer. Only a released one can begin it."""
 
-from django.db.models import QuerySet
-
 from billing import ledger
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
@@ -25,15 +23,6 @@ def _require(shipment: Shipment, states: tuple[str, ...], verb: str) -> None:
             else f"is {shipment.state}"
         )
         raise WrongStateError(f"{shipment} {state}, so it can't {verb}.")
-
-
-def ready() -> QuerySet[Shipment]:
-    return Shipment.objects.filter(state__in=Shipment.READY)
-
-
-def pickups() -> QuerySet[Shipment]:
-    """Those that can be handed over. One that has "shipped" waits at the counter."""
-    return ready().filter(pickup=True) | Shipment.objects.filter(pickup=True, state=State.SHIPPED)
 
 
 def pack(*, shipment_id: int, actor: Actor) -> bool:
@@ -101,13 +90,9 @@ def mark_returned(*, shipment_id: int, actor: Actor, reason: str = "") -> bool:
         return True
 
 
-def to_pull() -> QuerySet[Shipment]:
-    return Shipment.objects.filter(to_pull=True)
-
-
 def mark_pulled(*, shipment_id: int, actor: Actor) -> bool:
     with locked_shipment(shipment_id) as shipment:
-        if not to_pull().filter(pk=shipment_id).update(to_pull=False):
+        if not Shipment.objects.to_pull().filter(pk=shipment_id).update(to_pull=False):
             return False
         audit.record(actor, "pulled", shipment)
         return True

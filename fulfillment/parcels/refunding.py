@@ -69,7 +69,7 @@ def rule(*, refund_id: int, cancel_parcels: bool, actor: Actor, reason: str) -> 
 def follow(changed: Refund) -> None:
     """Keep an invoice's parcels back for as long as a refund of it waits for a ruling."""
     waiting = changed.invoice.refunds.filter(needs_ruling=True, state__in=Refund.MADE)
-    parcels = shipments.to_ship().filter(invoice=changed.invoice_id)
+    parcels = Shipment.objects.to_ship().filter(invoice=changed.invoice_id)
     if not parcels.exists():
         if not refunds.exceeds_payment(changed.invoice):
             waiting.filter(origin=Refund.Origin.DASHBOARD).update(needs_ruling=False)
@@ -81,8 +81,8 @@ def follow(changed: Refund) -> None:
 
 def _cancel_parcels(cause: Refund, actor: Actor) -> None:
     """Of a prepaid term, as many as the refund covers, from the last back."""
-    invoice, parcels = cause.invoice, shipments.to_ship().filter(invoice=cause.invoice_id)
-    paid_for, left = invoice.shipments.filter(replaces=None), parcels.filter(replaces=None)
+    invoice, parcels = cause.invoice, Shipment.objects.to_ship().filter(invoice=cause.invoice_id)
+    paid_for, left = invoice.shipments.paid_for(), parcels.paid_for()
     covered = max(
         (cause.amount + money.step(cause.currency)) * paid_for.count() // max(invoice.gross, 1), 1
     )
@@ -112,14 +112,14 @@ def refund_rest(*, invoice_id: int, actor: Actor, reason: str, limit: int | None
                     as_credit=as_credit,
                     **terms,
                 )
-        for free in shipments.to_ship().filter(invoice=invoice_id):
+        for free in Shipment.objects.to_ship().filter(invoice=invoice_id):
             shipments.cancel(free, against=Account.REFUNDS, actor=actor, reason=reason)
         return amount
 
 
 def rest_of(invoice: Invoice) -> int:
     """What its unshipped boxes came to, with their tax."""
-    unshipped = sum(p.revenue.net for p in shipments.to_ship().filter(invoice=invoice))
+    unshipped = sum(p.revenue.net for p in Shipment.objects.to_ship().filter(invoice=invoice))
     if not unshipped:
         return 0
     share = Fraction(invoice.gross * unshipped, invoice.gross - invoice.tax)

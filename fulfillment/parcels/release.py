@@ -1,5 +1,6 @@
 """At the cut-off, each shipment's payment is read again from the provider before it goes."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -40,7 +41,7 @@ def release_batch(roast_day_id: int) -> None:
     """The day stays due, and is claimed again, until it has no unchecked shipment left."""
     day = RoastDay.objects.get(pk=roast_day_id)
     batch = unchecked().filter(roast_day=day).select_related("invoice").order_by("id")[:BATCH_SIZE]
-    records = payment_checks.read_payments([s.invoice for s in batch if not s.replaces_id])
+    records = payment_checks.read_payments([s.invoice for s in batch if not s.is_replacement])
     if isinstance(records, Unknown):
         leases.back_off(day, f"The provider could not be read ({records}).")
         return
@@ -65,14 +66,12 @@ def _undecided_disputes(reference: str) -> QuerySet[Dispute]:
 
 
 def _decide(shipment: Shipment, record: PaymentRecord | None) -> None:
-    is_read = shipment.invoice.total and not shipment.replaces_id
+    is_read = shipment.invoice.total and not shipment.is_replacement
     shipment.payment_read_at = clock.now() if is_read else None
     if _undecided_disputes.first(shipment.reference):
         shipment.problem = Shipment.Problem.DISPUTED
-    elif is_read:
-        shipment.problem = _problem(shipment.invoice, record)
-    elif shipment.replaces_id:
-        shipment.problem = _known_problem(shipment.invoice)
+    else:
+        shipment.problem = CHECKS[Shipment.Purpose(shipment.purpose)](shipment.invoice, record)
     if shipment.problem:
         shipment.save(update_fields=["payment_read_at", "problem"])
         audit.record(SYSTEM, "kept_back", shipment, reason=shipment.get_problem_display())
@@ -81,6 +80,9 @@ def _decide(shipment: Shipment, record: PaymentRecord | None) -> None:
 
 
 def _problem(invoice: Invoice, record: PaymentRecord | None) -> str:
+    """What the provider's record has against a parcel, if anything. A free one has no record."""
+    if not invoice.total:
+        return ""
     if record is None or not record.succeeded:
         return Shipment.Problem.NOT_PAID
     if (record.amount, record.currency) != (invoice.total, invoice.currency):
@@ -91,12 +93,20 @@ def _problem(invoice: Invoice, record: PaymentRecord | None) -> str:
     return Shipment.Problem.REFUNDED if unruled else ""
 
 
-def _known_problem(invoice: Invoice) -> str:
+def _known_problem(invoice: Invoice, _: PaymentRecord | None) -> str:
     """A replacement needs no read, but does not go on money that we know was taken back."""
     if invoice.disputes.filter(status__in=Dispute.WITHDRAWN).exists():
         return Shipment.Problem.DISPUTED
     unruled = invoice.refunds.filter(needs_ruling=True, state__in=Refund.MADE)
     return Shipment.Problem.REFUNDED if unruled.exists() else ""
+
+
+# How a parcel of each purpose is checked before it is released.
+CHECKS: dict[Shipment.Purpose, Callable[[Invoice, PaymentRecord | None], str]] = {
+    Shipment.Purpose.SUBSCRIPTION: _problem,
+    Shipment.Purpose.GIFT: _problem,
+    Shipment.Purpose.REPLACEMENT: _known_problem,
+}
 
 
 def keep_back_if_it_may_have_shipped(shop: Shop, invoice: Invoice, taken_at: datetime) -> bool:

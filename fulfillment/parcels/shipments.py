@@ -80,6 +80,7 @@ def locked_shipment(shipment_id: int) -> Iterator[Shipment]:
 
 def create(
     *,
+    purpose: Shipment.Purpose,
     invoice: Invoice,
     reference: str,
     boxes: Sequence[Box],
@@ -92,6 +93,7 @@ def create(
     for position, box in enumerate(boxes, start=1):
         add(
             first_on if position == 1 else None,
+            purpose=purpose,
             invoice=invoice,
             position=position,
             reference=reference,
@@ -101,19 +103,20 @@ def create(
         )
 
 
-def owed() -> QuerySet[Shipment]:
-    return Shipment.objects.filter(state=Shipment.State.OWED)
-
-
 def schedule(parcel: Shipment, day: RoastDay) -> None:
     """Unless it has just been canceled, under another customer's lock."""
-    if owed().filter(pk=parcel.pk).update(state=Shipment.State.HELD, roast_day=day):
+    if (
+        Shipment.objects.owed()
+        .filter(pk=parcel.pk)
+        .update(state=Shipment.State.HELD, roast_day=day)
+    ):
         roast_days.name_choices(parcel.lines.all())
 
 
 def add(
     roast_day: RoastDay | None,
     *,
+    purpose: Shipment.Purpose,
     invoice: Invoice,
     lines: Sequence[BoxLine],
     to: Destination,
@@ -121,6 +124,7 @@ def add(
 ) -> Shipment:
     usual = {"customer_id": invoice.customer_id, **asdict(Revenue())}
     shipment = Shipment(
+        purpose=purpose,
         invoice=invoice,
         roast_day=roast_day,
         state=Shipment.State.HELD if roast_day else Shipment.State.OWED,
@@ -136,7 +140,12 @@ def add(
 
 @Compiled
 def _unshipped(reference: str) -> QuerySet[Shipment]:
-    return to_ship().filter(reference=reference).select_related("roast_day").order_by("id")
+    return (
+        Shipment.objects.to_ship()
+        .filter(reference=reference)
+        .select_related("roast_day")
+        .order_by("id")
+    )
 
 
 def unshipped(reference: str) -> list[Shipment]:
@@ -167,7 +176,7 @@ def is_before_cutoff(shipment: Shipment) -> bool:
 
 def is_in_the_way(shipment: Shipment) -> bool:
     """No renewal may join its roast day."""
-    return is_before_cutoff(shipment) and not shipment.replaces_id
+    return is_before_cutoff(shipment) and not shipment.is_replacement
 
 
 def before_cutoff(reference: str) -> QuerySet[Shipment]:
@@ -188,10 +197,6 @@ def repack(parcels: QuerySet[Shipment], *, item: str, change: Callable[[BoxLine]
         row, new = ShipmentLine.objects.filter(pk=line.pk), change(BoxLine.of(line))
         row.update(**asdict(new), substituted=line.substituted and new.sku == line.sku)
         roast_days.name_choices(row)
-
-
-def to_ship() -> QuerySet[Shipment]:
-    return Shipment.objects.filter(state__in=Shipment.TO_SHIP)
 
 
 def keep_back(parcels: QuerySet[Shipment], problem: Shipment.Problem) -> None:

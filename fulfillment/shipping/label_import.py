@@ -133,7 +133,7 @@ def _by_email(label: Label, number: str) -> Shipment:
     theirs = Shipment.objects.filter(customer__email=label["email"].lower(), pickup=False)
     if known := theirs.filter(tracking_number=number).first():
         return known
-    waiting = theirs.filter(state__in=Shipment.READY)
+    waiting = theirs.ready()
     if label.get("created"):
         # Such a file also has last month's labels, which must not ship this month's parcels.
         day_after = Shop.load().start_of(_day(label["created"]) + timedelta(days=2))

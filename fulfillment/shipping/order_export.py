@@ -11,7 +11,6 @@ from billing import money
 from billing.ops import clock
 from billing.ops.files import spreadsheets
 from fulfillment.models import Shipment, ShipmentLine
-from fulfillment.parcels import progress
 
 GRAMS_AN_OUNCE = Decimal("28.349523125")
 PAGE = 500
@@ -98,7 +97,7 @@ LAYOUTS = {
 
 
 def needing_labels() -> QuerySet[Shipment]:
-    return progress.ready().filter(pickup=False).order_by("id")
+    return Shipment.objects.ready().filter(pickup=False).order_by("id")
 
 
 def export(layout: str, shipment_ids: Sequence[int]) -> dict[int, str]:

@@ -49,7 +49,7 @@ class Change(ABC):
 
     @classmethod
     def refusal(cls, outlook: Outlook) -> str:
-        if outlook.subscription.hold == Subscription.Hold.IMPORT:
+        if not outlook.subscription.is_live:
             return "This subscription has not moved here yet. Change it where you did before."
         return cls.obstacle(outlook)
 

@@ -5,7 +5,6 @@ from datetime import timedelta
 from billing.ops import clock
 from billing.ops.models import Shop
 from fulfillment.models import Shipment
-from fulfillment.parcels import shipments
 from subscriptions.models import Subscription
 from subscriptions.notice_kinds import Context
 
@@ -41,7 +40,7 @@ def replacement(shop: Shop, subscription: Subscription, shipment_id: int) -> Con
 
 
 def returned(shop: Shop, subscription: Subscription, shipment_id: int) -> Context | None:
-    owed = shipments.owed().filter(reference=subscription.public_id)
+    owed = Shipment.objects.owed().filter(reference=subscription.public_id)
     if not (subscription.address_in_doubt and (subscription.is_running or owed.exists())):
         return None
     return {"shipment": Shipment.objects.get(pk=shipment_id)}

@@ -16,7 +16,7 @@ from django.utils import timezone
 from billing.ops.jobs.runner import Chore
 from billing.ops.messages import outbox
 from billing.ops.models import Shop
-from fulfillment.parcels import shipments
+from fulfillment.models import Shipment
 from subscriptions import notice_kinds as kinds
 from subscriptions.emails.renewing import YEARLY_LATEST, card_edition, full_price_from
 from subscriptions.models import ReminderRound, Subscription
@@ -84,7 +84,7 @@ def _renewing_soon(shop: Shop, rows: Rows, day: date) -> Found:
     )
     soon = Q(renews_on__lte=short) | LONG_TERM & Q(renews_on__lte=long)
     found = list(_renewing(shop, rows).filter(soon).annotate(long_term=LONG_TERM))
-    boxes = shipments.owed().filter(reference__in=[row.public_id for row in found])
+    boxes = Shipment.objects.owed().filter(reference__in=[row.public_id for row in found])
     owed = Counter(boxes.values_list("reference", flat=True))
     for row in found:
         assert row.renews_on is not None

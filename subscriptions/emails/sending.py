@@ -59,7 +59,7 @@ def send(message: OutboxMessage) -> bool:
     subscription = _subscription.get(facts.pop("subscription_id"))
     bind_contextvars(subscription=subscription.public_id)
     customer = subscription.customer
-    silent = customer.erased_at or subscription.hold == Subscription.Hold.IMPORT
+    silent = customer.erased_at or not subscription.is_live
     context = None if silent else CHECKS[notice](shop, subscription, **facts)
     if context is None:
         return False

@@ -12,7 +12,7 @@ from django.db.models import Prefetch
 from billing import money
 from billing.ops.files import spreadsheets
 from billing.ops.models import Shop
-from fulfillment.parcels import shipments
+from fulfillment.models import Shipment
 from subscriptions.catalog import discounts
 from subscriptions.catalog.order_checks import GiftOrder
 from subscriptions.imports.going_live import GIFT_SCOPE
@@ -114,7 +114,7 @@ def _subscriptions(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
     after = 0
     while page := list(everyone.filter(pk__gt=after)[:PAGE]):
         after = page[-1].pk
-        boxes = shipments.owed().filter(reference__in=[each.public_id for each in page])
+        boxes = Shipment.objects.owed().filter(reference__in=[each.public_id for each in page])
         owed = defaultdict(list)
         for box in boxes.prefetch_related("lines"):
             owed[box.reference].append(
@@ -152,7 +152,7 @@ def _subscription(shop: Shop, each: Subscription, boxes: list[list[list[Any]]]) 
     status, day = str(each.state), each.renews_on
     if each.is_running and each.is_paused(shop.today()):
         status, day = "paused", each.paused_from
-    elif each.is_running and each.hold not in ("", Subscription.Hold.IMPORT):
+    elif each.is_running and each.is_live and each.hold:
         status = "paused"  # the cause of the hold stays behind, and it must not be charged
     elif each.is_running and each.open_invoice and not each.open_invoice.void_reason:
         day = each.open_invoice.cycle.starts_on

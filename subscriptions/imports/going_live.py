@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 
 from billing.bills import Bill, Line
 from billing.invoicing import credits, invoices
-from billing.models import Card
+from billing.models import Card, Invoice
 from billing.ops import audit, clock, ids
 from billing.ops.audit import Actor
 from billing.ops.jobs import leases
@@ -215,7 +215,12 @@ def _give(shop: Shop, arrival: Arrival, placeholder: Subscription, actor: Actor)
 def _owe(shop: Shop, subscription: Subscription, boxes: int, contents: list[list[Any]]) -> None:
     quote = _paid_before(shop, subscription, boxes, contents)
     invoice = cycles.open_cycle(
-        shop, subscription, starts_on=shop.today(), bill=quote.bill, boxes=quote.boxes_json()
+        shop,
+        subscription,
+        purpose=Invoice.Purpose.IMPORTED,
+        starts_on=shop.today(),
+        bill=quote.bill,
+        boxes=quote.boxes_json(),
     )
     invoices.mark_paid(shop, invoice)
     subscription.open_invoice = None

@@ -260,7 +260,7 @@ def _paid_box(shipment: Shipment, lines: tuple[BoxLine, ...]) -> PaidBox:
         pickup=shipment.pickup,
         paid_shipping=shipment.shipping > 0,
         changeable=shipments.is_before_cutoff(shipment),
-        replacement=shipment.replaces_id is not None,
+        replacement=shipment.is_replacement,
         in_the_way=shipments.is_in_the_way(shipment),
     )
 

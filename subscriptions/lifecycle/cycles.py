@@ -15,6 +15,7 @@ def open_cycle(
     shop: Shop,
     subscription: Subscription,
     *,
+    purpose: Invoice.Purpose,
     starts_on: date,
     bill: Bill,
     boxes: list[dict[str, Any]],
@@ -23,6 +24,7 @@ def open_cycle(
     """Issue the invoice for the subscription's present period, and save the subscription."""
     invoice = invoices.issue(
         shop,
+        purpose=purpose,
         customer=subscription.customer,
         card=subscription.card,
         bill=bill,

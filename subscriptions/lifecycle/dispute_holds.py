@@ -34,7 +34,7 @@ def _needs_another_look(dispute: Dispute, was: str) -> bool:
         return parcels.filter(state=Shipment.State.CANCELED, refund=None).exists()
     if was not in Dispute.WITHDRAWN and dispute.status in Dispute.WITHDRAWN:
         return True
-    return dispute.status in Dispute.LOST and parcels.filter(state__in=Shipment.TO_SHIP).exists()
+    return dispute.status in Dispute.LOST and parcels.to_ship().exists()
 
 
 def decide(*, dispute_id: int, end: bool, cancel_parcels: bool, actor: Actor, reason: str) -> bool:
@@ -66,7 +66,7 @@ def _subscription(dispute: Dispute) -> Subscription | None:
 
 
 def _parcels(dispute: Dispute) -> QuerySet[Shipment]:
-    return shipments.to_ship().filter(reference=dispute.invoice.labels["subscription"])
+    return Shipment.objects.to_ship().filter(reference=dispute.invoice.labels["subscription"])
 
 
 def _check_again(dispute: Dispute) -> None:

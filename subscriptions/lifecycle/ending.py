@@ -175,16 +175,14 @@ def expire_if_run_out(shop: Shop, subscription: Subscription) -> None:
 
 def _has_run_out(shop: Shop, subscription: Subscription) -> bool:
     over = subscription.ending == Ending.STAFF or subscription.paid_until <= shop.today()
-    if subscription.hold == Subscription.Hold.IMPORT and subscription.arrival.boxes_owed:
+    if not subscription.is_live and subscription.arrival.boxes_owed:
         return False
     return over and not prepaid.owed(subscription).exists()
 
 
 def running_out() -> QuerySet[Subscription]:
     over = Q(paid_until__lte=Shop.load().today()) | Q(ending=Ending.STAFF)
-    return Subscription.objects.filter(
-        over, ~prepaid.OWES, state=State.CANCELED_PENDING, open_invoice=None
-    ).exclude(hold=Subscription.Hold.IMPORT)
+    return Subscription.objects.live().running_out().filter(over, ~prepaid.OWES, open_invoice=None)
 
 
 def finish(subscription_id: int) -> None:

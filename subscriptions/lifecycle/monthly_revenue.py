@@ -24,7 +24,7 @@ def monthly_value(shop: Shop, subscription: Subscription) -> int:
 
 def take_note(shop: Shop, subscription: Subscription) -> None:
     """After anything that may have changed it. The caller holds the customer's lock."""
-    if subscription.is_gift or subscription.hold == Subscription.Hold.IMPORT:
+    if subscription.is_gift or not subscription.is_live:
         return
     earlier = RevenueChange.objects.filter(subscription=subscription)
     before = earlier.aggregate(sum=Sum("amount"))["sum"]

@@ -20,11 +20,11 @@ from subscriptions.lifecycle import cycles
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Subscription
 
-OWES = Exists(shipments.owed().filter(reference=OuterRef("public_id")))
+OWES = Exists(Shipment.objects.owed().filter(reference=OuterRef("public_id")))
 
 
 def owed(subscription: Subscription) -> QuerySet[Shipment]:
-    return shipments.owed().filter(reference=subscription.public_id).order_by("id")
+    return Shipment.objects.owed().filter(reference=subscription.public_id).order_by("id")
 
 
 def send(shop: Shop, subscription: Subscription, parcel: Shipment, *, on: date) -> bool:

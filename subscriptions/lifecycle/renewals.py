@@ -118,6 +118,7 @@ def begin_period(shop: Shop, subscription: Subscription) -> Invoice | None:
     return cycles.open_cycle(
         shop,
         subscription,
+        purpose=Invoice.Purpose.RENEWAL,
         starts_on=starts_on,
         bill=credits.applied(quote.bill, quotes.credit_for(subscription)),
         boxes=quote.boxes_json(),

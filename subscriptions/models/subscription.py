@@ -2,7 +2,7 @@ import dataclasses
 from collections.abc import Iterable
 from datetime import date
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import pgtrigger
 from django.contrib.postgres.fields import ArrayField
@@ -100,6 +100,29 @@ class State(models.TextChoices):
     EXPIRED = "expired"
 
 
+class Subscriptions(models.QuerySet["Subscription"]):
+    """The sets of subscriptions that the run, pages and reports speak of."""
+
+    def live(self) -> Self:
+        """All but imported ones that are still waiting to go live."""
+        return self.exclude(hold=Subscription.Hold.IMPORT)
+
+    def not_ended(self) -> Self:
+        return self.exclude(state=State.EXPIRED)
+
+    def running(self) -> Self:
+        """Neither canceled nor ended. A gift never is, since it does not renew."""
+        return self.filter(state__in=[State.ACTIVE, State.PAST_DUE])
+
+    def renewing(self) -> Self:
+        """With nothing to stop their next renewal: no hold, and no unpaid box."""
+        return self.filter(state=State.ACTIVE, hold="", open_invoice=None)
+
+    def running_out(self) -> Self:
+        """Canceled ones, gifts and fixed terms, which end with what has been paid for."""
+        return self.filter(state=State.CANCELED_PENDING)
+
+
 class Subscription(Agreement, Leased):
     State = State
 
@@ -164,6 +187,8 @@ class Subscription(Agreement, Leased):
     created_at = models.DateTimeField(default=clock.now)
     ended_at = models.DateTimeField(null=True, blank=True)
 
+    objects = Subscriptions.as_manager()
+
     class Meta:
         indexes = [
             models.Index(
@@ -219,6 +244,11 @@ class Subscription(Agreement, Leased):
     @property
     def is_running(self) -> bool:
         return self.state in (State.ACTIVE, State.PAST_DUE)
+
+    @property
+    def is_live(self) -> bool:
+        """False for an imported one until it goes live. The old platform still has charge of it."""
+        return self.hold != self.Hold.IMPORT
 
     def is_paused(self, today: date) -> bool:
         return self.paused_from is not None and (self.paused_until or date.max) > today

@@ -51,6 +51,7 @@ def bill(shop: Shop, gift: Gift, buyer: Customer, *, card: Card | None) -> Invoi
     signup = gift.signup
     gift.invoice = invoice = invoices.issue(
         shop,
+        purpose=Invoice.Purpose.GIFT,
         customer=buyer,
         card=card,
         bill=Bill.from_json(signup.bill),
@@ -66,6 +67,7 @@ def bill(shop: Shop, gift: Gift, buyer: Customer, *, card: Card | None) -> Invoi
 def paid(shop: Shop, invoice: Invoice) -> None:
     gift = Gift.objects.get(invoice=invoice)
     shipments.create(
+        purpose=Shipment.Purpose.GIFT,
         invoice=invoice,
         reference=gift.signup.reserved_id,
         boxes=[Box.from_json(box) for box in gift.signup.boxes],
@@ -80,7 +82,7 @@ def paid(shop: Shop, invoice: Invoice) -> None:
 
 
 def boxes(gift: Gift) -> QuerySet[Shipment]:
-    return shipments.owed().filter(reference=gift.signup.reserved_id)
+    return Shipment.objects.owed().filter(reference=gift.signup.reserved_id)
 
 
 def can_redeem(gift: Gift) -> bool:

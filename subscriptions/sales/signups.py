@@ -12,7 +12,7 @@ from billing.bills import Bill
 from billing.errors import AlreadyPaidError, NotChargedError, StillCheckingError
 from billing.gateway import Paid
 from billing.invoicing import invoices
-from billing.models import Card, Checkout, Customer
+from billing.models import Card, Checkout, Customer, Invoice
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
@@ -186,6 +186,7 @@ def complete(*, checkout: Checkout, card: Card, payment: Paid | None) -> None:
         invoice = cycles.open_cycle(
             shop,
             subscription,
+            purpose=Invoice.Purpose.SIGNUP,
             starts_on=subscription.anchor_on,
             bill=Bill.from_json(signup.bill),
             boxes=signup.boxes,

@@ -8,8 +8,9 @@ from django.core.management import call_command
 from django.utils.module_loading import import_string
 from django_q.models import Schedule
 
-from billing.models import Attempt, Refund, Restore
+from billing.models import Attempt, Invoice, Refund, Restore
 from billing.ops.models import SentMail
+from fulfillment.models import Shipment
 from subscriptions.models import Subscription
 from tests.subscriptions.imports.files import go_live
 
@@ -75,3 +76,12 @@ def test_the_stored_schedules_name_tasks_that_exist_and_housekeeping_harms_nothi
 
     shop.run_until_idle()
     shop.assert_sound()
+
+
+def test_its_invoices_and_parcels_are_given_their_purposes(release, shop):
+    purposes = Invoice.objects.values_list("purpose", flat=True)
+
+    assert set(purposes.filter(labels__period="0", gift=None)) == {"signup"}
+    assert set(purposes.exclude(labels__period="0")) == {"renewal"}
+    assert set(purposes.exclude(gift=None)) == {"gift"}
+    assert set(Shipment.objects.paid_for()) == set(Shipment.objects.filter(replaces=None))

@@ -49,7 +49,7 @@ def sign_up(sandbox: Sandbox, how_many: int) -> list[Subscriber]:
 
 def dismiss() -> None:
     """End an earlier game day's subscriptions, so that they are no part of the next."""
-    for pk in Subscription.objects.exclude(state="expired").values_list("pk", flat=True):
+    for pk in Subscription.objects.not_ended().values_list("pk", flat=True):
         ending.end_now(subscription_id=pk, actor=SYSTEM, note="The game day is over.")
 
 

@@ -42,7 +42,7 @@ TAXES: Listing = {
 SHIPMENTS: Listing = {
     "Parcel": lambda parcel: parcel,
     "Invoice": lambda parcel: parcel.invoice,
-    "Roast day": lambda parcel: parcel.roast_day.on,
+    "Roast day": lambda parcel: parcel.roast_day and parcel.roast_day.on,
     "State now": lambda parcel: parcel.get_state_display(),
 }
 REVENUE_CHANGES: Listing = {

@@ -81,7 +81,7 @@ def _error(row: Leased) -> str:
 
 
 def piles() -> Iterator[Pile]:
-    yield Pile(Subscription.objects.filter(hold=Subscription.Hold.ERROR).exclude(state="expired"))
+    yield Pile(Subscription.objects.filter(hold=Subscription.Hold.ERROR).not_ended())
     for model in apps.get_models():
         if issubclass(model, Retried):
             unfinished = model._default_manager.filter(UNFINISHED.get(model, Q()))

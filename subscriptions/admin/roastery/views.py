@@ -21,7 +21,7 @@ from billing.ops.admin.columns import list_url
 from billing.ops.web.middleware import shop_of
 from fulfillment.admin import tasks
 from fulfillment.models import Holiday, RoastDay, Shipment
-from fulfillment.parcels import progress, release
+from fulfillment.parcels import release
 from fulfillment.roasting import roast_days
 from fulfillment.roasting.roast_days import RoastCalendar
 from subscriptions.admin.roastery import tables
@@ -148,8 +148,8 @@ def _show(request: HttpRequest, day: RoastDay, refused: dict[Action, forms.Form]
         checked=counts.total() - unchecked,
         total=counts.total(),
         figures=figures,
-        to_pull=progress.to_pull().count(),
-        pickups=parcels.filter(pickup=True, state__in=[*Shipment.READY, "shipped"]).count(),
+        to_pull=Shipment.objects.to_pull().count(),
+        pickups=parcels.pickups().count(),
         unassigned=sheets.unassigned().filter(shipment__roast_day__on=day.on).exists(),
         offers=(offers | refused).items(),
         extras=ExtraRoast.objects.filter(roast_day__on=day.on).select_related("coffee", "roast"),
@@ -187,7 +187,12 @@ def print_sheets(request: HttpRequest, on: str) -> HttpResponse:
 def print_slips(request: HttpRequest, on: str) -> HttpResponse:
     _require(request, ADDRESSES)
     day = _day(request, on)
-    parcels = progress.ready().filter(roast_day__on=day.on).prefetch_related("lines").order_by("id")
+    parcels = (
+        Shipment.objects.ready()
+        .filter(roast_day__on=day.on)
+        .prefetch_related("lines")
+        .order_by("id")
+    )
     page = Paginator(parcels, SLIPS_A_PAGE).get_page(request.GET.get("page"))
     return _render(request, "slips", f"Packing slips for {day}", day=day, page=page)
 

@@ -131,7 +131,7 @@ class DisputeAdmin(RecordPage):
             ],
         )
         yield invoices.bill_table(invoice, invoice.lines.all(), invoice.taxes.all())
-        for parcel in invoice.shipments.exclude(roast_day=None).prefetch_related("lines"):
+        for parcel in invoice.shipments.dated().prefetch_related("lines"):
             yield facts("Delivery", parcel, PARCELS)
         yield refunds_table(invoice=invoice.pk)
         yield related(

@@ -12,7 +12,7 @@ from billing.ops.admin.pages import WorkPage
 from billing.ops.admin.panels import Panel, facts, trouble
 from billing.ops.audit import Actor
 from fulfillment.admin.shipments import shipments_table
-from fulfillment.parcels import shipments
+from fulfillment.models import Shipment
 from subscriptions.admin.support.customer_actions import EmailForm
 from subscriptions.models import Gift
 from subscriptions.sales import gifts
@@ -67,7 +67,7 @@ class GiftAdmin(WorkPage):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Gift]:
-        owed = Exists(shipments.owed().filter(invoice=OuterRef("invoice")))
+        owed = Exists(Shipment.objects.owed().filter(invoice=OuterRef("invoice")))
         return Gift.objects.exclude(invoice=None).select_related("invoice").annotate(owed=owed)
 
     def heading(self, row: Gift) -> str:

@@ -167,7 +167,7 @@ def _late_renewals(shop: Shop, incident: Incident) -> Iterator[Finding]:
 
     issued = Invoice.objects.filter(
         Q(state="open") | Q(paid_at__gte=incident.began_at) | Q(voided_at__gte=incident.began_at),
-        cycle__period__gt=0,
+        purpose=Invoice.Purpose.RENEWAL,
         cycle__starts_on__lte=last_day,
     )
     asked_for = AuditEntry.objects.filter(
@@ -187,7 +187,8 @@ def _late_renewals(shop: Shop, incident: Incident) -> Iterator[Finding]:
 
 
 def _held_parcels(incident: Incident) -> Iterator[Finding]:
-    parcels = Shipment.objects.filter(
+    parcels = Shipment.objects.dated().filter(
+        ~Q(state=Shipment.State.CANCELED),
         Q(released_at=None) | Q(released_at__gte=incident.began_at),
         # A parcel that its own refund or dispute keeps back is no harm of ours.
         ~Q(problem__in=[Shipment.Problem.REFUNDED, Shipment.Problem.DISPUTED]),

@@ -93,7 +93,7 @@ def concerns() -> Iterable[Concern]:
     )
     yield Concern(
         "subscriptions_set_aside",
-        Subscription.objects.filter(hold=Subscription.Hold.ERROR).exclude(state="expired"),
+        Subscription.objects.filter(hold=Subscription.Hold.ERROR).not_ended(),
     )
     yield Concern(
         "invoices_set_aside",

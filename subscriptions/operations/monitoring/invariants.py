@@ -34,7 +34,6 @@ from billing.models import (
 from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops.models import AuditEntry
 from fulfillment.models import Shipment
-from fulfillment.parcels import shipments
 from subscriptions.lifecycle import prepaid
 from subscriptions.models import Cycle, Subscription
 
@@ -87,7 +86,11 @@ def _invoices() -> Iterator[Rule]:
         "a void invoice has no attempt that could succeed",
         invoices.filter(state="void", attempts__resolved=False),
     )
-    yield "an invoice belongs to a cycle or a gift", invoices.filter(cycle=None, gift=None)
+    is_gift = Q(purpose=Invoice.Purpose.GIFT)
+    yield (
+        "a gift's invoice has its gift, and any other its cycle",
+        invoices.filter((is_gift & Q(gift=None)) | (~is_gift & Q(cycle=None))),
+    )
 
 
 def _ledger() -> Iterator[Rule]:
@@ -104,7 +107,7 @@ def _ledger() -> Iterator[Rule]:
         return _sum(lines, "amount", by="entry__invoice")
 
     received = _sum(Attempt.objects.filter(state="paid"), "amount_received")
-    unshipped = _sum(shipments.to_ship(), NET)
+    unshipped = _sum(Shipment.objects.to_ship(), NET)
     refunds = Refund.objects.filter(state__in=Refund.MADE)
     yield (
         "the books hold what an invoice received",
@@ -156,8 +159,9 @@ def _shipments() -> Iterator[Rule]:
     by_hand = AuditEntry.objects.filter(subject=OuterRef("public_id"), action="released_by_hand")
     yield (
         "a released shipment passed the payment check, or the owner gave a reason",
-        Shipment.objects.exclude(released_at=None)
-        .filter(Q(payment_read_at=None) | ~Q(problem=""), invoice__total__gt=0, replaces=None)
+        Shipment.objects.paid_for()
+        .exclude(released_at=None)
+        .filter(Q(payment_read_at=None) | ~Q(problem=""), invoice__total__gt=0)
         .filter(~Exists(by_hand)),
     )
 

@@ -73,7 +73,7 @@ def _seconds_a_charging_call() -> float:
 
 def read(shop: Shop) -> Run:
     now, today, last_day = clock.now(), shop.today(), shop.last_renewal_day()
-    renewing = Subscription.objects.filter(state="active", hold="", open_invoice=None)
+    renewing = Subscription.objects.renewing()
     days = renewing.exclude(renews_on=None).values_list("renews_on")
     by_day = dict(days.annotate(count=Count("*")))
     due = {day: count for day, count in by_day.items() if day and day <= last_day}

@@ -110,7 +110,7 @@ def _adopt_renewal(
         raise LookupError("The subscription has ended.")
     if subscription.schedule.unskipped.on_or_after(starts_on) != starts_on:
         subscription.anchor_on, subscription.skipped_on = starts_on, []
-    if subscription.hold == Subscription.Hold.IMPORT:  # it went live after the backup was made
+    if not subscription.is_live:  # it went live after the backup was made
         subscription.hold = ""
         Arrival.objects.filter(subscription=subscription).update(live_at=payment.paid_at)
         monthly_revenue.take_note(shop, subscription)
@@ -152,6 +152,7 @@ def _reopen(
     invoice = cycles.open_cycle(
         shop,
         subscription,
+        purpose=Invoice.Purpose.RENEWAL if subscription.period else Invoice.Purpose.SIGNUP,
         starts_on=starts_on,
         bill=credits.less(quote.bill, credit),
         boxes=quote.boxes_json(),

@@ -94,7 +94,7 @@ def _erase(erased: Erased) -> tuple[str, str]:
 def _end_subscriptions(customer: Customer) -> None:
     """All had ended, and each box had gone or been refunded. Staff are left to say which."""
     shop = Shop.load()
-    for pk in customer.subscriptions.exclude(state="expired").values_list("pk", flat=True):
+    for pk in customer.subscriptions.not_ended().values_list("pk", flat=True):
         with locked_subscription(pk) as subscription:
             for parcel in prepaid.owed(subscription):
                 prepaid.doubt(shop, parcel)

@@ -43,9 +43,7 @@ def receipt(request: HttpRequest, customer: Customer, invoice_id: str) -> HttpRe
 @for_customer
 def parcels(request: HttpRequest, customer: Customer) -> HttpResponse:
     rows = (
-        customer.shipments.exclude(roast_day=None)
-        .select_related("roast_day", "invoice")
-        .prefetch_related("lines")
+        customer.shipments.dated().select_related("roast_day", "invoice").prefetch_related("lines")
     )
     page = Paginator(rows.order_by("-id"), ROWS_A_PAGE).get_page(request.GET.get("page"))
     return render(request, "portal/account/parcels.html", {"page": page})

@@ -9,7 +9,6 @@ from django.db.models import Case, Func, IntegerField, OuterRef, Subquery, Sum, 
 
 from billing.ops.models import Shop
 from fulfillment.models import Assignment, Shipment
-from fulfillment.parcels import shipments
 from fulfillment.roasting import roast_plan
 from fulfillment.roasting.roast_days import RoastCalendar
 from fulfillment.roasting.roast_plan import Want
@@ -70,7 +69,7 @@ def _scheduled(shop: Shop, until: date, recipes: sheets.Recipes) -> Iterator[tup
         subscription__hold="",
         subscription__renews_on__lt=until,
     )
-    owed = shipments.owed().filter(reference=OuterRef("subscription__public_id")).order_by()
+    owed = Shipment.objects.owed().filter(reference=OuterRef("subscription__public_id")).order_by()
     left = Case(
         When(
             subscription__state="canceled_pending",

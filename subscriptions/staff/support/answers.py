@@ -38,7 +38,7 @@ def charged_twice(customer: Customer) -> Verdict:
     if difference := unbooked.select_related("invoice").first():
         return Verdict(False, f"Yes: Stripe has a second payment for {difference.invoice}.", recent)
     words = "No. No invoice was paid more than once."
-    if customer.subscriptions.exclude(state="expired").count() > 1:
+    if customer.subscriptions.not_ended().count() > 1:
         words += " They have more than one subscription, and each is charged by itself."
     if attempts.filter(state=Attempt.State.UNKNOWN).exists():
         words += " One payment is under way, and can succeed only once."
@@ -50,10 +50,10 @@ def parcels(customer: Customer) -> Iterator[tuple[Shipment | None, str]]:
     for invoice in customer.invoices.filter(state="open").select_related("cycle"):
         box = f"The box of {in_full(invoice.cycle.starts_on)}"
         yield None, f"{box} is not paid for, so it is not being roasted."
-    if owed := customer.shipments.filter(state=State.OWED).count():
+    if owed := customer.shipments.owed().count():
         yield None, f"Prepaid boxes that come later, or wait for a gift's recipient: {owed}."
-    rows = customer.shipments.exclude(roast_day=None).select_related("roast_day")
-    coming = rows.filter(state__in=Shipment.TO_SHIP).order_by("roast_day__on")[:RECENT]
+    rows = customer.shipments.dated().select_related("roast_day")
+    coming = rows.to_ship().order_by("roast_day__on")[:RECENT]
     for parcel in (*coming, *rows.exclude(state__in=Shipment.TO_SHIP).order_by("-id")[:1]):
         yield parcel, whereabouts(parcel)
 

@@ -41,7 +41,7 @@ def moments(shop: Shop, customer: Customer, *, until: datetime) -> list[Moment]:
 
     attempts = Attempt.objects.filter(invoice__customer=customer).select_related("invoice", "card")
     refunds = Refund.objects.filter(invoice__customer=customer).select_related("invoice")
-    parcels = customer.shipments.exclude(roast_day=None).select_related("roast_day")
+    parcels = customer.shipments.dated().select_related("roast_day")
     names = _names(customer)
     found = chain(
         (_note(row) for row in latest(Note.objects.filter(customer=customer), "at")),

@@ -19,6 +19,7 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
 
+from fulfillment.models import Shipment
 from fulfillment.parcels import progress
 from subscriptions import changes
 from subscriptions.api.resources.change_routes import WRITES
@@ -102,7 +103,7 @@ class World:
         view, subscription = self.latest, self.latest.subscription
         parcels = subscription.customer.shipments.order_by("id")
         wanted = "shipped" if name in ("deliver_parcel", "return_parcel") else "released"
-        if wanted == "shipped" and realism == 1 and (ready := progress.ready().first()):
+        if wanted == "shipped" and realism == 1 and (ready := Shipment.objects.ready().first()):
             progress.mark_shipped(shipment_id=ready.pk, actor=STAFF)
             parcels = ready.customer.shipments.order_by("-shipped_at")
         invoice = self.shop.invoices(subscription).last()

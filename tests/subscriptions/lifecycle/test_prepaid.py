@@ -2,6 +2,7 @@ from datetime import date
 
 from billing.models import LedgerLine, Refund
 from billing.ops.admin.columns import page_url
+from fulfillment.models import Shipment
 from fulfillment.parcels import progress
 from subscriptions import changes
 from subscriptions.models import Product
@@ -23,7 +24,7 @@ def roast_days(shop, subscription):
 
 def ship_first(shop):
     shop.catch_up(days=3)
-    progress.mark_shipped(shipment_id=progress.ready().first().pk, actor=STAFF)
+    progress.mark_shipped(shipment_id=Shipment.objects.ready().first().pk, actor=STAFF)
 
 
 def test_one_payment_sends_three_boxes_a_skipped_one_goes_last_and_the_term_renews(shop, client):

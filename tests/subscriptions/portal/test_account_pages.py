@@ -177,6 +177,7 @@ def add_history(shop, subscription, *, up_to):
         with locked_customer(pk=subscription.customer_id):
             invoice = invoices.issue(
                 shop.settings,
+                purpose="renewal",
                 customer=subscription.customer,
                 card=subscription.card,
                 bill=bill,

@@ -6,6 +6,7 @@ from django.core import mail
 
 from billing.models import Dispute
 from billing.ops.admin.columns import page_url
+from fulfillment.models import Shipment
 from fulfillment.parcels import progress
 from subscriptions import changes
 from subscriptions.models import Gift, RevenueChange, Subscription
@@ -124,7 +125,7 @@ def test_a_recipient_can_be_erased_from_the_buyers_order_too(shop, owner_client)
     gift = shop.gift(email="quilla@example.com", message="For Quilla")
     subscription = gifts.redeem(gift_id=gift.pk, address=ADDRESS, actor=STAFF)
     shop.catch_up(days=3)
-    progress.mark_shipped(shipment_id=progress.ready().get().pk, actor=STAFF)
+    progress.mark_shipped(shipment_id=Shipment.objects.ready().get().pk, actor=STAFF)
     act(owner_client, subscription, "refund-rest", **WHY)
     shop.catch_up()
 
