@@ -8,7 +8,6 @@ from billing.events import mirror
 from billing.gateway import Canceled, Declined, Paid, Snapshot, Unknown
 from billing.models import Attempt, Checkout, Difference, EventReceipt, ForgottenPayment
 from billing.ops import clock
-from billing.ops.db import prepared
 from billing.ops.db.compiled import Compiled
 from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Chore
@@ -40,7 +39,9 @@ def process(receipt_id: int) -> None:
     if failure := _act_on(subject, event["created"]) or _copy(subject, event["created"]):
         leases.back_off(receipt, str(failure))
     else:
-        prepared.update(EventReceipt, receipt_id, processed_at=clock.now(), set_aside_at=None)
+        EventReceipt.objects.filter(pk=receipt_id).update(
+            processed_at=clock.now(), set_aside_at=None
+        )
 
 
 def _copy(subject: Snapshot, as_of: int) -> Unknown | None:

@@ -22,7 +22,6 @@ from billing.models import (
     LedgerLine,
     Refund,
 )
-from billing.ops.db import prepared
 from billing.ops.db.compiled import Compiled
 from billing.ops.models import Shop
 
@@ -81,8 +80,8 @@ def post(shop: Shop, *postings: Posting) -> None:
             for account, place, amount in parts
             if amount
         ]
-    prepared.insert(*entries)
-    prepared.insert(*lines)
+    LedgerEntry.objects.bulk_create(entries)
+    LedgerLine.objects.bulk_create(lines)
 
 
 def post_payment(shop: Shop, invoice: Invoice, attempt: Attempt | None) -> None:

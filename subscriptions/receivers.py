@@ -11,7 +11,6 @@ from billing.gateway import Paid
 from billing.models import Attempt, Card, Checkout, Dispute, Invoice, Refund
 from billing.ops import audit, ids
 from billing.ops.audit import SYSTEM
-from billing.ops.db import prepared
 from billing.ops.db.compiled import Compiled
 from billing.ops.models import Shop
 from billing.payments import declines
@@ -85,7 +84,7 @@ def invoice_paid(
     if subscription.paid_until >= (subscription.ends_on or date.max):
         ending.end_term(shop, subscription)
     ending.expire_if_run_out(shop, subscription)
-    prepared.save(subscription)
+    subscription.save()
     notices.queue(
         notices.RECEIPT,
         subscription,

@@ -8,7 +8,6 @@ from billing.events import mirror
 from billing.events.scrubbing import owner_of
 from billing.gateway import Event
 from billing.models import EventReceipt
-from billing.ops.db import prepared
 from billing.ops.db.compiled import Compiled, each
 
 _known = Compiled(
@@ -34,8 +33,13 @@ def receive(events: Collection[Event], source: EventReceipt.Source) -> None:
     ]
     with transaction.atomic():
         mirror.store_events(ordered)
-        new = prepared.insert(*receipts, unless_there=True)
-        if source == EventReceipt.Source.WEBHOOK and new < len(receipts):
+        if source == EventReceipt.Source.WEBHOOK:
             # The sweep can get there first. What stays the sweep's, no webhook ever brought.
-            ids = [event.id for event in ordered]
-            EventReceipt.objects.filter(stripe_id__in=ids).update(source=source)
+            EventReceipt.objects.bulk_create(
+                receipts,
+                update_conflicts=True,
+                unique_fields=["stripe_id"],
+                update_fields=["source"],
+            )
+        else:
+            EventReceipt.objects.bulk_create(receipts, ignore_conflicts=True)

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Model, Q, QuerySet
 from djstripe import models as copies
 
@@ -16,7 +15,6 @@ from billing.events.scrubbing import owner_of, scrubbed
 from billing.gateway import Event, Snapshot
 from billing.gateway.payloads import id_of
 from billing.models import ErasedOwner, EventReceipt
-from billing.ops.db import prepared
 from billing.ops.db.compiled import Compiled, each
 
 MODELS: dict[str, Any] = {
@@ -54,12 +52,13 @@ def store(snapshot: Snapshot, *, as_of: int) -> None:
         snapshot = scrubbed(snapshot)
     version = _version(snapshot, as_of)
     columns = _columns(model, snapshot) | {"stripe_data": snapshot | {VERSION: version}}
-    if prepared.insert(model(**columns), unless_there=True):
-        return
-    with transaction.atomic():
-        kept = _lock(model).get(snapshot["id"])
-        if kept.stripe_data.get(VERSION, 0) < version:
-            prepared.update(model, kept.pk, **columns)
+    if (kept := _kept(model).first(snapshot["id"])) is None:
+        model.objects.bulk_create([model(**columns)], ignore_conflicts=True)
+        kept = _kept(model).get(snapshot["id"])  # another worker's may have come first
+    if kept.stripe_data.get(VERSION, 0) < version:
+        stored = f"stripe_data__{VERSION}"
+        older = Q(**{f"{stored}__lt": version}) | Q(**{f"{stored}__isnull": True})
+        model.objects.filter(older, pk=kept.pk).update(**columns)
 
 
 def load(kind: str, stripe_id: str) -> Snapshot | None:
@@ -82,7 +81,7 @@ def store_events(events: list[Event]) -> None:
         )
         for snapshot in snapshots
     ]
-    prepared.insert(*rows, unless_there=True)
+    copies.Event.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 _event = Compiled(lambda stripe_id: copies.Event.objects.filter(id=stripe_id))
@@ -178,24 +177,14 @@ def _columns(model: type[Model], snapshot: Snapshot) -> dict[str, Any]:
 
 
 def _parent(model: Any, stripe_id: str) -> str | None:
-    if not _is_kept(model, stripe_id):
+    if not _kept(model).first(stripe_id):
         if model not in PLACEHOLDERS:
             return None
         empty = model(id=stripe_id, stripe_data={"id": stripe_id, VERSION: 0})
-        prepared.insert(empty, unless_there=True)
+        model.objects.bulk_create([empty], ignore_conflicts=True)
     return stripe_id
 
 
-def _is_kept(model: Any, stripe_id: str) -> bool:
-    return bool(_lookup(model).all(stripe_id))
-
-
 @cache
-def _lookup(model: Any) -> Compiled[Any]:
-    return Compiled(lambda stripe_id: model.objects.filter(id=stripe_id).only("pk"))
-
-
-@cache
-def _lock(model: Any) -> Compiled[Any]:
-    rows = model.objects.select_for_update(no_key=True).only("stripe_data")
-    return Compiled(lambda stripe_id: rows.filter(id=stripe_id))
+def _kept(model: Any) -> Compiled[Any]:
+    return Compiled(lambda stripe_id: model.objects.filter(id=stripe_id).only("stripe_data"))

@@ -24,7 +24,6 @@ from billing.models import (
 )
 from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM
-from billing.ops.db import prepared
 from billing.ops.db.compiled import Compiled
 from billing.ops.jobs import leases
 from billing.ops.models import Shop
@@ -63,9 +62,11 @@ def issue(
         next_try_on=shop.last_renewal_day(),
         **vars(address),
     )
-    prepared.insert(invoice)
-    prepared.insert(*(InvoiceLine(invoice=invoice, **vars(line)) for line in bill.lines))
-    prepared.insert(*(InvoiceTax(invoice=invoice, **vars(tax)) for tax in bill.taxes))
+    invoice.save(force_insert=True)
+    InvoiceLine.objects.bulk_create(
+        InvoiceLine(invoice=invoice, **vars(line)) for line in bill.lines
+    )
+    InvoiceTax.objects.bulk_create(InvoiceTax(invoice=invoice, **vars(tax)) for tax in bill.taxes)
     if bill.credit:
         credits.move(customer, Credit.Kind.USED, -bill.credit, invoice)
     return invoice
@@ -214,4 +215,4 @@ def _save_plan(invoice: Invoice, plan: dunning.Plan, *also: str) -> None:
 def _close(invoice: Invoice, *fields: str) -> None:
     invoice.next_try_on = None
     invoice.requested_try = ""
-    prepared.save(invoice, "state", "next_try_on", "requested_try", *fields)
+    invoice.save(update_fields=["state", "next_try_on", "requested_try", *fields])

@@ -4,7 +4,6 @@ from billing import gateway
 from billing.invoicing import invoices
 from billing.locks import require_lock
 from billing.models import Attempt, Invoice
-from billing.ops.db import prepared
 from billing.ops.jobs import leases
 from billing.ops.models import Shop
 
@@ -45,5 +44,5 @@ def begin(shop: Shop, invoice: Invoice, kind: str) -> Attempt:
             description=f"{shop.name} {invoice.number}",
             metadata={"shop": shop.installation, **metadata(attempt)},
         )
-    prepared.insert(attempt)
+    attempt.save()
     return attempt

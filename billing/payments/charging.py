@@ -12,7 +12,6 @@ from billing.gateway import Canceled, Declined, Outcome, Paid, Unconfirmed, Unkn
 from billing.gateway.values import says_too_small
 from billing.locks import locked_attempt, name_in_logs
 from billing.models import Attempt
-from billing.ops.db import prepared
 from billing.ops.db.compiled import Compiled
 from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Chore
@@ -89,7 +88,7 @@ def _commit_intent(attempt: Attempt, intent_id: str) -> bool:
             return False
         attempt.stripe_intent_id = intent_id
         attempt.leased_until = leases.new_lease()
-        prepared.save(attempt, "stripe_intent_id", "leased_until")
+        attempt.save(update_fields=["stripe_intent_id", "leased_until"])
     return True
 
 

@@ -12,7 +12,6 @@ from billing.invoicing import invoices
 from billing.locks import locked_attempt
 from billing.models import Attempt, Card, Invoice
 from billing.ops import clock
-from billing.ops.db import prepared
 from billing.ops.jobs import leases
 from billing.ops.models import Shop
 from billing.payments import attempts
@@ -103,8 +102,5 @@ def _record(attempt: Attempt, state: Attempt.State, *, resolved: bool) -> None:
     attempt.resolved = resolved
     attempt.settled_at = clock.now()
     attempt.set_aside_at = None
-    if attempt.pk:
-        prepared.save(attempt)
-    else:
-        prepared.insert(attempt)
+    attempt.save()
     log.info("attempt_settled", state=state.value, decline_code=attempt.decline_code)

@@ -14,7 +14,6 @@ from billing.locks import locked_customer
 from billing.models import Account, Invoice
 from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
-from billing.ops.db import prepared
 from billing.ops.db.compiled import Compiled, each
 from billing.ops.models import Shop
 from fulfillment.models import RoastDay, Shipment, ShipmentLine
@@ -131,8 +130,10 @@ def add(
         **to.columns(),
         **usual | fields,
     )
-    prepared.insert(shipment)
-    prepared.insert(*(ShipmentLine(shipment=shipment, **vars(line)) for line in lines))
+    shipment.save()
+    ShipmentLine.objects.bulk_create(
+        ShipmentLine(shipment=shipment, **vars(line)) for line in lines
+    )
     if roast_day and any(line.roasters_choice for line in lines):
         roast_days.name_choices(shipment.lines.all())
     return shipment

@@ -6,7 +6,6 @@ from typing import Any
 from billing.bills import Bill
 from billing.invoicing import invoices
 from billing.models import Invoice
-from billing.ops.db import prepared
 from billing.ops.models import Shop
 from subscriptions.models import Cycle, Subscription
 
@@ -45,9 +44,9 @@ def open_cycle(
         invoice=invoice,
         boxes=boxes,
     )
-    prepared.insert(cycle)
+    cycle.save()
     subscription.open_invoice = invoice
-    prepared.save(subscription)
+    subscription.save()
     return invoice
 
 

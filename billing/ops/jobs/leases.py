@@ -131,4 +131,4 @@ def start_afresh(row: Retried) -> None:
 
 
 def _update(row: Leased, **fields: Any) -> None:
-    prepared.update(type(row), row.pk, **fields)
+    type(row)._default_manager.filter(pk=row.pk).update(**fields)

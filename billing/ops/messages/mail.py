@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.mail import EmailMultiAlternatives, get_connection
 
 from billing.ops import ids, link_tokens
-from billing.ops.db import prepared, seats
+from billing.ops.db import seats
 from billing.ops.db.compiled import Compiled
 from billing.ops.db.connections import hand_back
 from billing.ops.messages import mail_errors, mail_providers, mail_servers
@@ -43,7 +43,7 @@ def send(
         refusal.customer = customer
         raise
     copy = SentMail(key=key, customer=customer, to=to, subject=one_line(subject), text=text)
-    prepared.insert(copy, unless_there=True)
+    SentMail.objects.bulk_create([copy], ignore_conflicts=True)
 
 
 def send_unrecorded(

@@ -44,7 +44,7 @@ def add(
     message = OutboxMessage(
         topic=topic, key=f"{topic}:{about}", urgent=urgent, not_before=not_before, payload=payload
     )
-    prepared.insert(message, unless_there=True)
+    OutboxMessage.objects.bulk_create([message], ignore_conflicts=True)
 
 
 def add_or_revive(topic: str, payloads: Mapping[str, Mapping[str, object]]) -> None:

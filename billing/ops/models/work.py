@@ -3,7 +3,6 @@
 from django.db import models
 
 from billing.ops import clock
-from billing.ops.db import prepared
 
 
 class Leased(models.Model):
@@ -32,5 +31,5 @@ class Retried(Leased):
 
     def set_aside(self, error: str) -> bool:
         fields = {"last_error": error, "leased_until": None, "set_aside_at": clock.now()}
-        prepared.update(type(self), self.pk, **fields)
+        type(self)._default_manager.filter(pk=self.pk).update(**fields)
         return True

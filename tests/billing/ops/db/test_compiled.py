@@ -1,14 +1,9 @@
-from datetime import date
-
 import pytest
-from django.db import IntegrityError, connection
+from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from billing.models import Attempt, Customer
-from billing.ops.db import prepared
 from billing.ops.db.compiled import Compiled
-from billing.ops.models import OutboxMessage
-from subscriptions.models import Subscription
 
 
 def columns(row):
@@ -43,24 +38,3 @@ def test_a_compiled_query_takes_text_as_text(db):
     assert named.get(name) == customer
     with pytest.raises(Customer.DoesNotExist):
         named.get("' OR '' = '")
-
-
-def test_prepared_writes_store_what_djangos_own_do(shop):
-    subscription = shop.subscription()
-    expected = columns(subscription) | {"name": "O'Sample %s $1", "skipped_on": [date(2027, 3, 15)]}
-    subscription.name, subscription.skipped_on = expected["name"], expected["skipped_on"]
-    prepared.save(subscription)
-    assert columns(Subscription.objects.get()) == expected
-
-    messages = [
-        OutboxMessage(key=str(n), payload={"on": shop.today()}, leased_until=prepared.FromNow(60))
-        for n in range(45)
-    ]
-    assert prepared.insert(*messages) == 45
-    stored = OutboxMessage.objects.filter(topic="", leased_until__gt=prepared.FromNow(30))
-    assert {row.pk: row.key for row in stored} == {row.pk: row.key for row in messages}
-    assert stored.first().payload == {"on": "2027-01-15"}
-    again = [OutboxMessage(key=key, payload={}) for key in ("44", "45")]
-    assert prepared.insert(*again, unless_there=True) == 1
-    with pytest.raises(IntegrityError):
-        prepared.insert(OutboxMessage(key="44", payload={}))
