@@ -1,5 +1,6 @@
 """Each invoice and parcel says what it is for, and reports allow for every kind."""
 
+import csv
 from importlib import import_module
 
 from django.apps import apps
@@ -55,9 +56,9 @@ def test_deferred_revenue_lists_the_parcels_that_have_no_roast_day_yet(shop, own
     query = {"figure": "Parcels owed", "key": "all", "currency": shop.settings.currency, "csv": ""}
     query |= {"first": "2027-01-01", "last": "2027-01-31"}
 
-    _, *rows = owner_client.get(url, query).getvalue().decode().splitlines()
+    _, *rows = csv.reader(owner_client.get(url, query).getvalue().decode().splitlines())
 
-    assert [row.split(",")[2] for row in rows] == ["2027-01-18", "", ""]
+    assert [row[2] for row in rows] == ["2027-01-18", "", ""]
 
 
 def test_an_incident_takes_no_owed_or_canceled_parcel_for_one_that_is_held_up(shop):
