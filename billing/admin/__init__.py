@@ -11,15 +11,3 @@ from billing.admin import (
     restores,
     stoppages,
 )
-
-__all__ = [
-    "account_names",
-    "attempts",
-    "customer_updates",
-    "differences",
-    "events",
-    "ledger",
-    "payouts",
-    "restores",
-    "stoppages",
-]

@@ -5,26 +5,24 @@ from typing import Any
 
 from billing.gateway.calls.client import call
 from billing.gateway.payloads import failure_of, transaction_from
-from billing.gateway.records import next_page, paged
-from billing.gateway.values import Movement, Page, PayoutRecord, Snapshot, Transaction, Unknown
+from billing.gateway.records import batch_of, list_params
+from billing.gateway.values import Batch, Movement, PayoutRecord, Snapshot, Transaction, Unknown
 
 
 def list_transactions(
     *, since: datetime | None = None, payout: str = "", after: str = ""
-) -> Page[Transaction] | Unknown:
+) -> Batch[Transaction] | Unknown:
     """Newest first."""
-    params = paged(after, expand=["data.source"])
+    params = list_params(after, expand=["data.source"])
     if since:
         params["created"] = {"gte": int(since.timestamp())}
     if payout:
         params["payout"] = payout
-    # As plain data: the SDK takes longer to make objects of a page than Stripe does to send it.
-    page = call(
+    # As plain data: the SDK takes longer to make objects of a batch than Stripe does to send it.
+    reply = call(
         "balance.list", lambda api: api.raw_request("get", "/v1/balance_transactions", **params)
     )
-    if isinstance(page, Unknown):
-        return page
-    return Page(tuple(map(transaction_from, page["data"])), next_page(page))
+    return batch_of(reply, transaction_from)
 
 
 def read_movement(key: str) -> Movement | Unknown | None:
@@ -44,7 +42,7 @@ def read_movement(key: str) -> Movement | Unknown | None:
         case _:
             found = call("charge.read", lambda api: api.v1.charges.retrieve(stripe_id, params))
     if isinstance(found, Unknown):
-        return None if found.detail.startswith("resource_missing") else found
+        return None if found.code == "resource_missing" else found
     if found["object"] == "balance_transaction":
         return Movement(found["status"], happened=True, transaction=transaction_from(found))
     moved = transaction_from(found[link] | {"source": found}) if found.get(link) else None
@@ -52,12 +50,10 @@ def read_movement(key: str) -> Movement | Unknown | None:
     return Movement(found["status"], happened=happened, transaction=moved)
 
 
-def list_payouts(*, since: datetime, after: str = "") -> Page[PayoutRecord] | Unknown:
-    params = paged(after, created={"gte": int(since.timestamp())})
-    page = call("payout.list", lambda api: api.v1.payouts.list(params))
-    if isinstance(page, Unknown):
-        return page
-    return Page(tuple(map(_payout_from, page["data"])), next_page(page))
+def list_payouts(*, since: datetime, after: str = "") -> Batch[PayoutRecord] | Unknown:
+    params = list_params(after, created={"gte": int(since.timestamp())})
+    reply = call("payout.list", lambda api: api.v1.payouts.list(params))
+    return batch_of(reply, _payout_from)
 
 
 def _payout_from(payout: Snapshot) -> PayoutRecord:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from billing.gateway.calls.client import call
-from billing.gateway.records import next_page, paged
+from billing.gateway.records import batch_of, list_params
 from billing.gateway.saved_cards import is_customer_deleted
-from billing.gateway.values import Page, Snapshot, Unknown
+from billing.gateway.values import Batch, Snapshot, Unknown, failure_in
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,9 @@ def create_blank(*, description: str, key: str) -> str | Unknown:
 
 def set_metadata(customer_id: str, changes: dict[str, str]) -> Unknown | None:
     """An empty value removes its key. Refused if the customer is deleted, or would have over 50."""
-    return _failure(
-        call(
-            "customer.update",
-            lambda api: api.v1.customers.update(customer_id, {"metadata": changes}),
-        )
-    )
+    update: Any = {"metadata": changes}
+    reply = call("customer.update", lambda api: api.v1.customers.update(customer_id, update))
+    return failure_in(reply)
 
 
 def set_email(customer_id: str, email: str) -> Unknown | None:
@@ -39,47 +37,41 @@ def set_email(customer_id: str, email: str) -> Unknown | None:
     reply = call(
         "customer.update", lambda api: api.v1.customers.update(customer_id, {"email": email})
     )
-    return _unless_deleted(customer_id, _failure(reply))
+    return _unless_deleted(customer_id, failure_in(reply))
 
 
 def delete(customer_id: str) -> Unknown | None:
     """Delete a customer with their cards. Their payments stay. Safe to repeat."""
     reply = call("customer.delete", lambda api: api.v1.customers.delete(customer_id))
-    return _unless_deleted(customer_id, _failure(reply))
+    return _unless_deleted(customer_id, failure_in(reply))
 
 
 def detach_card(card_id: str) -> Unknown | None:
     """Take one card from its customer, for good. Safe to repeat."""
-    failure = _failure(call("card.detach", lambda api: api.v1.payment_methods.detach(card_id)))
+    failure = failure_in(call("card.detach", lambda api: api.v1.payment_methods.detach(card_id)))
     if failure is None or failure.reason != "refused":
         return failure
     card = call("card.read", lambda api: api.v1.payment_methods.retrieve(card_id))
     return failure if isinstance(card, Unknown) or card["customer"] else None
 
 
-def list_customers(*, after: str = "") -> Page[CustomerRecord] | Unknown:
+def list_customers(*, after: str = "") -> Batch[CustomerRecord] | Unknown:
     """All that are not deleted, as they are now."""
-    page = call("customer.list", lambda api: api.v1.customers.list(paged(after)))
-    if isinstance(page, Unknown):
-        return page
-    return Page(tuple(map(_record, page["data"])), next_page(page))
+    reply = call("customer.list", lambda api: api.v1.customers.list(list_params(after)))
+    return batch_of(reply, _record)
 
 
-def list_updates(*, since: datetime, after: str = "") -> Page[CustomerRecord] | Unknown:
+def list_updates(*, since: datetime, after: str = "") -> Batch[CustomerRecord] | Unknown:
     """Customers as each update left them, newest first. Stripe keeps these for 30 days."""
-    params = paged(after, type="customer.updated", created={"gte": max(int(since.timestamp()), 0)})
-    page = call("event.list", lambda api: api.raw_request("get", "/v1/events", **params))
-    if isinstance(page, Unknown):
-        return page
-    return Page(tuple(_record(event["data"]["object"]) for event in page["data"]), next_page(page))
+    params = list_params(
+        after, type="customer.updated", created={"gte": max(int(since.timestamp()), 0)}
+    )
+    reply = call("event.list", lambda api: api.raw_request("get", "/v1/events", **params))
+    return batch_of(reply, lambda event: _record(event["data"]["object"]))
 
 
 def _record(customer: Snapshot) -> CustomerRecord:
     return CustomerRecord(customer["id"], customer.get("metadata") or {})
-
-
-def _failure(reply: Snapshot | Unknown) -> Unknown | None:
-    return reply if isinstance(reply, Unknown) else None
 
 
 def _unless_deleted(customer_id: str, failure: Unknown | None) -> Unknown | None:

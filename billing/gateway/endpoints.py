@@ -6,8 +6,8 @@ from typing import Any
 import stripe
 
 from billing.gateway.calls.client import call
-from billing.gateway.records import EVENT_TYPES, paged
-from billing.gateway.values import Unknown
+from billing.gateway.records import EVENT_TYPES, list_params
+from billing.gateway.values import Unknown, failure_in
 
 API_VERSION: str = stripe.api_version
 
@@ -35,10 +35,10 @@ class NewEndpoint:
 
 
 def list_endpoints() -> list[Endpoint] | Unknown:
-    """An account has 16 at most, so one page holds them."""
-    page = call("endpoint.list", lambda api: api.v1.webhook_endpoints.list(paged("")))
-    if isinstance(page, Unknown):
-        return page
+    """An account has 16 at most, so one batch holds them."""
+    reply = call("endpoint.list", lambda api: api.v1.webhook_endpoints.list(list_params("")))
+    if isinstance(reply, Unknown):
+        return reply
     return [
         Endpoint(
             id=row["id"],
@@ -48,7 +48,7 @@ def list_endpoints() -> list[Endpoint] | Unknown:
             api_version=row.get("api_version") or "",
             metadata=row.get("metadata") or {},
         )
-        for row in page["data"]
+        for row in reply["data"]
     ]
 
 
@@ -78,11 +78,11 @@ def disable_endpoint(endpoint_id: str) -> Unknown | None:
 
 def delete_endpoint(endpoint_id: str) -> Unknown | None:
     reply = call("endpoint.delete", lambda api: api.v1.webhook_endpoints.delete(endpoint_id))
-    return reply if isinstance(reply, Unknown) else None
+    return failure_in(reply)
 
 
 def _update(endpoint_id: str, changes: Any) -> Unknown | None:
     reply = call(
         "endpoint.update", lambda api: api.v1.webhook_endpoints.update(endpoint_id, changes)
     )
-    return reply if isinstance(reply, Unknown) else None
+    return failure_in(reply)

@@ -30,7 +30,7 @@ def intent_params(
     }
 
 
-def create_intent(params: Any, key: str, wanted: Wanted) -> Outcome:
+def create_intent(params: Any, key: str, wanted: Wanted | None = None) -> Outcome:
     return outcome_from(
         call(
             "intent.create",
@@ -40,7 +40,7 @@ def create_intent(params: Any, key: str, wanted: Wanted) -> Outcome:
     )
 
 
-def confirm_intent(intent_id: str, key: str, wanted: Wanted) -> Outcome:
+def confirm_intent(intent_id: str, key: str, wanted: Wanted | None = None) -> Outcome:
     outcome = outcome_from(
         call(
             "intent.confirm",

@@ -6,7 +6,7 @@ from email.utils import parsedate_to_datetime
 
 import stripe
 
-from billing.gateway.calls.client import call, permission_in
+from billing.gateway.calls.client import call
 from billing.gateway.payloads import card_from
 from billing.gateway.values import CardDetails, Snapshot, Unknown
 
@@ -58,9 +58,9 @@ def missing_permissions(*, amount: int, currency: str, description: str) -> list
         # A refusal of what was asked for shows that the key was allowed to ask.
         if not isinstance(reply, Unknown) or reply.reason == "refused":
             continue
-        if not reply.detail.startswith("HTTP 403"):
+        if reply.status != 403:
             return reply
-        missing.append(permission_in(reply.detail) or permission)
+        missing.append(reply.lacks or permission)
     return list(dict.fromkeys(missing))
 
 

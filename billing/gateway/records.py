@@ -1,14 +1,15 @@
 """Reading what the provider has on record."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
 from billing.gateway.calls.client import call
 from billing.gateway.intents import read_intent_snapshot
 from billing.gateway.payloads import DISPUTE_KEEPS_MONEY, dispute_status, event_from, id_of
-from billing.gateway.values import Event, Page, PaymentRecord, Snapshot, Unknown
+from billing.gateway.values import Batch, Event, Item, PaymentRecord, Snapshot, Unknown
 
-PAGE_SIZE = 100
+BATCH_SIZE = 100
 
 # Register the webhook endpoint for these. One list call can name at most 20.
 EVENT_TYPES = (
@@ -35,34 +36,32 @@ EVENT_TYPES = (
 )
 
 
-def list_events(*, since: int, until: int | None = None, after: str = "") -> Page[Event] | Unknown:
+def list_events(*, since: int, until: int | None = None, after: str = "") -> Batch[Event] | Unknown:
     """Newest first. The second `until` is left out."""
     created = {"gte": max(since, 0)} | ({} if until is None else {"lt": until})
-    params = paged(after, types=list(EVENT_TYPES), created=created)
-    page = call("event.list", lambda api: api.raw_request("get", "/v1/events", **params))
-    if isinstance(page, Unknown):
-        return page
-    return Page(tuple(event_from(event) for event in page["data"]), next_page(page))
+    params = list_params(after, types=list(EVENT_TYPES), created=created)
+    reply = call("event.list", lambda api: api.raw_request("get", "/v1/events", **params))
+    return batch_of(reply, event_from)
 
 
 def list_payments(
     *, between: tuple[datetime, datetime] | None = None, after: str = ""
-) -> Page[PaymentRecord] | Unknown:
-    params = paged(after, expand=["data.latest_charge"])
+) -> Batch[PaymentRecord] | Unknown:
+    params = list_params(after, expand=["data.latest_charge"])
     if between:
         first, last = (int(instant.timestamp()) for instant in between)
         # Not `lte`, which leaves the last second out wherever fractions of one are compared.
         params["created"] = {"gte": first, "lt": last + 1}
-    page = call("intent.list", lambda api: api.v1.payment_intents.list(params))
-    if isinstance(page, Unknown):
-        return page
+    batch = batch_of(call("intent.list", lambda api: api.v1.payment_intents.list(params)), dict)
+    if isinstance(batch, Unknown):
+        return batch
     records = []
-    for intent in page["data"]:
+    for intent in batch.items:
         record = _record(intent)
         if isinstance(record, Unknown):
             return record
         records.append(record)
-    return Page(tuple(records), next_page(page))
+    return Batch(tuple(records), batch.after)
 
 
 def read_payment(intent_id: str) -> PaymentRecord | Unknown:
@@ -79,7 +78,7 @@ def _record(intent: Snapshot) -> PaymentRecord | Unknown:
     # A charge stays marked as disputed after the dispute is won.
     disputed = bool(charge.get("disputed"))
     if disputed:
-        params = paged("", charge=charge["id"])
+        params = list_params("", charge=charge["id"])
         disputes = call("dispute.list", lambda api: api.v1.disputes.list(params))
         if isinstance(disputes, Unknown):
             return disputes
@@ -98,9 +97,13 @@ def _record(intent: Snapshot) -> PaymentRecord | Unknown:
     )
 
 
-def paged(after: str, **params: object) -> Any:
-    return {"limit": PAGE_SIZE, **params} | ({"starting_after": after} if after else {})
+def list_params(after: str, **params: object) -> Any:
+    return {"limit": BATCH_SIZE, **params} | ({"starting_after": after} if after else {})
 
 
-def next_page(page: Snapshot) -> str:
-    return str(page["data"][-1]["id"]) if page["has_more"] and page["data"] else ""
+def batch_of(reply: Snapshot | Unknown, read: Callable[[Snapshot], Item]) -> Batch[Item] | Unknown:
+    """Turn each row of a list's reply into a value."""
+    if isinstance(reply, Unknown):
+        return reply
+    rows = reply["data"]
+    return Batch(tuple(map(read, rows)), rows[-1]["id"] if reply["has_more"] and rows else "")

@@ -5,7 +5,7 @@ from typing import Any
 
 from billing.gateway.calls.client import Wanted, call
 from billing.gateway.payloads import dispute_status, id_of, refund_from, transaction_from
-from billing.gateway.records import next_page, paged
+from billing.gateway.records import batch_of, list_params
 from billing.gateway.values import DisputeRecord, RefundRecord, Snapshot, Unknown
 
 
@@ -13,7 +13,7 @@ def refund_params(*, intent_id: str, amount: int, metadata: dict[str, str]) -> S
     return {"payment_intent": intent_id, "amount": amount, "metadata": metadata}
 
 
-def create_refund(params: Any, key: str, wanted: Wanted) -> RefundRecord | Unknown:
+def create_refund(params: Any, key: str, wanted: Wanted | None = None) -> RefundRecord | Unknown:
     made = call(
         "refund.create", lambda api: api.v1.refunds.create(params, {"idempotency_key": key}), wanted
     )
@@ -24,15 +24,15 @@ def list_refunds(intent_id: str) -> list[RefundRecord] | Unknown:
     found: list[RefundRecord] = []
     after = ""
     while True:
-        page = _refunds_page(paged(after, payment_intent=intent_id))
-        if isinstance(page, Unknown):
-            return page
-        found += map(refund_from, page["data"])
-        if not (after := next_page(page)):
+        batch = batch_of(_list_refunds(list_params(after, payment_intent=intent_id)), refund_from)
+        if isinstance(batch, Unknown):
+            return batch
+        found += batch.items
+        if not (after := batch.after):
             return found
 
 
-def _refunds_page(params: Any) -> Snapshot | Unknown:
+def _list_refunds(params: Any) -> Snapshot | Unknown:
     return call("refund.list", lambda api: api.v1.refunds.list(params))
 
 

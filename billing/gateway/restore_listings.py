@@ -5,30 +5,27 @@ from datetime import datetime
 
 from billing.gateway.calls.client import call
 from billing.gateway.payloads import card_from, id_of, outcome_from
-from billing.gateway.records import next_page, paged
-from billing.gateway.values import IntentRecord, OpenPage, Page, Snapshot, Unknown
+from billing.gateway.records import batch_of, list_params
+from billing.gateway.values import Batch, IntentRecord, OpenCheckout, Snapshot, Unknown
 
 
-def list_open_checkouts(*, after: str = "") -> Page[OpenPage] | Unknown:
-    params = paged(after, status="open")
-    page = call("checkout.list", lambda api: api.v1.checkout.sessions.list(params))
-    if isinstance(page, Unknown):
-        return page
-    found = (OpenPage(row["id"], row["created"], row.get("metadata") or {}) for row in page["data"])
-    return Page(tuple(found), next_page(page))
+def list_open_checkouts(*, after: str = "") -> Batch[OpenCheckout] | Unknown:
+    params = list_params(after, status="open")
+    reply = call("checkout.list", lambda api: api.v1.checkout.sessions.list(params))
+    return batch_of(
+        reply, lambda row: OpenCheckout(row["id"], row["created"], row.get("metadata") or {})
+    )
 
 
-def list_intents(*, since: datetime, after: str = "") -> Page[IntentRecord] | Unknown:
+def list_intents(*, since: datetime, after: str = "") -> Batch[IntentRecord] | Unknown:
     """In any state, newest first."""
-    params = paged(
+    params = list_params(
         after,
         created={"gte": max(int(since.timestamp()), 0)},
         expand=["data.latest_charge", "data.payment_method"],
     )
-    page = call("intent.list", lambda api: api.v1.payment_intents.list(params))
-    if isinstance(page, Unknown):
-        return page
-    return Page(tuple(map(_record, page["data"])), next_page(page))
+    reply = call("intent.list", lambda api: api.v1.payment_intents.list(params))
+    return batch_of(reply, _record)
 
 
 def _record(intent: Snapshot) -> IntentRecord:

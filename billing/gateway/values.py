@@ -25,15 +25,24 @@ class Unknown:
         "switched_off",
         "copy",
     ]
+    # For people to read. Code goes by the other fields.
     detail: str = ""
+    # If Stripe answered: the HTTP status, its error code, and the permission that the key lacks.
+    status: int | None = None
+    code: str = ""
+    lacks: str = ""
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.detail}" if self.detail else self.reason
 
 
 def says_too_small(error: str) -> bool:
-    """Whether an `Unknown`, as text, is Stripe's refusal of an amount under its minimum."""
+    """Whether a stored `last_error` is Stripe's refusal of an amount under its minimum."""
     return error.startswith("refused: amount_too_small")
+
+
+def failure_in(reply: Snapshot | Unknown) -> Unknown | None:
+    return reply if isinstance(reply, Unknown) else None
 
 
 @dataclass(frozen=True)
@@ -136,7 +145,7 @@ class IntentRecord:
 
 
 @dataclass(frozen=True)
-class OpenPage:
+class OpenCheckout:
     id: str
     created: int
     metadata: dict[str, str]
@@ -228,7 +237,12 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Page(Generic[Item]):
+class Batch(Generic[Item]):
+    """One answer of a list that Stripe gives a part at a time."""
+
     items: tuple[Item, ...]
-    # Pass this as `after` for the next page. Empty on the last one.
+    # Pass this as `after` for the next batch. Empty on the last one.
     after: str
+
+
+Page = Batch

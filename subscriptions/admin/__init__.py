@@ -10,22 +10,3 @@ from subscriptions.admin.support import (
     signups,
     subscriptions,
 )
-
-__all__ = [
-    "catalog",
-    "customers",
-    "disputes",
-    "emails",
-    "gifts",
-    "imports",
-    "incidents",
-    "moves",
-    "offers",
-    "parcels",
-    "rates",
-    "sent_mail",
-    "shop",
-    "signups",
-    "subscriptions",
-    "tokens",
-]

@@ -11,36 +11,3 @@ from subscriptions.models.roastery import BlendPart, ExtraRoast
 from subscriptions.models.signup import Signup, SignupItem
 from subscriptions.models.subscription import Cycle, Item, Selection, Subscription
 from subscriptions.models.token import Token
-
-__all__ = [
-    "Arrival",
-    "BlendPart",
-    "Cadence",
-    "CardCheck",
-    "Cycle",
-    "Discount",
-    "ExtraRoast",
-    "Gift",
-    "Grind",
-    "Import",
-    "Incident",
-    "Item",
-    "Move",
-    "Note",
-    "Opening",
-    "Product",
-    "ReminderRound",
-    "RevenueChange",
-    "Roast",
-    "Selection",
-    "ShippingMethod",
-    "ShippingZone",
-    "Signup",
-    "SignupItem",
-    "Subscription",
-    "TaxClass",
-    "TaxRate",
-    "Term",
-    "Token",
-    "Variant",
-]

@@ -169,7 +169,7 @@ def test_money_that_moves_has_a_transaction_that_names_its_cause(provider):
     listed = gateway.list_transactions(since=lately()).items
     assert moved in listed and back in listed
     assert gateway.read_movement("ch_000000000000000000000000") is None
-    assert isinstance(gateway.list_payouts(since=lately()), gateway.Page)
+    assert isinstance(gateway.list_payouts(since=lately()), gateway.Batch)
 
 
 def test_a_dispute_shows_on_its_payment_and_takes_the_money(provider):

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import requests
@@ -40,7 +40,7 @@ Request = Callable[[stripe.StripeClient], Any]
 Wanted = Callable[[Shop], bool]
 
 
-def call(endpoint: str, request: Request, wanted: Wanted = lambda shop: True) -> Snapshot | Unknown:
+def call(endpoint: str, request: Request, wanted: Wanted | None = None) -> Snapshot | Unknown:
     """The provider's object, or why there is none. A decline gives the intent that it left.
 
     `wanted` is asked after the wait for the rate limit, which can take seconds.
@@ -55,7 +55,7 @@ def call(endpoint: str, request: Request, wanted: Wanted = lambda shop: True) ->
             shop = Shop.load()
             if shop.is_copy:
                 return Unknown("copy", f"this database belongs to {shop.site_url}")
-            if not wanted(shop):
+            if wanted and not wanted(shop):
                 return Unknown("switched_off")
             hand_back("a provider call")
             return _send(endpoint, request)
@@ -91,26 +91,30 @@ def permission_in(message: str) -> str:
 def _from_error(error: stripe.StripeError) -> Snapshot | Unknown:
     body = error.json_body.get("error") if isinstance(error.json_body, dict) else None
     body = body if isinstance(body, dict) else {}
-    words = f"{body.get('code') or ''} {body.get('message') or ''}".split()
+    status, code = error.http_status, str(body.get("code") or "")
+    words = f"{code} {body.get('message') or ''}".split()
     # A refusal can quote a customer's address, and this goes to the log, where no erasure reaches.
+    # Stripe quotes the ones that it finds malformed, so no pattern for an address would do.
     detail = " ".join("[address]" if "@" in word else word for word in words)[:300]
+    unknown = partial(Unknown, status=status, code=code)
+
     match error:
         case stripe.CardError() if isinstance(body.get("payment_intent"), dict):
             intent: Snapshot = body.pop("payment_intent")
             return without_secrets(intent | {"last_payment_error": body})
         case stripe.RateLimitError():
-            return Unknown("rate_limited")
+            return unknown("rate_limited")
         case stripe.AuthenticationError() | stripe.PermissionError():
             # Stripe's message quotes part of the key.
-            lacking = permission_in(str(body.get("message")))
-            why = f", the key lacks '{lacking}'" if lacking else ""
-            return Unknown("bad_api_key", f"HTTP {error.http_status}{why}")
-        case stripe.InvalidRequestError() if body.get("code") == "payment_intent_unexpected_state":
-            return Unknown("wrong_state", detail)
+            lacks = permission_in(str(body.get("message")))
+            why = f", the key lacks '{lacks}'" if lacks else ""
+            return unknown("bad_api_key", f"HTTP {status}{why}", lacks=lacks)
+        case stripe.InvalidRequestError() if code == "payment_intent_unexpected_state":
+            return unknown("wrong_state", detail)
         case stripe.InvalidRequestError() | stripe.IdempotencyError() | stripe.CardError():
-            return Unknown("refused", detail)
-        case stripe.APIError() if error.http_status == 500:
+            return unknown("refused", detail)
+        case stripe.APIError() if status == 500:
             headers = {name.lower(): value for name, value in (error.headers or {}).items()}
             replayed = headers.get("idempotent-replayed") == "true"
-            return Unknown("replayed_error" if replayed else "server_error", detail)
-    return Unknown("no_reply", f"HTTP {error.http_status}" if error.http_status else "")
+            return unknown("replayed_error" if replayed else "server_error", detail)
+    return unknown("no_reply", f"HTTP {status}" if status else "")

@@ -1,5 +1,3 @@
 """What every admin page is built from, and the pages for staff, mail, alerts and audits."""
 
 from billing.ops.admin import alerts, audit_trail, mail, staff
-
-__all__ = ["alerts", "audit_trail", "mail", "staff"]

@@ -7,7 +7,6 @@ from textwrap import wrap
 from django.conf import settings
 
 from billing.gateway import Unknown
-from billing.gateway.calls.client import permission_in
 from billing.gateway.probes import PERMISSIONS
 
 KEYS_PAGE = "Developers > API keys in Stripe's dashboard"
@@ -64,8 +63,8 @@ def failed_call(check: str, wish: str, failure: object) -> Finding:
         mend = f"Look the request up under {LOGS_PAGE}."
         return Finding(check, f"Asked to {wish}, Stripe gave {failure}.", mend)
     if failure.reason == "bad_api_key":
-        if permission := permission_in(failure.detail):
-            return lacking(check, permission)
+        if failure.lacks:
+            return lacking(check, failure.lacks)
         mend = f"Copy it again from {KEYS_PAGE}, and check a restricted one's permissions."
         return Finding(check, f"The key was refused ({failure.detail}).", mend)
     if failure.reason == "refused":

@@ -8,7 +8,6 @@ from django.db.models import Max
 
 from billing import gateway, money
 from billing.gateway import CheckoutExpired, CheckoutOpen, Unknown, probes
-from billing.gateway.calls.client import permission_in
 from billing.ops import clock
 from billing.ops.ids import token
 from billing.ops.models import Shop
@@ -27,7 +26,7 @@ def key() -> Finding:
         return Finding("stripe", found, f"Copy one from {KEYS_PAGE}.")
     reply = probes.clock_lead()
     # A key that Stripe knows, but which lacks a permission, is for the next check.
-    if isinstance(reply, Unknown) and not permission_in(reply.detail):
+    if isinstance(reply, Unknown) and not reply.lacks:
         return failed_call("stripe", "list events", reply)
     if settings.LIVE:
         return Finding("stripe", "Stripe accepts the key, in live mode: real cards are charged.")

@@ -70,9 +70,9 @@ def _act(shop: Shop, customer_id: str) -> Generator[Finding, None, set[tuple[str
             metadata=mark,
         )
         key = _new_key()
-        made = gateway.create_intent(params, key, _always)
+        made = gateway.create_intent(params, key)
         intent = _expect(Unconfirmed, made, check, "create a payment")
-        return gateway.confirm_intent(intent.intent_id, key, _always)
+        return gateway.confirm_intent(intent.intent_id, key)
 
     paid = _expect(Paid, charge("charge", GOOD_CARD), "charge", "charge a saved card")
     yield Finding("charge", f"Charged {shown} to a saved test card.")
@@ -83,7 +83,7 @@ def _act(shop: Shop, customer_id: str) -> Generator[Finding, None, set[tuple[str
     yield Finding("decline", f"Met a decline ({declined.code}), and canceled that payment.")
 
     params = gateway.refund_params(intent_id=paid.intent_id, amount=amount, metadata=mark)
-    refund = gateway.create_refund(params, _new_key(), _always)
+    refund = gateway.create_refund(params, _new_key())
     status = _expect(RefundRecord, refund, "refund", "refund the charge").status
     yield Finding("refund", f"Refunded the {shown} ({status}).")
     return {
@@ -131,8 +131,3 @@ def _expect(kind: type[Result], outcome: object, check: str, wish: str) -> Resul
 
 def _new_key() -> str:
     return f"rehearsal:{token(20)}"
-
-
-def _always(shop: Shop) -> bool:
-    """A rehearsal goes on while renewals are paused."""
-    return True

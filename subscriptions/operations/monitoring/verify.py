@@ -55,15 +55,15 @@ def _against_provider(report: Report, on_progress: Callable[[int], None]) -> Non
     periods: set[tuple[str, str]] = set()
     after = ""
     while True:
-        page = gateway.list_payments(after=after)
-        if isinstance(page, Unknown):
-            report.add("the provider can be read", page)
+        batch = gateway.list_payments(after=after)
+        if isinstance(batch, Unknown):
+            report.add("the provider can be read", batch)
             return
-        succeeded = [record for record in page.items if record.succeeded]
+        succeeded = [record for record in batch.items if record.succeeded]
         unseen -= {record.intent_id for record in succeeded}
         _compare(report, shop, succeeded, periods)
         on_progress(report.charges)
-        if not (after := page.after):
+        if not (after := batch.after):
             break
     for intent_id in sorted(unseen)[:MOST_ROWS]:
         report.add("a payment recorded here succeeded at the provider", intent_id)

@@ -54,7 +54,7 @@ def test_importing_again_after_a_restore_does_not_undo_a_cancellation(shop, back
 
 
 def another_program_updates_customers(monkeypatch, pages):
-    monkeypatch.setattr(records, "PAGE_SIZE", 1)
+    monkeypatch.setattr(records, "BATCH_SIZE", 1)
     other = customers.create_blank(description="Another program's", key="other")
     for number in range(pages):
         customers.set_metadata(other, {"number": str(number)})
