@@ -98,5 +98,5 @@ def _build(cached: Path) -> None:
 
 def _migrate(url: str) -> None:
     variables = PLACEHOLDERS | {"DATABASE_URL": url, "DJANGO_SETTINGS_MODULE": "config.settings"}
-    command = [sys.executable, schema.ROOT / "manage.py", "migrate", "--skip-checks", "-v0"]
-    subprocess.run(command, env=os.environ | variables, check=True)
+    command = [sys.executable, "-m", "config.demo.quick_migrate"]
+    subprocess.run(command, env=os.environ | variables, cwd=schema.ROOT, check=True)

@@ -4,8 +4,8 @@ import sys
 
 import django
 from django.contrib.auth import get_user_model
-from django.core.management import call_command
 
+from config.demo import quick_migrate
 from config.demo.folder import OWNER_EMAIL, DemoFolder
 
 
@@ -19,7 +19,7 @@ def main(subscribers: int) -> None:
     from billing.safeguards import switches
     from config.demo.sample_shop import open_shop
 
-    call_command("migrate", interactive=False)
+    quick_migrate.migrate()
     switches.confirm_site(actor=SYSTEM, reason="The demo was started on another port.")
     state = DemoFolder.locate().read()
     if not state.get("opened"):

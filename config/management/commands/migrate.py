@@ -1,27 +1,22 @@
 """Django's `migrate`, kept out of the renewal window and from making the shop wait on its locks.
 
-On a new database it builds dj-stripe's tables from their models, in about 3 s: replaying their
-history takes about 50. It makes the cache's table too.
+It also makes the cache's table and the staff's roles.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
 from django.core.management.base import CommandError, CommandParser
 from django.core.management.commands import migrate
 from django.db import Error, OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
 from psycopg.errors import LockNotAvailable
 
 from billing.ops import roles
 from config.deploys import emergencies, window
 from config.management.switching import command_line_actor
-
-SPECIAL_RUNS = ["app_label", "check_unapplied", "fake", "fake_initial", "plan", "prune"]
 
 
 @contextmanager
@@ -53,7 +48,11 @@ class Command(migrate.Command):
         self._reason = emergencies.checked_reason(options["emergency"])
         self._cleared = settings.MIGRATE_IN_RENEWAL_WINDOW
         with _brief_lock_waits():
-            self._migrate(*args, **options)
+            super().handle(*args, **options)
+            if not (options["plan"] or options["check_unapplied"]):
+                call_command("createcachetable", database=options["database"], verbosity=0)
+                if not options["app_label"]:
+                    roles.install()
 
     def migration_progress_callback(
         self, action: str, migration: Any = None, fake: bool = False
@@ -75,41 +74,3 @@ class Command(migrate.Command):
                 f"Nothing was changed: this is the renewal window. {verdict.why} "
                 "If it can't wait: --emergency REASON"
             )
-
-    def _migrate(self, *args: Any, **options: Any) -> None:
-        if not any(options[name] for name in SPECIAL_RUNS):
-            self.verbosity = options["verbosity"]
-            report: Any = self.migration_progress_callback  # django-stubs types its two ends apart
-            self._install(MigrationExecutor(connection, report))
-        super().handle(*args, **options)
-        if not (options["plan"] or options["check_unapplied"]):
-            call_command("createcachetable", database=options["database"], verbosity=0)
-            if not options["app_label"]:
-                roles.install()
-
-    def _install(self, executor: MigrationExecutor) -> None:
-        graph = executor.loader.graph
-        if any(app == "djstripe" for app, _ in executor.loader.applied_migrations):
-            return
-        # dj-stripe goes last: with its models in the state, every later step would redraw them.
-        others = [node for node in graph.leaf_nodes() if node[0] != "djstripe"]
-        plan = executor.migration_plan(others)
-        if executor.loader.detect_conflicts() or any(m.app_label == "djstripe" for m, _ in plan):
-            return
-        executor.migrate(others, plan)
-
-        with executor.connection.schema_editor() as editor:  # one transaction
-            djstripe = apps.get_app_config("djstripe")
-            for model in djstripe.get_models():
-                if model._meta.can_migrate(executor.connection):
-                    editor.create_model(model)
-            # The one way in which its migrations differ from its models: wider ids in join tables.
-            for model in djstripe.get_models(include_auto_created=True):
-                if model._meta.auto_created:
-                    table = editor.quote_name(model._meta.db_table)
-                    editor.execute(f"ALTER TABLE {table} ALTER id TYPE bigint")
-            for app, name in sorted(graph.nodes):
-                if app == "djstripe":
-                    executor.recorder.record_applied(app, name)
-        if self.verbosity:
-            self.stdout.write("  Building dj-stripe's tables..." + self.style.SUCCESS(" OK"))

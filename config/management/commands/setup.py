@@ -40,7 +40,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         findings = []
         try:
-            self._say("Migrating the database...")
+            self._say("Migrating the database, which takes about a minute for a new one...")
             call_command("migrate", verbosity=0, emergency=options["emergency"])
             for finding in self._steps(options):
                 findings.append(finding)
