@@ -4,11 +4,6 @@ import time
 from typing import Any
 
 import structlog
-from allauth.mfa.adapter import get_adapter
-from allauth.mfa.base.forms import AuthenticateForm
-from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
-from allauth.mfa.totp.forms import ActivateTOTPForm
-from allauth.mfa.totp.internal.auth import TOTP, clear_totp_secret
 from django.conf import settings
 from django.contrib import admin, auth
 from django.contrib.auth.views import LoginView
@@ -21,6 +16,7 @@ from django.views.decorators.http import require_http_methods
 from unfold.forms import AuthenticationForm
 
 from billing.ops import audit, second_factor
+from billing.ops.allauth_bridge import SecondFactorStep
 from billing.ops.audit import Actor
 from billing.ops.models import Shop, User
 from billing.ops.web import known_browsers, sign_in_limits
@@ -102,13 +98,9 @@ def code(request: HttpRequest) -> HttpResponse:
         log.error("second_factor_unreadable", user=user.pk)
         facts = {"title": "Your code can't be checked", "email": user.email}
         return render(request, "admin/code_unreadable.html", facts, status=409)
-    enrolled = get_adapter().is_mfa_enabled(user)
-    typed = request.POST if request.method == "POST" else None
-    form = (AuthenticateForm if enrolled else ActivateTOTPForm)(
-        data=typed, user=user, label_suffix=""
-    )
-    if typed is None:
-        return _code_page(request, user, form)
+    step = SecondFactorStep(user, request.POST if request.method == "POST" else None)
+    if not step.form.is_bound:
+        return _code_page(request, step)
     # Whoever guesses here has the password. Changing it shuts them out, and starts a new count.
     try:
         give_back = sign_in_limits.STAFF_CODES.spend(
@@ -119,23 +111,20 @@ def code(request: HttpRequest) -> HttpResponse:
     except LimitReachedError as reached:
         facts = {"title": "Too many wrong codes", "wait": str(reached)}
         return render(request, "admin/code_refused.html", facts, status=429)
-    if not form.is_valid():
-        return _code_page(request, user, form)
+    if not step.form.is_valid():
+        return _code_page(request, step)
     give_back()
-    return _sign_in(request, user, form)
+    return _sign_in(request, user, step)
 
 
-def _code_page(request: HttpRequest, user: User, form: Any) -> HttpResponse:
-    context: dict[str, Any] = {"title": "Your code", "form": form}
-    if isinstance(form, ActivateTOTPForm):
-        adapter = get_adapter()
-        context["picture"] = adapter.build_totp_svg(adapter.build_totp_url(user, form.secret))
-    return render(request, "admin/code.html", context, status=400 if form.errors else 200)
+def _code_page(request: HttpRequest, step: SecondFactorStep) -> HttpResponse:
+    context = {"title": "Your code", "form": step.form, "picture": step.is_first and step.qr_code()}
+    return render(request, "admin/code.html", context, status=400 if step.form.errors else 200)
 
 
-def _sign_in(request: HttpRequest, user: User, form: Any) -> HttpResponse:
+def _sign_in(request: HttpRequest, user: User, step: SecondFactorStep) -> HttpResponse:
     destination = request.session.pop(PENDING)["next"]
-    recovery_codes = _enrol(request, user, form) if isinstance(form, ActivateTOTPForm) else []
+    recovery_codes = _enrol(request, user, step) if step.is_first else []
     auth.login(request, user, BACKEND)
     response: HttpResponse = redirect(destination)
     if recovery_codes:
@@ -146,9 +135,6 @@ def _sign_in(request: HttpRequest, user: User, form: Any) -> HttpResponse:
 
 
 @transaction.atomic
-def _enrol(request: HttpRequest, user: User, form: Any) -> list[str]:
-    # Checking the code spends it, as at any later sign-in.
-    TOTP.activate(user, form.secret).validate_code(form.cleaned_data["code"])
-    clear_totp_secret(request)
+def _enrol(request: HttpRequest, user: User, step: SecondFactorStep) -> list[str]:
     audit.record(Actor("staff", user.email), "second_factor_added", Shop.load())
-    return list(RecoveryCodes.activate(user).get_unused_codes())
+    return step.set_up(request)

@@ -15,7 +15,7 @@ AUTHENTICATION_BACKENDS = [
 
 # Customers sign in by code. None of allauth's URLs is included:
 # see subscriptions/portal/signing_in/sign_in.py
-ACCOUNT_ADAPTER = "subscriptions.portal.signing_in.allauth_adapter.Adapter"
+ACCOUNT_ADAPTER = "billing.ops.allauth_bridge.AccountAdapter"
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*"]

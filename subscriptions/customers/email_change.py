@@ -8,8 +8,6 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from allauth.account.adapter import get_adapter
-from allauth.core.internal.cryptokit import normalize_user_code
 from django.contrib.auth import HASH_SESSION_KEY, SESSION_KEY
 from django.contrib.sessions.backends.base import SessionBase
 from django.core.cache import cache
@@ -21,7 +19,7 @@ from django.utils.crypto import constant_time_compare
 
 from billing.locks import locked_customer
 from billing.models import Checkout, Customer
-from billing.ops import audit, encryption
+from billing.ops import allauth_bridge, audit, encryption
 from billing.ops.ids import token
 from billing.ops.messages import mail, outbox
 from billing.ops.models import OutboxMessage, Shop
@@ -59,7 +57,7 @@ def begin(customer: Customer, new_email: str, *, address: str = "unknown") -> No
         email = EmailField().clean(new_email)
     except ValidationError as error:
         raise ValidationError({"email": error}) from None
-    code = get_adapter().generate_login_code()
+    code = allauth_bridge.new_code()
     with locked_customer(pk=customer.pk) as locked:
         if email == locked.email:
             raise ValidationError({"email": "That is your email address already."})
@@ -176,7 +174,7 @@ def _key(customer: Customer) -> str:
 
 
 def _digests(code: str) -> list[str]:
-    typed = normalize_user_code("".join(code.split())).encode(errors="replace")
+    typed = allauth_bridge.normalized("".join(code.split())).encode(errors="replace")
     return encryption.digests(typed, salt=TOPIC)
 
 

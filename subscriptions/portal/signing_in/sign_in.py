@@ -1,21 +1,19 @@
-"""Signing in with a code sent by email, on allauth's login-by-code process.
+"""Signing in with a code sent by email.
 
-allauth's own views look the user up first, and do more work when there is one. These run the
-process with no user, the same for every address, and find the customer once the code is proved.
+The steps are the same for every address, a customer's or not. The customer is looked up only once
+the code is proved.
 """
 
 from datetime import timedelta
 
-from allauth.account.internal.flows.login_by_code import LoginCodeVerificationProcess as Process
-from allauth.account.stages import LoginByCodeStage, LoginStageController
-from allauth.account.utils import get_next_redirect_url, passthrough_next_redirect_url
-from allauth.core.internal.cryptokit import compare_user_code
 from django.contrib import auth, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
+from billing.ops import allauth_bridge
+from billing.ops.allauth_bridge import CodeSignIn
 from billing.ops.web import known_browsers, sign_in_limits
 from billing.ops.web.clients import address_of
 from billing.ops.web.limits import Limit, LimitReachedError
@@ -49,45 +47,42 @@ def ask(request: HttpRequest) -> HttpResponse:
     except LimitReachedError as reached:
         form.add_error("email", f"Too many codes have been asked for. {reached}")
         return _page(request, "account/sign_in.html", form, status=429)
-    earlier = _pending(request)
-    process = Process.initiate(request=request, user=None, email=email)
-    if earlier and earlier.state["email"] == email and not earlier.state["failed_attempts"]:
+    code, earlier = allauth_bridge.new_code(), CodeSignIn.pending(request)
+    if earlier and earlier.email == email and not earlier.wrong_guesses:
         # The same code again, so that it doesn't matter which email arrives first.
-        process.state["code"] = earlier.code
+        code = earlier.code
         messages.success(request, "We have sent the code again.")
-    else:
-        process.generate_code()
-    process.persist()
-    sign_in_mail.post(email=email, code=process.code)
+    CodeSignIn.begin(request, email=email, code=code)
+    sign_in_mail.post(email=email, code=code)
     return SeeOther(_path(request, "sign-in-code"))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @private
 def enter_code(request: HttpRequest) -> HttpResponse:
-    process = _pending(request)
-    if process is None:
+    pending = CodeSignIn.pending(request)
+    if pending is None:
         if accounts.customer_of(request.user):
             return SeeOther(_destination(request))
         return _start_again(request)
-    email = process.state["email"]
+    email = pending.email
     form = CodeForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         # allauth counts guesses in the session, where simultaneous ones would count as one.
         try:
-            GUESSES_AT_A_CODE.spend(process.code)
+            GUESSES_AT_A_CODE.spend(pending.code)
         except LimitReachedError:
-            process.abort()
+            pending.end()
             return _start_again(request)
-        proved = compare_user_code(actual=form.cleaned_data["code"], expected=process.code)
+        proved = pending.matches(form.cleaned_data["code"])
         if proved and (customer := accounts.who_signs_in_with(email)):
-            process.abort()
+            pending.end()
             auth.login(request, accounts.user_for(customer), "subscriptions.accounts.CodeBackend")
             request.session.set_expiry(SESSION_LIFETIME)
             response = SeeOther(_destination(request))
             known_browsers.CUSTOMER.remember(response, email)
             return response
-        if not process.record_invalid_attempt():
+        if not pending.count_wrong_guess():
             return _start_again(request)
         form.add_error("code", email_change.WRONG)
     status = 400 if form.errors else 200
@@ -102,11 +97,6 @@ def sign_out(request: HttpRequest) -> HttpResponse:
     return SeeOther(reverse("sign-in"))
 
 
-def _pending(request: HttpRequest) -> Process | None:
-    stage = LoginStageController.enter(request, LoginByCodeStage.key)
-    return Process.resume(stage) if stage else None
-
-
 def _start_again(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         messages.warning(request, email_change.SPENT)
@@ -114,11 +104,11 @@ def _start_again(request: HttpRequest) -> HttpResponse:
 
 
 def _destination(request: HttpRequest) -> str:
-    return get_next_redirect_url(request) or reverse("account")
+    return allauth_bridge.safe_next_url(request) or reverse("account")
 
 
 def _path(request: HttpRequest, name: str) -> str:
-    return str(passthrough_next_redirect_url(request, reverse(name), "next"))
+    return allauth_bridge.keeping_next_url(request, reverse(name))
 
 
 def _page(
