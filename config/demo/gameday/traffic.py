@@ -18,11 +18,10 @@ from config.demo.gameday.records import Answer, Purchase, Write
 from config.demo.gameday.visits import Errand, Visit
 from config.demo.stack import DemoError
 
+# Each visit is a change, of five requests at most, so this makes four writes a second.
 PORTAL_RATE = 20
 CHECKOUT_EVERY = 2 * PORTAL_RATE  # in portal requests
-# In visits. A change takes five requests and a look three, so this makes one write a second.
-CHANGE_EVERY = 6
-LEAVER_EVERY = 2  # in changes
+LEAVER_EVERY = 5  # in visits
 
 
 @dataclass
@@ -55,13 +54,14 @@ class Traffic:
         # Each skips or cancels when a turn comes, and is not seen again.
         self.leavers: deque[Subscriber] = deque()
         self._url, self._sandbox, self._renews_on = url, sandbox, renews_on
-        self._grinds, self._buyers_return = grinds, buyers_return
+        # Each begins with the first grind, and asking for the one that they have would be no write.
+        self._next_grinds = {each.id: cycle([*grinds[1:], grinds[0]]) for each in subscribers}
         self._most_waiting, self._checkouts = most_waiting, checkouts
-        self._buyers_patience = buyers_patience
+        self._buyers_return, self._buyers_patience = buyers_return, buyers_patience
         self._onlookers = cycle(subscribers)
         self._at_home = deque(subscribers)
         self._ready: deque[_Guest] = deque()
-        self._visits, self._changes, self._left, self._buyers = (count() for _ in range(4))
+        self._visits, self._left, self._buyers = count(), count(), count()
         self._threads: list[threading.Thread] = []
         self._mishaps: list[Exception] = []
 
@@ -98,19 +98,20 @@ class Traffic:
                 self._start(self._check_out)
 
     def _next_guest(self) -> _Guest:
-        number, looks = divmod(next(self._visits), CHANGE_EVERY)
+        number = next(self._visits)
         subscriber = None
-        if looks or not self._at_home:
-            who, visit = next(self._onlookers), visits.look()
-        elif self.leavers and number % LEAVER_EVERY == 0:
+        if self.leavers and number % LEAVER_EVERY == 0:
             who = self.leavers.popleft()
             visit = self._change(Errand(who, "cancel" if next(self._left) % 2 else "skip", ""))
-        else:
+        elif self._at_home:
             who = subscriber = self._at_home.popleft()
             errand = Errand(who, "address", f"{number + 1} Changed Street")
-            if next(self._changes) % 2:
-                errand = Errand(who, "grind", self._grinds[number // 2 % len(self._grinds)])
+            if number % 2:
+                errand = Errand(who, "grind", next(self._next_grinds[who.id]))
             visit = self._change(errand)
+        else:
+            # Everyone is waiting for a page, and the rate holds all the same.
+            who, visit = next(self._onlookers), visits.look()
         browser = Browser(self._url, self.answers, dict(who.cookies))
         return _Guest(browser, visit, next(visit), subscriber)
 

@@ -25,8 +25,6 @@ class Errand:
 
 def look() -> Visit:
     yield HOME
-    yield Request("/account/invoices/")
-    yield Request("/account/parcels/")
 
 
 def make_change(errand: Errand, renews_on: date, writes: list[Write]) -> Visit:
