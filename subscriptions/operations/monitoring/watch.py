@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from billing.ops import clock
 from billing.ops.alerts import lifecycle
-from billing.ops.db.prepared import FromNow
+from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Chore
 from billing.ops.models import AlertWatch
 from subscriptions.operations.monitoring import readings
@@ -29,10 +29,13 @@ def is_kept() -> bool:
 
 
 def look(watch_id: int) -> None:
-    # First, so that a look which fails is not followed by a whole lease of blindness.
-    AlertWatch.objects.filter(pk=watch_id).update(leased_until=FromNow(EVERY_SECONDS))
+    """Take the readings and judge them. The lease spaces the looks."""
+    # It is shortened first, so that a look which kills its worker is counted, but is not followed
+    # by a whole lease of blindness.
+    leases.extend(AlertWatch.objects.get(pk=watch_id), EVERY_SECONDS)
     began = timezone.now()
     judge(readings.read(), at=began)
+    AlertWatch.objects.filter(pk=watch_id).update(claimed_until=None)
 
 
 @transaction.atomic
