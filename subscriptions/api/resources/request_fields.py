@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from drf_spectacular.extensions import OpenApiSerializerExtension
 from rest_framework import serializers
 
 from billing.address import Address
@@ -38,6 +39,17 @@ class Body(serializers.Serializer[Any]):
         body = cls(data=dict(data))
         body.is_valid(raise_exception=True)
         return dict(body.validated_data)
+
+
+class BodySchema(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
+    """Has the schema say that a `Body` takes no other names. Defining it registers it."""
+
+    target_class = Body
+    match_subclasses = True
+
+    def map_serializer(self, auto_schema: Any, direction: Any) -> dict[str, Any]:
+        usual = auto_schema._map_serializer(self.target, direction, bypass_extensions=True)
+        return {**usual, "additionalProperties": False}
 
 
 class Email(serializers.EmailField):
