@@ -99,7 +99,7 @@ _planning = f"-c jit=off -c enable_seqscan={'off' if _role == 'supervisor' else 
 DATABASES = {
     "default": {
         **_database,
-        "CONN_HEALTH_CHECKS": True,
+        "CONN_HEALTH_CHECKS": True,  # or a pool would hand out connections that have died
         "OPTIONS": {
             "connect_timeout": 3,
             # For billing/ops/db/prepared.py. Django's cursors prepare nothing.
@@ -123,12 +123,13 @@ CACHES: dict[str, dict[str, Any]] = {
     "unread": {"BACKEND": "django.core.cache.backends.dummy.DummyCache"},
 }
 
-# Rows hold the work and a task only wakes a job, so no task is retried, caught up or kept.
+# Rows hold the work and a task only wakes a job, so no task is retried, caught up or kept. Left to
+# its defaults, django-q2 would hand a failed task out again for ever, and make up each missed tick.
 Q_CLUSTER = {
     "name": "nextbag",
     "orm": "default",
     "timeout": 900,  # on top of the time for which a cluster's jobs go on claiming
-    "retry": 960,
+    "retry": 960,  # over the time-out, or a task that is still running is handed out again
     "max_attempts": 1,
     "ack_failures": True,
     "catch_up": False,

@@ -1,4 +1,8 @@
-"""Give each forked process database connections of its own."""
+"""Gives each forked process database connections of its own.
+
+django-q2 forks its workers, and knows nothing of psycopg's pool. A child that used the pool which
+it inherited would share sockets with its parent, and one would read the other's results.
+"""
 
 from typing import Any
 
@@ -12,7 +16,7 @@ _inherited: list[object] = []
 
 
 def forget_inherited() -> None:
-    """Run after a fork: a shared socket would hand one process another's query results."""
+    """Drop the parent's pools and connection without closing them. Runs after every fork."""
     database: Any = connection  # Django has no public way to drop a pool without closing it
     _inherited.extend([database.connection, *database._connection_pools.values()])
     database.connection = None

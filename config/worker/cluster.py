@@ -1,4 +1,9 @@
-"""One life of one django-q2 cluster, as its supervisor sees it."""
+"""One life of one django-q2 cluster, as its supervisor sees it.
+
+django-q2 can't be left to look after itself. When an idle worker of its is killed, it logs that it
+has recovered and never runs another task, and from then on it ignores SIGTERM too. So each cluster
+is sent heartbeats, and one that stops answering is killed outright and replaced.
+"""
 
 import multiprocessing
 import os
@@ -91,7 +96,7 @@ class Cluster:
         self._excused_at = time.monotonic()
 
     def kill(self) -> None:
-        """django-q2's own shutdown waits for ever on a cluster that is stuck."""
+        """Kill all of its processes. django-q2's own shutdown waits for ever on a stuck one."""
         self._sentinel.kill()  # in case it has not yet made its group
         kill_group(self.pid)
         self._sentinel.join()
@@ -112,7 +117,8 @@ class Cluster:
             priority.give_way(min(niceness, priority.LOWEST))
         connections.take_role(self.name)
         tasks.board = self.board
-        # What Q_CLUSTER_NAME would choose. Forking saves each cluster seconds of imports.
+        # What Q_CLUSTER_NAME would choose; with `qcluster --name`, a cluster silently serves
+        # nothing. Forking saves each cluster seconds of imports.
         Conf.CLUSTER_NAME = self.name
         Conf.WORKERS = settings.CLUSTER_WORKERS[self.name]
         claiming = max((slot.job.seconds for slot in self.board.slots.values()), default=0)

@@ -1,4 +1,7 @@
-"""Keeps the clusters running, and wakes a job as soon as it has work."""
+"""Keeps the clusters running, and wakes a job as soon as it has work.
+
+django-q2's schedules tick once a minute at best, which is too long for a customer to wait.
+"""
 
 import signal
 import time

@@ -1,4 +1,8 @@
-"""The two tasks that django-q2 runs. Neither carries any work, so losing one loses nothing."""
+"""The two tasks that django-q2 runs. Neither carries any work, so losing one loses nothing.
+
+A job works its rows on threads, since django-q2's workers are daemons, which `multiprocessing`
+allows no children.
+"""
 
 import os
 import time
