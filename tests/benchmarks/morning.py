@@ -43,6 +43,7 @@ class Morning:
         self.sandbox = Sandbox(settings.PROVIDER_API_BASE)
         self.sandbox.set_rate_limits(None, None)
         shop = ShopDriver(self.sandbox)
+        shop.let_leases_end()  # the worker may have died with the sweep's
         shop.jump_to(shop.today() + timedelta(days=1))
         self.original = copies.subscriber(self.sandbox)
         if not copied:
