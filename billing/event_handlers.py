@@ -8,6 +8,7 @@ from billing.events import mirror
 from billing.gateway import Canceled, Declined, Paid, Snapshot, Unknown
 from billing.models import Attempt, Checkout, Difference, EventReceipt, ForgottenPayment
 from billing.ops import clock
+from billing.ops.db import prepared
 from billing.ops.db.compiled import Compiled
 from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Chore
@@ -27,6 +28,8 @@ _attempt_with = Compiled(
     lambda intent_id: Attempt.objects.filter(stripe_intent_id=intent_id, stripe_intent_id__gt="")
 )
 
+FINISH = "UPDATE billing_eventreceipt SET processed_at = $2, set_aside_at = NULL WHERE id = $1"
+
 
 def process(receipt_id: int) -> None:
     receipt = _receipt.first(receipt_id)
@@ -39,9 +42,7 @@ def process(receipt_id: int) -> None:
     if failure := _act_on(subject, event["created"]) or _copy(subject, event["created"]):
         leases.back_off(receipt, str(failure))
     else:
-        EventReceipt.objects.filter(pk=receipt_id).update(
-            processed_at=clock.now(), set_aside_at=None
-        )
+        prepared.run(FINISH, receipt_id, clock.now())
 
 
 def _copy(subject: Snapshot, as_of: int) -> Unknown | None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
 from structlog.contextvars import bind_contextvars
 
 from billing.models import Attempt, Customer, Invoice
@@ -62,21 +61,17 @@ def _lock_by(name: str) -> Compiled[Customer]:
     return Compiled(lambda value: locking.filter(**{name: value}))
 
 
-@Compiled
-def _invoice(pk: int) -> QuerySet[Invoice]:
-    return Invoice.objects.select_related("card").filter(pk=pk)
-
-
-@Compiled
-def _attempt(pk: int) -> QuerySet[Attempt]:
-    return Attempt.objects.select_related("invoice", "card").filter(pk=pk)
+invoice_with_card = Compiled(lambda pk: Invoice.objects.select_related("card").filter(pk=pk))
+attempt_with_invoice = Compiled(
+    lambda pk: Attempt.objects.select_related("invoice", "card").filter(pk=pk)
+)
 
 
 @contextmanager
 def locked_invoice(invoice_id: int) -> Iterator[Invoice]:
     """Lock an invoice's customer, and then read the invoice."""
     with locked_customer(invoices=invoice_id) as customer:
-        invoice = _invoice.get(invoice_id)
+        invoice = invoice_with_card.get(invoice_id)
         invoice.customer = customer
         name_in_logs(invoice)
         yield invoice
@@ -86,7 +81,7 @@ def locked_invoice(invoice_id: int) -> Iterator[Invoice]:
 def locked_attempt(attempt_id: int) -> Iterator[Attempt]:
     """Lock an attempt's customer, and then read the attempt with its invoice."""
     with locked_customer(invoices__attempts=attempt_id) as customer:
-        attempt = _attempt.get(attempt_id)
+        attempt = attempt_with_invoice.get(attempt_id)
         attempt.invoice.customer = customer
         name_in_logs(attempt.invoice, attempt)
         yield attempt

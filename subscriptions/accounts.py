@@ -9,12 +9,8 @@ from django.contrib.auth.backends import BaseBackend
 
 from billing.locks import locked_customer
 from billing.models import Customer
-from billing.ops.db.compiled import Compiled
 from billing.ops.ids import token
 from billing.ops.models import User
-
-_customer = Compiled(lambda user_id: Customer.objects.filter(user=user_id))
-_user = Compiled(lambda pk: User.objects.filter(pk=pk, is_active=True, is_staff=False))
 
 
 def who_signs_in_with(email: str) -> Customer | None:
@@ -33,11 +29,11 @@ def user_for(customer: Customer) -> User:
 def customer_of(user: object) -> Customer | None:
     if not isinstance(user, User) or user.is_staff:
         return None
-    return _customer.first(user.pk)
+    return Customer.objects.filter(user=user.pk).first()
 
 
 class CodeBackend(BaseBackend):
     """Loads the user of a session that began with a code. It ends if they are ever made staff."""
 
     def get_user(self, user_id: int) -> User | None:
-        return _user.first(user_id)
+        return User.objects.filter(pk=user_id, is_active=True, is_staff=False).first()

@@ -8,16 +8,12 @@ from billing.events import mirror
 from billing.events.scrubbing import owner_of
 from billing.gateway import Event
 from billing.models import EventReceipt
-from billing.ops.db.compiled import Compiled, each
-
-_known = Compiled(
-    lambda ids: EventReceipt.objects.filter(stripe_id__in=each(ids, "text")).only("stripe_id")
-)
 
 
 def receive(events: Collection[Event], source: EventReceipt.Source) -> None:
     if source == EventReceipt.Source.SWEEP:  # webhooks have brought most of them
-        known = {row.stripe_id for row in _known.all([event.id for event in events])}
+        stored = EventReceipt.objects.filter(stripe_id__in=[event.id for event in events])
+        known = set(stored.values_list("stripe_id", flat=True))
         events = [event for event in events if event.id not in known]
     # One order of insertion, so that two pages of the same events can't deadlock.
     ordered = sorted(events, key=lambda event: (event.created, event.id))

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from django.db import IntegrityError
 from django.db.models import Model, Q, QuerySet
 from djstripe import models as copies
 
@@ -52,13 +53,25 @@ def store(snapshot: Snapshot, *, as_of: int) -> None:
         snapshot = scrubbed(snapshot)
     version = _version(snapshot, as_of)
     columns = _columns(model, snapshot) | {"stripe_data": snapshot | {VERSION: version}}
-    if (kept := _kept(model).first(snapshot["id"])) is None:
-        model.objects.bulk_create([model(**columns)], ignore_conflicts=True)
-        kept = _kept(model).get(snapshot["id"])  # another worker's may have come first
-    if kept.stripe_data.get(VERSION, 0) < version:
-        stored = f"stripe_data__{VERSION}"
-        older = Q(**{f"{stored}__lt": version}) | Q(**{f"{stored}__isnull": True})
-        model.objects.filter(older, pk=kept.pk).update(**columns)
+    if _add(model, columns):
+        return
+    # In one statement, since another worker may be storing another state of it.
+    stored = f"stripe_data__{VERSION}"
+    older = Q(**{f"{stored}__lt": version}) | Q(**{f"{stored}__isnull": True})
+    model.objects.filter(older, id=snapshot["id"]).update(**columns)
+
+
+def _add(model: Any, columns: dict[str, Any]) -> bool:
+    """Insert a row, outside any transaction. Returns False if its id was there already."""
+    if _by_id(model).first(columns["id"]):
+        return False
+    try:
+        model.objects.create(**columns)
+    except IntegrityError:
+        if _by_id(model).first(columns["id"]):
+            return False
+        raise
+    return True
 
 
 def load(kind: str, stripe_id: str) -> Snapshot | None:
@@ -177,14 +190,13 @@ def _columns(model: type[Model], snapshot: Snapshot) -> dict[str, Any]:
 
 
 def _parent(model: Any, stripe_id: str) -> str | None:
-    if not _kept(model).first(stripe_id):
-        if model not in PLACEHOLDERS:
-            return None
-        empty = model(id=stripe_id, stripe_data={"id": stripe_id, VERSION: 0})
-        model.objects.bulk_create([empty], ignore_conflicts=True)
-    return stripe_id
+    """The id to put in a foreign key, or None if its row is not kept."""
+    if model in PLACEHOLDERS:
+        _add(model, {"id": stripe_id, "stripe_data": {"id": stripe_id, VERSION: 0}})
+        return stripe_id
+    return stripe_id if model in MODELS.values() and _by_id(model).first(stripe_id) else None
 
 
 @cache
-def _kept(model: Any) -> Compiled[Any]:
-    return Compiled(lambda stripe_id: model.objects.filter(id=stripe_id).only("stripe_data"))
+def _by_id(model: Any) -> Compiled[Any]:
+    return Compiled(lambda stripe_id: model.objects.filter(id=stripe_id).only("pk"))

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from billing.ops.db.compiled import Compiled
+from billing.ops.db.compiled import Compiled, refuse_while_building
 from billing.ops.models.clock import ClockOffset
 
 # How long another process may go on reading the old time after a move.
@@ -34,7 +34,9 @@ def now() -> datetime:
 
 
 def offset() -> timedelta:
+    """How far ahead of real time the clock is."""
     global _cached
+    refuse_while_building("the clock")
     if not settings.SANDBOX:
         return timedelta()
     read_at, value = _cached

@@ -8,10 +8,11 @@ from billing.ops.jobs import leases
 from billing.ops.models import Shop
 
 
-def draft(shop: Shop, invoice: Invoice, kind: str) -> Attempt:
-    """The invoice's next attempt, not yet saved."""
+def draft(shop: Shop, invoice: Invoice, kind: str, tried: list[Attempt] | None = None) -> Attempt:
+    """The invoice's next attempt, not yet saved. `tried` is its attempts, if they were read."""
     require_lock(invoice.customer_id)
-    number = max((earlier.number for earlier in invoices.attempts_of(invoice)), default=0) + 1
+    tried = invoices.attempts_of(invoice) if tried is None else tried
+    number = max((earlier.number for earlier in tried), default=0) + 1
     key = f"{shop.key_prefix}:{invoice.reference}:{number}"
     return Attempt(invoice=invoice, number=number, kind=kind, key=key)
 
@@ -30,9 +31,9 @@ def metadata(attempt: Attempt) -> dict[str, str]:
     }
 
 
-def begin(shop: Shop, invoice: Invoice, kind: str) -> Attempt:
-    """An attempt on the invoice's saved card, leased to the caller."""
-    attempt = draft(shop, invoice, kind)
+def begin(shop: Shop, invoice: Invoice, kind: str, tried: list[Attempt]) -> Attempt:
+    """Save an attempt on the invoice's card, to follow those `tried`, leased to the caller."""
+    attempt = draft(shop, invoice, kind, tried)
     attempt.card = card = invoice.card
     attempt.leased_until = leases.new_lease()
     if card:

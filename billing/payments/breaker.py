@@ -13,7 +13,6 @@ from django.utils import timezone
 from billing import gateway
 from billing.models import Attempt, Breaker, CallCount, Checkout, Invoice, Stoppage
 from billing.ops import clock
-from billing.ops.db.compiled import Compiled
 from billing.ops.db.prepared import FromNow
 from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Chore
@@ -36,16 +35,8 @@ COUNTS_KEPT = timedelta(days=2)
 log = structlog.get_logger(__name__)
 
 
-_the_breaker = Compiled(lambda: Breaker.objects.all())
-
-
-@Compiled
-def _failures_lately() -> QuerySet[CallCount]:
-    return CallCount.objects.filter(failures__gt=0, at__gt=Now() - timedelta(minutes=1))
-
-
 def due() -> QuerySet[Breaker]:
-    breaker = _the_breaker.first() or Breaker.objects.get_or_create(pk=1)[0]
+    breaker, _ = Breaker.objects.get_or_create(pk=1)
     has_work = breaker.opened_at or _failing_endpoint(breaker.closed_at)
     return Breaker.objects.all() if has_work else Breaker.objects.none()
 
@@ -61,7 +52,8 @@ def tend(breaker_id: int) -> None:
 
 
 def _failing_endpoint(closed_at: datetime | None) -> str:
-    lately = {count.endpoint for count in _failures_lately.all()}
+    failed = CallCount.objects.filter(failures__gt=0, at__gt=Now() - timedelta(minutes=1))
+    lately = set(failed.values_list("endpoint", flat=True))
     if not lately:
         return ""
     counts = CallCount.objects.filter(BILLING_CALLS, at__gt=Now() - LONGEST_WINDOW)

@@ -10,9 +10,8 @@ from django.db.models import Q, QuerySet
 from billing import gateway
 from billing.gateway import Canceled, Declined, Outcome, Paid, Unconfirmed, Unknown
 from billing.gateway.values import says_too_small
-from billing.locks import locked_attempt, name_in_logs
+from billing.locks import attempt_with_invoice, locked_attempt, name_in_logs
 from billing.models import Attempt
-from billing.ops.db.compiled import Compiled
 from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Chore
 from billing.ops.models import Shop
@@ -41,14 +40,10 @@ def workable() -> QuerySet[Attempt]:
     return attempts
 
 
-@Compiled
-def _still_unresolved(pk: int) -> QuerySet[Attempt]:
-    return unresolved().select_related("invoice").filter(pk=pk)
-
-
 def carry_on(attempt_id: int) -> None:
-    attempt = _still_unresolved.first(attempt_id)
-    if attempt is None:
+    """Take an attempt's next step, whichever that is, and those that can follow at once."""
+    attempt = attempt_with_invoice.first(attempt_id)
+    if attempt is None or attempt.resolved or attempt.checkout_id:
         return
     name_in_logs(attempt.invoice, attempt)
     if attempt.state == Attempt.State.DECLINED:
@@ -104,19 +99,26 @@ def _resolve(attempt: Attempt) -> None:
 
 
 def _confirm(attempt: Attempt) -> None:
-    match gateway.confirm_intent(attempt.stripe_intent_id, attempt.key, partial(_wanted, attempt)):
+    shop = None
+
+    def wanted(latest: Shop) -> bool:
+        nonlocal shop  # kept, so that settling need not read it again
+        shop = latest
+        return _wanted(attempt, shop)
+
+    match gateway.confirm_intent(attempt.stripe_intent_id, attempt.key, wanted):
         case Unknown("replayed_error" | "refused" | "switched_off") as failure:
             _give_up(attempt, failure)
             _cancel(attempt)
         case outcome:
-            _take(attempt, outcome)
+            _take(attempt, outcome, shop)
 
 
-def _take(attempt: Attempt, outcome: Outcome) -> None:
+def _take(attempt: Attempt, outcome: Outcome, shop: Shop | None = None) -> None:
     if isinstance(outcome, Unknown | Unconfirmed):
         leases.back_off(attempt, str(outcome))
         return
-    settle(attempt_id=attempt.pk, outcome=outcome)
+    settle(attempt_id=attempt.pk, outcome=outcome, shop=shop)
     if isinstance(outcome, Declined):
         decline_waves.stop_if_wave()
         _cancel(attempt)

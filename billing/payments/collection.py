@@ -53,9 +53,8 @@ def start_attempt(shop: Shop, invoice: Invoice) -> Attempt | None:
             invoices.give_up(earlier)
         return None
     # A try that is asked for while a scheduled one is due is that scheduled one.
-    attempt = attempts.begin(
-        shop, invoice, Attempt.Kind.SCHEDULED if scheduled else invoice.requested_try
-    )
+    kind = Attempt.Kind.SCHEDULED if scheduled else invoice.requested_try
+    attempt = attempts.begin(shop, invoice, kind, tried)
     _set_request(invoice, "")
     if not usable:
         settle(attempt_id=attempt.pk, outcome=Declined("", declines.NO_CARD, hard=False))

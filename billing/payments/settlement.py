@@ -19,15 +19,20 @@ from billing.payments import attempts
 log = structlog.get_logger(__name__)
 
 
-def settle(*, attempt_id: int, outcome: Paid | Declined | Canceled) -> None:
-    """A failure with no intent id settles only an attempt that never got one."""
+def settle(
+    *, attempt_id: int, outcome: Paid | Declined | Canceled, shop: Shop | None = None
+) -> None:
+    """Record Stripe's answer for an attempt. Safe to repeat, in any order.
+
+    A failure with no intent id settles only an attempt that never got one.
+    """
     with locked_attempt(attempt_id) as attempt:
         if isinstance(outcome, Paid):
-            _paid(Shop.load(), attempt, outcome)
+            _paid(shop or Shop.load(), attempt, outcome)
         elif attempt.resolved or outcome.intent_id != attempt.stripe_intent_id:
             return
         elif isinstance(outcome, Declined):
-            _declined(Shop.load(), attempt, outcome)
+            _declined(shop or Shop.load(), attempt, outcome)
         else:
             _canceled(attempt)
         invoices.void_if_requested(attempt.invoice)
@@ -43,13 +48,17 @@ def _paid(shop: Shop, attempt: Attempt, payment: Paid) -> None:
         # Someone else confirmed an intent that we made and never used. The money is real.
         attempt = attempts.draft(shop, invoice, Attempt.Kind.OUTSIDE)
     exact = (payment.amount, payment.currency) == (invoice.total, invoice.currency)
-    attempt.stripe_intent_id = payment.intent_id
-    attempt.stripe_charge_id = payment.charge_id
-    attempt.stripe_created_at = payment.created_at
-    attempt.paid_at = payment.paid_at
-    attempt.amount_received = payment.amount
-    attempt.surplus = not (invoice.is_open and exact)
-    _record(attempt, Attempt.State.PAID, resolved=True)
+    _record(
+        attempt,
+        Attempt.State.PAID,
+        resolved=True,
+        stripe_intent_id=payment.intent_id,
+        stripe_charge_id=payment.charge_id,
+        stripe_created_at=payment.created_at,
+        paid_at=payment.paid_at,
+        amount_received=payment.amount,
+        surplus=not (invoice.is_open and exact),
+    )
     for other in earlier:
         if other != attempt and not other.resolved:
             invoices.give_up(other)
@@ -65,9 +74,10 @@ def _paid(shop: Shop, attempt: Attempt, payment: Paid) -> None:
 def _declined(shop: Shop, attempt: Attempt, decline: Declined) -> None:
     if attempt.state != Attempt.State.UNKNOWN:
         return
-    attempt.decline_code = decline.code
     # A declined intent could be confirmed again, so it is unresolved until it is seen canceled.
-    _record(attempt, Attempt.State.DECLINED, resolved=not decline.intent_id)
+    _record(
+        attempt, Attempt.State.DECLINED, resolved=not decline.intent_id, decline_code=decline.code
+    )
     if decline.hard and attempt.card_id:
         Card.objects.filter(pk=attempt.card_id).update(refused_code=decline.code)
     invoice = attempt.invoice
@@ -97,10 +107,9 @@ def _canceled(attempt: Attempt) -> None:
         leases.back_off(invoice, attempt.last_error or "An attempt was abandoned.")
 
 
-def _record(attempt: Attempt, state: Attempt.State, *, resolved: bool) -> None:
-    attempt.state = state
-    attempt.resolved = resolved
-    attempt.settled_at = clock.now()
-    attempt.set_aside_at = None
-    attempt.save()
+def _record(attempt: Attempt, state: Attempt.State, **columns: object) -> None:
+    columns |= {"state": state, "settled_at": clock.now(), "set_aside_at": None}
+    for name, value in columns.items():
+        setattr(attempt, name, value)
+    attempt.save(update_fields=columns if attempt.pk else None)
     log.info("attempt_settled", state=state.value, decline_code=attempt.decline_code)

@@ -21,7 +21,6 @@ from billing.gateway.customers import CustomerRecord
 from billing.models import Attempt, Checkout, Restore, Stoppage
 from billing.ops import clock
 from billing.ops.audit import SYSTEM
-from billing.ops.db.compiled import Compiled
 from billing.ops.db.poll_cache import once_a_glance
 from billing.ops.models import Shop
 from billing.safeguards import stripe_notes, switches
@@ -51,12 +50,9 @@ def unfinished() -> QuerySet[Restore]:
     return Restore.objects.exclude(stage=Restore.Stage.DONE)
 
 
-_unfinished = Compiled(unfinished)
-
-
 @once_a_glance
 def under_way() -> bool:
-    return bool(_unfinished.first())
+    return unfinished().exists()
 
 
 def look_in_events(events: Iterable[Event], known_until: datetime) -> None:

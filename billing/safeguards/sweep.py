@@ -41,11 +41,18 @@ def _here() -> QuerySet[SweepCursor]:
     return SweepCursor.objects.filter(database=THIS_DATABASE, vouched=True)
 
 
-_caught_up = Compiled(lambda since: _here().filter(caught_up_at__gt=since))
-_attempt_since = Compiled(lambda at: Attempt.objects.filter(created_at__gt=at).only("pk")[:1])
-_unchecked = Compiled(
-    lambda: SweepCursor.objects.exclude(caught_up_at=None).exclude(pk__in=_here())
-)
+_vouched = Compiled(_here)
+
+
+@once_a_glance
+def _caught_up_at() -> datetime | None:
+    """When the last pass that finished in this very database began."""
+    return cursor.caught_up_at if (cursor := _vouched.first()) else None
+
+
+def _caught_up_within(span: timedelta) -> bool:
+    at = _caught_up_at()
+    return at is not None and at > clock.now() - span
 
 
 def has_read_everything() -> bool:
@@ -56,14 +63,20 @@ def has_read_everything() -> bool:
 @once_a_glance
 def is_fresh() -> bool:
     """Whether we have lately heard all that the provider has to tell. No billing starts if not."""
-    return bool(_caught_up.first(clock.now() - FRESH_FOR)) and not restore_detection.under_way()
+    return _caught_up_within(FRESH_FOR) and not restore_detection.under_way()
 
 
 @once_a_glance
 def in_doubt() -> bool:
     """Whether this database may be missing payments: it is being mended after a restore, or
     has not been compared with the provider since it was started."""
-    return bool(_unchecked.first()) or restore_detection.under_way()
+    if _caught_up_at() is None and _has_run_elsewhere():
+        return True
+    return restore_detection.under_way()
+
+
+def _has_run_elsewhere() -> bool:
+    return SweepCursor.objects.exclude(caught_up_at=None).exclude(pk__in=_here()).exists()
 
 
 def has_seen_this_database() -> bool:
@@ -80,8 +93,8 @@ def database_since() -> datetime | None:
 
 def due() -> QuerySet[SweepCursor]:
     now = clock.now()
-    is_quiet = not _attempt_since.first(now - QUIET_EVERY)
-    if _caught_up.first(now - (QUIET_EVERY if is_quiet else EVERY)):
+    charging = Attempt.objects.filter(created_at__gt=now - QUIET_EVERY)
+    if _caught_up_within(EVERY) or (_caught_up_within(QUIET_EVERY) and not charging.exists()):
         return SweepCursor.objects.none()
     SweepCursor.objects.get_or_create(pk=1)
     return SweepCursor.objects.exclude(pk__in=_here().filter(caught_up_at__gte=now - EVERY))

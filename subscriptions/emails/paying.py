@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from billing import ledger
+from billing.locks import invoice_with_card
 from billing.models import Attempt, Invoice, InvoiceLine
 from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops.db.compiled import Compiled
@@ -16,7 +17,6 @@ from subscriptions.customers import links
 from subscriptions.models import Subscription
 from subscriptions.notice_kinds import Context
 
-_invoice = Compiled(lambda pk: Invoice.objects.select_related("card").filter(pk=pk))
 _lines = Compiled(lambda pk: InvoiceLine.objects.filter(invoice=pk))
 _parcels = Compiled(
     lambda pk: Shipment.objects.filter(invoice=pk).select_related("roast_day").order_by("id")
@@ -25,7 +25,7 @@ _parcels = Compiled(
 
 def receipt(shop: Shop, subscription: Subscription, invoice_id: int) -> Context:
     return {
-        "invoice": _invoice.get(invoice_id),
+        "invoice": invoice_with_card.get(invoice_id),
         "lines": _lines.all(invoice_id),
         "taxes": ledger.taxes_of.all(invoice_id),
         "shipment": _parcels.first(invoice_id),

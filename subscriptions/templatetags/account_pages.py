@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from billing.models import Card
-from billing.ops.db.compiled import Compiled
 from billing.payments import pay_now
 from subscriptions.models import Subscription
 
@@ -17,7 +16,6 @@ register = template.Library()
 BANNERS = 3
 
 
-@Compiled
 def _owing(user_id: int) -> QuerySet[Subscription]:
     owing = Subscription.objects.filter(customer__user=user_id, state=Subscription.State.PAST_DUE)
     owing = owing.select_related("open_invoice__cycle")
@@ -31,7 +29,7 @@ def past_due_banners(request: HttpRequest) -> dict[str, Any]:
     return {
         "debts": [
             (subscription, invoice, pay_now.standing(invoice))
-            for subscription in _owing.all(request.user.pk)
+            for subscription in _owing(request.user.pk)
             if (invoice := subscription.open_invoice)
         ]
     }

@@ -4,14 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
 
 from billing import event_handlers, gateway, ledger
 from billing.accounting.reconciliation.categories import ROUTINE
 from billing.accounting.reconciliation.verdicts import Booked, judge
 from billing.gateway import Page, Transaction, Unknown
 from billing.models import Account, Attempt, BalanceLine, Difference, LedgerLine
-from billing.ops.db.compiled import Compiled, each
 from billing.ops.models import Shop
 from billing.refunds import disputes, refunds
 
@@ -38,7 +36,7 @@ def take_page(
 def _undoing(reserved: Sequence[Transaction]) -> list[Transaction]:
     """The reserve's own transactions are no part of the balance. Version 0.1.0 kept them as if
     they were, and nothing that is kept is deleted, so each of those gets its opposite."""
-    kept = {line.stripe_id for line in _kept.all([moved.id for moved in reserved])}
+    kept = _kept(reserved)
     return [
         replace(moved, id=name, movement=name, amount=-moved.amount, charged=-moved.charged)
         for moved in reserved
@@ -48,7 +46,7 @@ def _undoing(reserved: Sequence[Transaction]) -> list[Transaction]:
 
 def take(shop: Shop, found: Sequence[Transaction]) -> int | Unknown:
     """Returns how many of them, from the first, are now kept."""
-    known = {line.stripe_id for line in _kept.all([moved.id for moved in found])}
+    known = _kept(found)
     booked = _booked([moved for moved in found if moved.id not in known])
     new: list[tuple[Transaction, bool]] = []
     taken = repairs = 0
@@ -73,15 +71,15 @@ def take(shop: Shop, found: Sequence[Transaction]) -> int | Unknown:
             Difference.objects.bulk_create(raised, ignore_conflicts=True)
     except IntegrityError:
         # Another worker took the same page while this one stalled, and the lines' ids are unique.
-        if not _kept.all([moved.id for moved, _ in new]):
+        if not _kept([moved for moved, _ in new]):
             raise
         return take(shop, found)
     return taken
 
 
-@Compiled
-def _kept(ids: list[str]) -> QuerySet[BalanceLine]:
-    return BalanceLine.objects.filter(stripe_id__in=each(ids, "text")).only("stripe_id")
+def _kept(found: Sequence[Transaction]) -> set[str]:
+    lines = BalanceLine.objects.filter(stripe_id__in=[moved.id for moved in found])
+    return set(lines.values_list("stripe_id", flat=True))
 
 
 def _booked(found: Sequence[Transaction]) -> dict[str, Booked]:

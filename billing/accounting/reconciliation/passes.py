@@ -11,7 +11,6 @@ from billing.accounting.reconciliation import differences, intake, payouts, rebo
 from billing.gateway import Unknown
 from billing.models import Reconciliation
 from billing.ops import clock
-from billing.ops.db.compiled import Compiled
 from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Chore
 from billing.ops.models import Shop
@@ -24,11 +23,8 @@ NIGHTLY_AT = time(4)
 OVERLAP = timedelta(days=1)
 
 
-_cursor = Compiled(lambda: Reconciliation.objects.all())
-
-
 def cursor() -> Reconciliation:
-    return _cursor.first() or Reconciliation.objects.get_or_create(pk=1)[0]
+    return Reconciliation.objects.get_or_create(pk=1)[0]
 
 
 def ask_for_pass() -> datetime:

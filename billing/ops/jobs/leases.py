@@ -52,7 +52,8 @@ def claim(rows: QuerySet[Row], limit: int) -> list[int]:
             everything.filter(pk__in=fresh).update(
                 leased_until=lease, claimed_until=lease, claims=1
             )
-        spent = {row.pk for row in everything.filter(pk__in=lapsed) if not _claim_again(row)}
+        again = everything.filter(pk__in=lapsed) if lapsed else ()
+        spent = {row.pk for row in again if not _claim_again(row)}
     return [pk for pk, *_ in found if pk not in spent]
 
 

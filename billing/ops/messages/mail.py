@@ -1,19 +1,18 @@
+from contextlib import suppress
 from email.utils import formataddr, parseaddr
 from hashlib import sha256
 
 from anymail.backends.base import AnymailBaseBackend
 from django.conf import settings
 from django.core.mail import EmailMultiAlternatives, get_connection
+from django.db import IntegrityError
 
 from billing.ops import ids, link_tokens
 from billing.ops.db import seats
-from billing.ops.db.compiled import Compiled
 from billing.ops.db.connections import hand_back
 from billing.ops.messages import mail_errors, mail_providers, mail_servers
 from billing.ops.messages.mail_errors import NotSentError, RefusedError
 from billing.ops.models import SentMail, Shop
-
-_sent = Compiled(lambda key: SentMail.objects.filter(key=key).only("pk"))
 
 
 def without_tokens(text: str) -> str:
@@ -33,7 +32,7 @@ def send(
     Raises a NotSentError.
     """
     # An erased customer is given such an address.
-    if to.endswith(".invalid") or _sent.first(key):
+    if to.endswith(".invalid") or SentMail.objects.filter(key=key).exists():
         return
     # A crash between sending and recording sends twice; mailboxes fold copies with one id.
     digest = sha256(f"{shop.installation}:{key}".encode()).hexdigest()[:32]
@@ -42,8 +41,10 @@ def send(
     except RefusedError as refusal:
         refusal.customer = customer
         raise
-    copy = SentMail(key=key, customer=customer, to=to, subject=one_line(subject), text=text)
-    SentMail.objects.bulk_create([copy], ignore_conflicts=True)
+    with suppress(IntegrityError):  # a worker that outlived its lease has sent it too
+        SentMail.objects.create(
+            key=key, customer=customer, to=to, subject=one_line(subject), text=text
+        )
 
 
 def send_unrecorded(

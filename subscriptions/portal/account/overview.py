@@ -1,7 +1,7 @@
 """The account's home, and the page of one subscription."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
@@ -11,7 +11,6 @@ from django.views.decorators.http import require_safe
 
 from billing.models import Customer
 from billing.ops import clock
-from billing.ops.db.compiled import Compiled
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
 from fulfillment.models import Shipment
@@ -27,13 +26,12 @@ SUBSCRIPTIONS_A_PAGE = 3
 ON_ITS_WAY_FOR = timedelta(days=7)
 
 
-@Compiled
-def _shipped(reference: str, since: datetime) -> QuerySet[Shipment]:
-    rows = Shipment.objects.filter(reference=reference, shipped_at__gte=since)
-    return rows.order_by("-shipped_at")[:1]
+def _just_shipped(subscription: Subscription) -> Shipment | None:
+    since = clock.now() - ON_ITS_WAY_FOR
+    rows = Shipment.objects.filter(reference=subscription.public_id, shipped_at__gte=since)
+    return rows.order_by("-shipped_at").first()
 
 
-@Compiled
 def _live_first(customer_id: int) -> QuerySet[Subscription]:
     # One that keeps the place of an imported gift is nothing to the gift's buyer.
     real = Q(arrival=None) | Q(arrival__gift={})
@@ -57,7 +55,7 @@ class Panel:
         return cls(
             outlook=view,
             can=changes.available(view),
-            just_shipped=_shipped.first(subscription.public_id, clock.now() - ON_ITS_WAY_FOR),
+            just_shipped=_just_shipped(subscription),
             restart_path=prefill.restart_path(view.subscription) if over else "",
         )
 
@@ -75,7 +73,7 @@ def owned(customer: Customer, public_id: str) -> Subscription:
 @require_safe
 @for_customer
 def home(request: HttpRequest, customer: Customer) -> HttpResponse:
-    pages = Paginator(_live_first.all(customer.pk), SUBSCRIPTIONS_A_PAGE)
+    pages = Paginator(list(_live_first(customer.pk)), SUBSCRIPTIONS_A_PAGE)
     page = pages.get_page(request.GET.get("page"))
     panels = [Panel.of(shop_of(request), subscription) for subscription in page]
     context = {"customer": customer, "panels": panels, "page": page}
