@@ -182,31 +182,4 @@ FRESH_LINK = Notice(
     opening="Here is the link that you asked for.",
 )
 
-ALL = {
-    notice.name: notice
-    for notice in (
-        WELCOME,
-        UPCOMING,
-        CARD_EXPIRING,
-        RECEIPT,
-        PAYMENT_FAILED,
-        GRACE_ENDING,
-        SOLD_OUT,
-        SHIPPED,
-        AMENDED,
-        RETURNED,
-        REPLACEMENT,
-        UNAVAILABLE,
-        PRICE_CHANGE,
-        CARD_LINK,
-        DISCOUNT_ENDING,
-        GIFT,
-        GIFT_BEGUN,
-        MOVED,
-        REFUNDED,
-        CANCELED,
-        ENDED,
-        YEARLY,
-        FRESH_LINK,
-    )
-}
+ALL = {notice.name: notice for notice in globals().values() if isinstance(notice, Notice)}

@@ -4,11 +4,11 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from billing.models import AccountName
-from billing.ops.admin.pages import Page
+from billing.ops.admin.pages import FixedPage
 
 
 @admin.register(AccountName)
-class AccountNameAdmin(Page):
+class AccountNameAdmin(FixedPage):
     introduction = (
         "What each of the ledger's accounts is called in the journal that you export. "
         "Make these accounts in QuickBooks or Xero before you import it."
@@ -19,9 +19,3 @@ class AccountNameAdmin(Page):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         AccountName.by_account()
         return super().changelist_view(request, extra_context)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False

@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from django.contrib import admin
-from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from billing import money
@@ -80,15 +79,10 @@ class AttemptAdmin(WorkPage):
     numbers = {"INV": "invoice"}
     concealed = ["params"]
     ordering = ["-id"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Attempt]:
-        return Attempt.objects.select_related("invoice__customer", "card")
+    queryset = Attempt.objects.select_related("invoice__customer", "card")
 
     def heading(self, row: Attempt) -> str:
         return f"Attempt {row.number} on {row.invoice}"
-
-    def status(self, row: Attempt) -> str:
-        return STATE(row)
 
     def panels(self, request: HttpRequest, row: Attempt) -> Iterator[Panel]:
         settled = Column("settled", "settled_at")

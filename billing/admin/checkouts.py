@@ -29,9 +29,6 @@ class CheckoutAdmin(WorkPage):
     def heading(self, row: Checkout) -> str:
         return f"Checkout by {row.name}"
 
-    def status(self, row: Checkout) -> str:
-        return STATE(row)
-
     def panels(self, request: HttpRequest, row: Checkout) -> Iterator[Panel]:
         attempt = Attempt.objects.filter(checkout=row).select_related("invoice").first()
         yield facts(

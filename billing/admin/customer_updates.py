@@ -45,9 +45,6 @@ class CustomerUpdateAdmin(WorkPage):
     def heading(self, row: CustomerUpdate) -> str:
         return row.get_kind_display()
 
-    def status(self, row: CustomerUpdate) -> str:
-        return _state(row)
-
     def panels(self, request: HttpRequest, row: CustomerUpdate) -> Iterator[Panel]:
         yield facts("Update", row, [CUSTOMER, AT_STRIPE, QUEUED, Column("sent", "sent_at")])
         yield trouble(row)

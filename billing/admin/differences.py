@@ -3,7 +3,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold.widgets import UnfoldAdminSelectWidget
 
@@ -121,9 +120,7 @@ class DifferenceAdmin(RecordPage):
     numbers = {"INV": "invoice"}
     ordering = ["-resolved_at", "-id"]
     buttons = [BOOK, EXPLAIN]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Difference]:
-        return Difference.objects.select_related("invoice")
+    queryset = Difference.objects.select_related("invoice")
 
     def status(self, row: Difference) -> str:
         return _state(row)

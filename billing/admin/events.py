@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from djstripe.models import Event
 
@@ -12,7 +12,7 @@ from billing import gateway
 from billing.events import mirror
 from billing.models import Attempt, Checkout, EventReceipt, SweepCursor
 from billing.ops.admin.columns import Column, badge, link
-from billing.ops.admin.filters import by_day
+from billing.ops.admin.filters import by_day, one_of
 from billing.ops.admin.pages import RecordPage, WorkPage
 from billing.ops.admin.panels import Panel, as_json, facts, trouble
 from billing.safeguards import sweep
@@ -44,30 +44,19 @@ def _ours(subject: dict[str, Any]) -> Attempt | Checkout | None:
     )
 
 
-class ProcessedFilter(admin.SimpleListFilter):
-    title = "state"
-    parameter_name = "processed"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("no", "Not processed"), ("yes", "Processed")]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        wanted = self.value()
-        return queryset.filter(processed_at__isnull=wanted == "no") if wanted else queryset
+BY_STATE = one_of(
+    "state",
+    "processed",
+    no=("Not processed", Q(processed_at=None)),
+    yes=("Processed", ~Q(processed_at=None)),
+)
 
 
 RECEIVED = Column("received", "received_at")
 SOURCE = Column("came by", "source")
 
 
-class TypeFilter(admin.SimpleListFilter):
-    title = parameter_name = "type"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(name, name) for name in sorted(gateway.EVENT_TYPES)]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(type=self.value()) if self.value() else queryset
+BY_TYPE = one_of("type", "type", **{t: (t, Q(type=t)) for t in sorted(gateway.EVENT_TYPES)})
 
 
 @admin.register(EventReceipt)
@@ -79,7 +68,7 @@ class EventAdmin(WorkPage):
         SOURCE,
         RECEIVED,
     ]
-    list_filter = [ProcessedFilter, "source", TypeFilter, by_day("received_at", "date")]
+    list_filter = [BY_STATE, "source", BY_TYPE, by_day("received_at", "date")]
     search_fields = ["stripe_id__exact", "type"]
     search_help_text = "Type, event id or object id"
     ordering = ["-id"]
@@ -95,9 +84,6 @@ class EventAdmin(WorkPage):
 
     def heading(self, row: EventReceipt) -> str:
         return row.type
-
-    def status(self, row: EventReceipt) -> str:
-        return _state(row)
 
     def panels(self, request: HttpRequest, row: EventReceipt) -> Iterator[Panel]:
         stored = Event.objects.filter(id=row.stripe_id).exists()

@@ -3,7 +3,6 @@ from decimal import Decimal
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold.widgets import UnfoldAdminIntegerFieldWidget
 
@@ -173,12 +172,7 @@ class InvoiceAdmin(WorkPage):
     numbers = {"INV": "pk"}
     ordering = ["-id"]
     buttons = [RETRY_NOW, EXTEND_GRACE, TRY_AGAIN]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Invoice]:
-        return Invoice.objects.select_related("customer", "card")
-
-    def status(self, row: Invoice) -> str:
-        return state(row)
+    queryset = Invoice.objects.select_related("customer", "card")
 
     def panels(self, request: HttpRequest, row: Invoice) -> Iterator[Panel]:
         subscription = Column("for", lambda row: link_to_id(row.labels.get("subscription", "")))

@@ -2,14 +2,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q
 from django.http import HttpRequest
 
 from billing import money
 from billing.accounting.reconciliation import unmatched
 from billing.models import LedgerEntry, LedgerLine
 from billing.ops.admin.columns import Column, lines, link, link_to_id, unbroken
-from billing.ops.admin.filters import by_day
+from billing.ops.admin.filters import by_day, one_of
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, Table, facts, related, table
 
@@ -41,30 +41,22 @@ def entries(**where: Any) -> Table:
     return related("Ledger entries", rows, [ENTRY, BOOKED, *POSTINGS], **where)
 
 
-class ListedFilter(admin.SimpleListFilter):
-    title = "Stripe's list"
-    parameter_name = "listed"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("no", "Not in it yet")]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(lines__in=unmatched.awaited()) if self.value() else queryset
+UNLISTED = one_of(
+    "Stripe's list", "listed", no=("Not in it yet", lambda _: Q(lines__in=unmatched.awaited()))
+)
 
 
 @admin.register(LedgerEntry)
 class LedgerEntryAdmin(RecordPage):
     list_display = [ENTRY, BOOKED, INVOICE, *POSTINGS]
-    list_filter = ["kind", "lines__account", ListedFilter, by_day("booked_on", "date")]
+    list_filter = ["kind", "lines__account", UNLISTED, by_day("booked_on", "date")]
     search_fields = ["invoice__public_id__exact", "invoice__customer__email"]
     indexed_searches = ["source"]
     customer_path = "invoice__customer"
     search_help_text = "INV- number, customer's email or source id"
     numbers = {"INV": "invoice"}
     ordering = ["-id"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[LedgerEntry]:
-        return LedgerEntry.objects.select_related("invoice").prefetch_related("lines")
+    queryset = LedgerEntry.objects.select_related("invoice").prefetch_related("lines")
 
     def heading(self, row: LedgerEntry) -> str:
         return f"{row.get_kind_display()}, {row.invoice or row.source}"

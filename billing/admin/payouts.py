@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 from django.http import HttpRequest
 
 from billing import money
@@ -17,7 +17,7 @@ from billing.models import BalanceLine, Payout
 from billing.ops.admin import actions
 from billing.ops.admin.actions import Action, Result, done, unchanged
 from billing.ops.admin.columns import Column, anchor, aside, badge, lines, link, list_url
-from billing.ops.admin.filters import by_day
+from billing.ops.admin.filters import by_day, one_of
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, Table, facts, related, table
 from billing.ops.audit import Actor
@@ -54,9 +54,7 @@ class BalanceLineAdmin(RecordPage):
     search_help_text = "INV- or Stripe id"
     numbers = {"INV": "invoice"}
     ordering = ["-on", "-id"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[BalanceLine]:
-        return BalanceLine.objects.select_related("invoice", "payout")
+    queryset = BalanceLine.objects.select_related("invoice", "payout")
 
     def heading(self, row: BalanceLine) -> str:
         return f"{in_words(row.category)}, {row}"
@@ -88,15 +86,9 @@ TICKED = Column(
 )
 
 
-class TickedFilter(admin.SimpleListFilter):
-    title = "bank statement"
-    parameter_name = "ticked"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("no", "Not ticked yet")]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset & payouts.unticked() if self.value() else queryset
+UNTICKED = one_of(
+    "bank statement", "ticked", no=("Not ticked yet", lambda _: Q(pk__in=payouts.unticked()))
+)
 
 
 class TickForm(forms.Form):
@@ -132,7 +124,7 @@ class PayoutAdmin(RecordPage):
         Column("status", _status, order="status"),
         TICKED,
     ]
-    list_filter = [TickedFilter, "status", by_day("arrives_on", "arrival")]
+    list_filter = [UNTICKED, "status", by_day("arrives_on", "arrival")]
     search_fields = ["stripe_id__exact", "bank_reference"]
     search_help_text = "Bank reference or Stripe id"
     ordering = ["-arrives_on", "-id"]
@@ -150,9 +142,6 @@ class PayoutAdmin(RecordPage):
 
     def heading(self, row: Payout) -> str:
         return f"Payout of {money.show(row.amount, row.currency)}"
-
-    def status(self, row: Payout) -> str:
-        return _status(row)
 
     def panels(self, request: HttpRequest, row: Payout) -> Iterator[Panel]:
         yield facts(

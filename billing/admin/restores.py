@@ -56,12 +56,7 @@ class ForgottenPaymentAdmin(RecordPage):
     list_filter = ["state"]
     search_fields = ["stripe_intent_id__exact", "metadata__order_email", "invoice__customer__email"]
     search_help_text = "Email or payment id"
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[ForgottenPayment]:
-        return _payments()
-
-    def status(self, row: ForgottenPayment) -> str:
-        return STATE(row)
+    queryset = _payments()
 
     def panels(self, request: HttpRequest, row: ForgottenPayment) -> Iterator[Panel]:
         more = [amount("refunded", "refunded"), Column("restore", "restore")]
@@ -96,9 +91,6 @@ class RestoreAdmin(WorkPage):
     list_display = [Column("restore", link, order="id"), Column("state", _state), *TIMES]
     ordering = ["-id"]
     buttons = [RESUME_AFTER_RESTORE, TRY_AGAIN]
-
-    def status(self, row: Restore) -> str:
-        return _state(row)
 
     def panels(self, request: HttpRequest, row: Restore) -> Iterator[Panel]:
         advice = (

@@ -34,8 +34,5 @@ class StoppageAdmin(RecordPage):
     search_fields = ["reason"]
     ordering = ["-id"]
 
-    def status(self, row: Stoppage) -> str:
-        return _state(row)
-
     def panels(self, request: HttpRequest, row: Stoppage) -> Iterator[Panel]:
         yield facts("Stoppage", row, [*DETAILS, Column("ended", "ended_at")])

@@ -77,10 +77,7 @@ def _resume(row: Shop | Restore, actor: Actor, reason: str, percent: int, seen: 
         return STALE
     if switches.unresumed_restore() and not isinstance(row, Restore):
         return refused("After a restore only an owner can resume, on the restore's own page.")
-    try:
-        switches.set_renewals(percent=percent, actor=actor, reason=reason)
-    except switches.SwitchError as error:
-        return refused(str(error))
+    switches.set_renewals(percent=percent, actor=actor, reason=reason)
     return done(f"Renewals run for {percent}% of customers.")
 
 
@@ -105,6 +102,7 @@ _resuming: Callable[..., Action] = partial(
     Action,
     name="resume",
     run=_resume,
+    refusals=(switches.SwitchError,),
     form=ResumeForm,
     seen=lambda _: {"seen": _version(RENEWALS), "percent": 100},
 )

@@ -1,14 +1,13 @@
 """The page on which an owner declares that a copy is now the shop."""
 
 from django import forms
-from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from unfold.widgets import UnfoldBooleanWidget
 
 from billing.ops.admin.actions import OWNER_ONLY, ReasonForm, staff
+from billing.ops.admin.views import render_page, require
 from billing.ops.models.shop import this_site
 from billing.ops.web.middleware import shop_of
 from billing.safeguards import switches
@@ -23,8 +22,7 @@ class ConfirmForm(ReasonForm):
 
 
 def confirm_site(request: HttpRequest) -> HttpResponse:
-    if not request.user.has_perm(OWNER_ONLY):
-        raise PermissionDenied
+    require(request, OWNER_ONLY)
     if not shop_of(request).is_copy:
         messages.info(request, "This site is the real shop, so there is nothing to confirm.")
         return redirect("admin:index")
@@ -33,8 +31,5 @@ def confirm_site(request: HttpRequest) -> HttpResponse:
         switches.confirm_site(actor=staff(request), reason=form.cleaned_data["reason"])
         messages.success(request, "This site is now the real shop.")
         return redirect("admin:index")
-    title = "Confirm this site"
-    context = {"title": title, "content_title": title, "form": form, "here": this_site()}
-    return TemplateResponse(
-        request, "admin/confirm_site.html", admin.site.each_context(request) | context
-    )
+    context = {"title": "Confirm this site", "form": form, "here": this_site()}
+    return render_page(request, "admin/confirm_site.html", context)

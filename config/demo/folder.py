@@ -5,16 +5,23 @@ import json
 import os
 import stat
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Self
 
 OWNER_EMAIL = "owner@example.com"
 
 
-@dataclass(frozen=True)
 class DemoFolder:
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.postgres = path / "postgres"
+        self.sandbox = path / "sandbox"
+        self.mail = path / "mail"
+        self.logs = path / "logs"
+        self.ready = path / "ready"  # exists while every process of the demo is up
+        self.worker_ready = path / "worker-ready"
+        self._state = path / "demo.json"
+        self._lock = path / "demo.lock"
 
     @classmethod
     def locate(cls) -> Self:
@@ -25,39 +32,6 @@ class DemoFolder:
             return cls(Path("/var/lib/nextbag-demo"))
         data_home = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
         return cls(Path(data_home) / "nextbag-demo")
-
-    @property
-    def postgres(self) -> Path:
-        return self.path / "postgres"
-
-    @property
-    def sandbox(self) -> Path:
-        return self.path / "sandbox"
-
-    @property
-    def mail(self) -> Path:
-        return self.path / "mail"
-
-    @property
-    def logs(self) -> Path:
-        return self.path / "logs"
-
-    @property
-    def ready(self) -> Path:
-        """Exists while every process of the demo is up."""
-        return self.path / "ready"
-
-    @property
-    def worker_ready(self) -> Path:
-        return self.path / "worker-ready"
-
-    @property
-    def _state(self) -> Path:
-        return self.path / "demo.json"
-
-    @property
-    def _lock(self) -> Path:
-        return self.path / "demo.lock"
 
     def read(self) -> dict[str, Any]:
         return dict(json.loads(self._state.read_text())) if self._state.exists() else {}

@@ -1,13 +1,10 @@
 """The demo's /healthz says that it is starting until all of its processes are up."""
 
-from collections.abc import Callable
-
 from django.http import HttpRequest, HttpResponse
 
+from billing.ops.web.middleware import View
 from config.demo.folder import DemoFolder
 from config.web import health
-
-View = Callable[[HttpRequest], HttpResponse]
 
 
 def answer_while_starting(get_response: View) -> View:

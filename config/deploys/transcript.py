@@ -10,7 +10,7 @@ from django.db.migrations.operations.base import Operation
 from django.db.migrations.state import ProjectState
 from pgtrigger.migrations import TriggerOperationMixin
 
-OLDEST_POSTGRESQL = 150000
+from config.db.schema import OLDEST_VERSION
 
 
 class _Editor(DatabaseSchemaEditor):
@@ -45,7 +45,7 @@ def statements(
     if not operation.reduces_to_sql or isinstance(operation, TriggerOperationMixin):
         return []
     offline: Any = connection.copy()
-    offline.pg_version = OLDEST_POSTGRESQL
+    offline.pg_version = OLDEST_VERSION * 10_000
     with _Editor(offline, collect_sql=True, atomic=False) as editor:
         operation.database_forwards(app_label, editor, before, after)
     script = sqlparse.format("\n".join(editor.collected_sql), strip_comments=True)

@@ -1,7 +1,7 @@
 """What the web process tells a monitor. All of it is read at the time of asking, so it stays true
 when workers are dead, and each has an answer for a database that is down."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 
 import psycopg
@@ -16,12 +16,12 @@ from billing.ops.alerts import lifecycle
 from billing.ops.db import pool_waits
 from billing.ops.jobs import heartbeats
 from billing.ops.models import Alert, Shop
+from billing.ops.web.middleware import View
 from subscriptions.operations.monitoring import metrics, readings, watch
 
 PATIENCE_SECONDS = 3
 NO_STORE = {"Cache-Control": "no-store"}
 
-View = Callable[[HttpRequest], HttpResponse]
 
 log = structlog.get_logger(__name__)
 

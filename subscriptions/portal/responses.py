@@ -21,7 +21,7 @@ class SeeOther(HttpResponseRedirect):
     status_code = 303
 
 
-def private(view: View) -> View:
+def private(view: View, *, referrer: str = "same-origin") -> View:
     """Keep a page, and its address, from caches, search engines and other sites."""
 
     @wraps(view)
@@ -32,11 +32,16 @@ def private(view: View) -> View:
         response = view(request, **arguments)
         add_never_cache_headers(response)
         # Not no-referrer: browsers would then post our own forms with no origin, and fail CSRF.
-        response["Referrer-Policy"] = "same-origin"
+        response["Referrer-Policy"] = referrer
         response["X-Robots-Tag"] = "noindex"
         return response
 
     return wrapper
+
+
+def secret(view: View) -> View:
+    """Like `private`, for a page whose address is its key: not even our stylesheet is told it."""
+    return private(view, referrer="strict-origin")
 
 
 def status_of(problem: PaymentError | None) -> int:

@@ -49,7 +49,9 @@ class Action:
     # Called with the row, the actor and the form's fields. The page may be stale by then, so
     # this decides for itself whether there is anything to do.
     run: Callable[..., Result]
-    offered: Callable[[Any], object]
+    # Errors by which `run` turns the action down. Staff are shown their words.
+    refusals: tuple[type[Exception], ...] = ()
+    offered: Callable[[Any], object] = lambda row: True
     form: type[forms.Form] = forms.Form
     # Values for hidden fields, which tell `run` what the page showed.
     seen: Callable[[Any], dict[str, object]] | None = None
@@ -84,7 +86,10 @@ def staff(request: HttpRequest) -> Actor:
 
 def perform(request: HttpRequest, action: Action, row: Any, form: forms.Form) -> str:
     """Run it with its valid form. Returns where it leads, if anywhere."""
-    result = action.run(row, staff(request), **form.cleaned_data)
+    try:
+        result = action.run(row, staff(request), **form.cleaned_data)
+    except action.refusals as error:
+        result = refused(" ".join(getattr(error, "messages", [str(error)])))
     messages.add_message(request, result.level, result.text)
     return result.then
 

@@ -67,9 +67,6 @@ class AlertAdmin(RecordPage):
     ordering = ["-id"]
     buttons = [CLOSE_REVIEW]
 
-    def status(self, row: Alert) -> str:
-        return _state(row)
-
     def panels(self, request: HttpRequest, row: Alert) -> Iterator[Panel]:
         said = [Column("what it says", "summary"), Column("severity", "severity")]
         yield facts("Alert", row, [*said, *TIMES, Column("runbook", _runbook)])

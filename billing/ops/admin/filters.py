@@ -1,54 +1,58 @@
-from datetime import datetime, time, timedelta
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.contrib import admin
 from django.db import connection
-from django.db.models import DateTimeField, QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
+from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
 
 # Each span's first and last day, counted from today.
 PAST = {
-    "today": ("Today", 0, 0),
-    "yesterday": ("Yesterday", -1, -1),
-    "week": ("Last 7 days", -6, 0),
-    "month": ("Last 30 days", -29, 0),
+    "today": ("Today", (0, 0)),
+    "yesterday": ("Yesterday", (-1, -1)),
+    "week": ("Last 7 days", (-6, 0)),
+    "month": ("Last 30 days", (-29, 0)),
 }
 
 
-def by_day(field: str, name: str) -> type[admin.SimpleListFilter]:
-    """Django's own date filter reads the machine's clock, not the shop's."""
+# A choice's label, and its rows: those that meet a condition, which may depend on the shop.
+Choice = tuple[str, Q | Callable[[Shop], Q]]
 
-    class DayFilter(admin.SimpleListFilter):
-        title = name
-        parameter_name = "when"
+
+def one_of(name: str, parameter: str, /, **choices: Choice) -> type[admin.SimpleListFilter]:
+    """A list's filter that offers these choices, each under its value in the address."""
+
+    class Filter(admin.SimpleListFilter):
+        title, parameter_name = name, parameter
 
         def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-            return [(key, label) for key, (label, _, _) in PAST.items()]
+            return [(value, label) for value, (label, _) in choices.items()]
 
         def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-            span = PAST.get(self.value() or "")
-            if span is None:
-                return queryset
-            shop = shop_of(request)
-            bounds = [shop.today() + timedelta(days=days) for days in (span[1], span[2] + 1)]
-            if isinstance(queryset.model._meta.get_field(field), DateTimeField):
-                bounds = [datetime.combine(day, time(), shop.zone) for day in bounds]
-            return queryset.filter(**{f"{field}__gte": bounds[0], f"{field}__lt": bounds[1]})
+            _, where = choices.get(self.value() or "", ("", Q()))
+            return queryset.filter(where if isinstance(where, Q) else where(shop_of(request)))
 
-    return DayFilter
+    return Filter
 
 
-class SetAsideFilter(admin.SimpleListFilter):
-    title = "trouble"
-    parameter_name = "trouble"
+def by_day(field: str, name: str) -> type[admin.SimpleListFilter]:
+    """A filter for the last few days. Django's own reads the machine's clock, not the shop's."""
 
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("set_aside", "Set aside")]
+    def within(days: tuple[int, int], shop: Shop) -> Q:
+        bounds = [shop.today() + timedelta(days=n) for n in (days[0], days[1] + 1)]
+        first, after = bounds if field.endswith("on") else map(shop.start_of, bounds)
+        return Q(**{f"{field}__gte": first, f"{field}__lt": after})
 
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.exclude(set_aside_at=None) if self.value() else queryset
+    spans = {key: (label, partial(within, days)) for key, (label, days) in PAST.items()}
+    return one_of(name, "when", **spans)
+
+
+SET_ASIDE = one_of("trouble", "trouble", set_aside=("Set aside", Q(set_aside_at__isnull=False)))
 
 
 class IndexedValues(admin.AllValuesFieldListFilter):

@@ -42,9 +42,6 @@ class OutboxAdmin(WorkPage):
     def heading(self, row: OutboxMessage) -> str:
         return row.topic.replace("_", " ").capitalize()
 
-    def status(self, row: OutboxMessage) -> str:
-        return _state(row)
-
     def panels(self, request: HttpRequest, row: OutboxMessage) -> Iterator[Panel]:
         sent = Column("sent as", lambda message: SentMail.objects.filter(key=message.key).first())
         yield facts("Message", row, [ABOUT, Column("queued", "created_at"), sent])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from django import forms
 from django.contrib import admin, messages
@@ -11,8 +11,8 @@ from django.db import models
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
+from django.utils.decorators import method_decorator
 from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
 from unfold.admin import ModelAdmin
@@ -21,10 +21,11 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 from billing.ops.admin import actions, panels
 from billing.ops.admin.actions import Action
 from billing.ops.admin.columns import admin_url, list_url, page_url, url_of_id
-from billing.ops.admin.filters import SetAsideFilter
+from billing.ops.admin.filters import SET_ASIDE
 from billing.ops.admin.forms import PLAIN_INPUTS
 from billing.ops.admin.paging import CountingAhead
 from billing.ops.admin.panels import Panel
+from billing.ops.admin.views import render_page
 
 NUMBER = re.compile(r"([A-Z]{3})[- ]?([0-9]{1,18})")
 # From what was typed to customers' ids. A higher layer, which knows how, puts its function here.
@@ -41,6 +42,13 @@ class Page(ModelAdmin):
     list_before_template: Any = "admin/introduction.html"
     buttons: Sequence[Action] = ()
     change_form_outer_before_template: Any = "admin/buttons.html"
+    # The rows, where they are not simply all of the model's.
+    queryset: QuerySet[Any] | None = None
+    # Further addresses, by name. Each is answered by the method `{name}_view`.
+    routes: Mapping[str, str] = {}
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request) if self.queryset is None else self.queryset.all()
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         if any("\0" in value for _, values in request.GET.lists() for value in values):
@@ -59,9 +67,20 @@ class Page(ModelAdmin):
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def get_urls(self) -> list[URLPattern]:
-        name = f"{self.opts.app_label}_{self.opts.model_name}_do"
-        view = self.admin_site.admin_view(require_POST(self.action_view))
-        return [path("<str:object_id>/do/<slug:name>/", view, name=name), *super().get_urls()]
+        routes = {**self.routes, "do": "<str:object_id>/do/<slug:name>/"}
+        guarded, prefix = (
+            self.admin_site.admin_view,
+            f"{self.opts.app_label}_{self.opts.model_name}",
+        )
+        return [
+            path(route, guarded(getattr(self, f"{name}_view")), name=f"{prefix}_{name}")
+            for name, route in routes.items()
+        ] + super().get_urls()
+
+    def require(self, request: HttpRequest, verb: Literal["view", "add", "act"]) -> None:
+        """Answer 403 unless the user may do that to this page's rows."""
+        if not getattr(self, f"has_{verb}_permission")(request):
+            raise PermissionDenied
 
     def has_act_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(f"{self.opts.app_label}.change_{self.opts.model_name}")
@@ -71,7 +90,8 @@ class Page(ModelAdmin):
             return self.has_view_permission(request) and request.user.has_perm(action.permission)
         return self.has_act_permission(request)
 
-    def action_view(self, request: HttpRequest, object_id: str, name: str) -> HttpResponse:
+    @method_decorator(require_POST)
+    def do_view(self, request: HttpRequest, object_id: str, name: str) -> HttpResponse:
         action = next((button for button in self.buttons if button.name == name), None)
         if action and not self.may(request, action):
             raise PermissionDenied
@@ -101,7 +121,17 @@ class Page(ModelAdmin):
         }
 
 
-class RecordPage(Page):
+class FixedPage(Page):
+    """A page whose rows nobody adds or deletes."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class RecordPage(FixedPage):
     """Nobody adds, edits or deletes these rows. The "change" permission allows their actions."""
 
     list_display_links = None
@@ -132,18 +162,15 @@ class RecordPage(Page):
         return str(row)
 
     def status(self, row: Any) -> str:
-        return ""
+        """The badge beside the heading. By default it is the one that the list shows."""
+        titles = {getattr(column, "short_description", ""): column for column in self.list_display}
+        column: Any = titles.get("state") or titles.get("status")
+        return str(column(row)) if column else ""
 
     def panels(self, request: HttpRequest, row: Any) -> Iterable[Panel]:
         raise NotImplementedError
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
@@ -202,7 +229,6 @@ class RecordPage(Page):
         if self.shows_history and (public_id := getattr(row, "public_id", "")):
             shown.append(panels.history(public_id))
         context = {
-            **self.admin_site.each_context(request),
             "opts": self.opts,
             "original": row,
             "title": capfirst(self.opts.verbose_name),
@@ -212,7 +238,7 @@ class RecordPage(Page):
             "offers": offers.items(),
             "panels": [panel for panel in shown if _permitted(request, panel)],
         }
-        return TemplateResponse(request, "admin/record.html", context)
+        return render_page(request, "admin/record.html", context)
 
 
 def _permitted(request: HttpRequest, panel: Panel) -> bool:
@@ -229,7 +255,7 @@ class WorkPage(RecordPage):
     actions = ["try_again"]
 
     def get_list_filter(self, request: HttpRequest) -> list[Any]:
-        return [*super().get_list_filter(request), SetAsideFilter]
+        return [*super().get_list_filter(request), SET_ASIDE]
 
     @admin.action(description="Try again, if set aside", permissions=["act"])
     def try_again(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:

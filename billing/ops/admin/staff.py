@@ -105,9 +105,7 @@ class StaffAdmin(OwnersPage, auth_admin.UserAdmin[User]):
     list_filter = ["is_active", "groups"]
     search_fields = ["email", "name"]
     ordering = ["email"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return User.objects.filter(is_staff=True).prefetch_related("groups", "authenticator_set")
+    queryset = User.objects.filter(is_staff=True).prefetch_related("groups", "authenticator_set")
 
     def get_form(
         self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any

@@ -3,13 +3,11 @@
 from datetime import date, timedelta
 from typing import Any
 
-from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
+from django.contrib import messages
 from django.db.models import Min
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
@@ -19,6 +17,7 @@ from billing.models import Dispute, LedgerEntry, MonthClose, Payout, Refund
 from billing.ops.admin import panels
 from billing.ops.admin.actions import ReasonForm, staff
 from billing.ops.admin.columns import list_url
+from billing.ops.admin.views import render_page, require
 from billing.ops.files import spreadsheets
 from billing.ops.web.middleware import shop_of
 from subscriptions.admin.finance.grid import Span
@@ -29,8 +28,7 @@ LAYOUTS = {"quickbooks": "QuickBooks Online", "xero": "Xero"}
 
 
 def _months(request: HttpRequest) -> dict[Any, list[object]]:
-    if not request.user.has_perm(VIEW):
-        raise PermissionDenied
+    require(request, VIEW)
     today = shop_of(request).today()
     first = LedgerEntry.objects.aggregate(day=Min("booked_on"))["day"] or today
     return Span(min(first, today), today).months()
@@ -54,8 +52,8 @@ def next_to_close(request: HttpRequest) -> HttpResponse:
 def page(request: HttpRequest, name: str) -> HttpResponse:
     month = _chosen(request, name)
     form = ReasonForm(request.POST if request.method == "POST" else None)
-    if form.is_bound and not request.user.has_perm(CLOSE):
-        raise PermissionDenied
+    if form.is_bound:
+        require(request, CLOSE)
     if form.is_valid():
         try:
             if month_close.close(
@@ -70,7 +68,6 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
     checks = [] if closed else list(month_close.checklist(shop_of(request), ends_on))
     places = _where_to_look(f"first={month}&last={ends_on}")
     context = {
-        **admin.site.each_context(request),
         "title": "Month close",
         "month": month,
         "months": [(day, day <= until) for day in reversed(_months(request))],
@@ -84,7 +81,7 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
         "layouts": LAYOUTS,
         "currencies": journal.currencies(month),
     }
-    return TemplateResponse(request, "admin/finance/close.html", context)
+    return render_page(request, "admin/finance/close.html", context)
 
 
 def _where_to_look(dates: str) -> dict[str, str]:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -14,6 +13,7 @@ from billing.admin import differences as difference_pages
 from billing.models import BalanceLine, LedgerEntry
 from billing.ops.admin.columns import Column, anchor, list_url
 from billing.ops.admin.panels import related, table
+from billing.ops.admin.views import require
 
 RECONCILE = "billing.change_difference"
 
@@ -53,8 +53,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
 
 @require_POST
 def reconcile_now(request: HttpRequest) -> HttpResponse:
-    if not request.user.has_perm(RECONCILE):
-        raise PermissionDenied
+    require(request, RECONCILE)
     passes.ask_for_pass()
     messages.success(request, "A worker is comparing the books with Stripe. Reload in a moment.")
     return redirect("finance-report", "reconciliation")

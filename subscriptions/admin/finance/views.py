@@ -5,19 +5,18 @@ from datetime import date, timedelta
 from typing import Any
 
 from django import forms
-from django.contrib import admin
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
-from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
 from billing.accounting import month_close
 from billing.ops.admin.panels import Cell, Facts
+from billing.ops.admin.views import render_page, require
 from billing.ops.files import spreadsheets
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
@@ -80,8 +79,7 @@ class SpanForm(forms.Form):
 
 
 def _open(request: HttpRequest, slug: str) -> tuple[Report, SpanForm]:
-    if not request.user.has_perm(VIEW):
-        raise PermissionDenied
+    require(request, VIEW)
     if slug not in REPORTS:
         raise Http404
     return REPORTS[slug], SpanForm(request, REPORTS[slug])
@@ -90,9 +88,9 @@ def _open(request: HttpRequest, slug: str) -> tuple[Report, SpanForm]:
 @require_safe
 def report(request: HttpRequest, slug: str) -> HttpResponseBase:
     found, form = _open(request, slug)
-    context: dict[str, Any] = {"report": found, "form": form}
+    context: dict[str, Any] = {"title": found.title, "report": found, "form": form}
     if not form.is_valid():
-        return _render(request, "report", found.title, context, status=400)
+        return render_page(request, "admin/finance/report.html", context, status=400)
     shop, span = shop_of(request), form.span
     grid = found.grid(shop, span)
     grid.add_up()
@@ -113,7 +111,7 @@ def report(request: HttpRequest, slug: str) -> HttpResponseBase:
     }
     if found is stripe_reports.DAILY:
         context |= standing.context(request)
-    return _render(request, "report", found.title, context)
+    return render_page(request, "admin/finance/report.html", context)
 
 
 @require_safe
@@ -140,13 +138,14 @@ def rows(request: HttpRequest, slug: str) -> HttpResponseBase:
     page = Paginator(behind, ROWS_A_PAGE).get_page(request.GET.get("page"))
     names = {str(place): names[0] for place, names in (grid.keys or {}).items()}
     context = _table(header, [*map(cells, page)], [], without=len(measure.listing)) | {
+        "title": found.title,
         "report": found,
         "measure": measure,
         "place": for_page(names.get(key, key or "Total")).text,
         "page": page,
         "back_query": urlencode(_dates(form.span)),
     }
-    return _render(request, "rows", found.title, context)
+    return render_page(request, "admin/finance/rows.html", context)
 
 
 def _dates(span: Span) -> dict[str, str]:
@@ -173,10 +172,3 @@ def _download(
 ) -> HttpResponseBase:
     plain = ([for_file(value, shop.zone) for value in line] for line in lines)
     return spreadsheets.download(name, spreadsheets.lines(header, plain))
-
-
-def _render(
-    request: HttpRequest, template: str, title: str, context: dict[str, Any], status: int = 200
-) -> HttpResponse:
-    context = {**admin.site.each_context(request), "title": title, **context}
-    return TemplateResponse(request, f"admin/finance/{template}.html", context, status=status)

@@ -1,15 +1,12 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
+from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST, require_safe
 
 from billing.ops import audit
@@ -17,6 +14,7 @@ from billing.ops.admin.actions import TRY_AGAIN, Action, Result, done, staff, un
 from billing.ops.admin.columns import Column, badge, link, page_url
 from billing.ops.admin.pages import WorkPage
 from billing.ops.admin.panels import Panel, Special, table, trouble
+from billing.ops.admin.views import render_page
 from billing.ops.audit import Actor
 from billing.ops.files import spreadsheets
 from billing.ops.models import Shop
@@ -56,6 +54,12 @@ class ImportAdmin(WorkPage):
     ]
     concealed = ["file", "card_map", "preview", "report"]
     ordering = ["-id"]
+    routes = {
+        "upload": "upload/",
+        "export": "export/",
+        "map": "<slug:object_id>/map/",
+        "preview": "<slug:object_id>/preview.csv",
+    }
     buttons = [
         Action(
             name="import",
@@ -66,28 +70,10 @@ class ImportAdmin(WorkPage):
         ),
         TRY_AGAIN,
     ]
+    queryset = Import.objects.defer("file", "card_map", "preview")
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Import]:
-        return Import.objects.defer("file", "card_map", "preview")
-
-    def get_urls(self) -> list[URLPattern]:
-        routes: dict[str, tuple[str, Callable[..., HttpResponseBase]]] = {
-            "upload": ("upload/", self.upload),
-            "export": ("export/", require_POST(self.export)),
-            "map": ("<slug:object_id>/map/", require_POST(self.map)),
-            "preview": ("<slug:object_id>/preview.csv", require_safe(self.preview)),
-        }
-        return [
-            path(route, self.admin_site.admin_view(view), name=f"subscriptions_import_{name}")
-            for name, (route, view) in routes.items()
-        ] + super().get_urls()
-
-    def _require(self, request: HttpRequest) -> None:
-        if not self.has_act_permission(request):
-            raise PermissionDenied
-
-    def upload(self, request: HttpRequest) -> HttpResponse:
-        self._require(request)
+    def upload_view(self, request: HttpRequest) -> HttpResponse:
+        self.require(request, "act")
         form = UploadForm(*(request.POST, request.FILES) if request.method == "POST" else ())
         if form.is_valid():
             files = {name: file.read() if file else b"" for name, file in form.cleaned_data.items()}
@@ -96,19 +82,20 @@ class ImportAdmin(WorkPage):
                 page_url(Import.objects.create(name=name, by=staff(request).name, **files))
             )
         context = {
-            **self.admin_site.each_context(request),
             "title": "Import subscribers",
             "form": form,
         }
-        return TemplateResponse(request, "admin/moving/upload.html", context)
+        return render_page(request, "admin/moving/upload.html", context)
 
-    def export(self, request: HttpRequest) -> HttpResponseBase:
-        self._require(request)
+    @method_decorator(require_POST)
+    def export_view(self, request: HttpRequest) -> HttpResponseBase:
+        self.require(request, "act")
         audit.record(staff(request), "subscribers_exported", Shop.load())
         return spreadsheets.download("subscribers", exporting.lines(shop_of(request)))
 
-    def map(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        self._require(request)
+    @method_decorator(require_POST)
+    def map_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        self.require(request, "act")
         upload = get_object_or_404(self.get_queryset(request), public_id=object_id)
         checked = Import.objects.filter(pk=upload.pk, state=State.CHECKED)
         if checked.exists() and (form := MappingForm(upload, request.POST)).is_valid():
@@ -117,13 +104,11 @@ class ImportAdmin(WorkPage):
             messages.warning(request, "The page was out of date, so nothing was changed.")
         return redirect(page_url(upload))
 
-    def preview(self, request: HttpRequest, object_id: str) -> HttpResponseBase:
-        self._require(request)
+    @method_decorator(require_safe)
+    def preview_view(self, request: HttpRequest, object_id: str) -> HttpResponseBase:
+        self.require(request, "act")
         upload = get_object_or_404(self.get_queryset(request), public_id=object_id)
         return spreadsheets.download(f"dry-run-{upload.pk}", [upload.preview])
-
-    def status(self, row: Import) -> str:
-        return _state(row)
 
     def panels(self, request: HttpRequest, row: Import) -> Iterator[Panel]:
         context: dict[str, Any] = {

@@ -6,13 +6,11 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
-from django.db.models import Count, QuerySet
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
+from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_safe
 from unfold.widgets import (
     UnfoldAdminTextareaWidget,
@@ -24,6 +22,7 @@ from billing.ops.admin.actions import TRY_AGAIN, Action, Result, done, staff, un
 from billing.ops.admin.columns import Column, badge, link, list_url, page_url
 from billing.ops.admin.pages import WorkPage
 from billing.ops.admin.panels import MOST_ROWS, Panel, Special, table, trouble
+from billing.ops.admin.views import render_page
 from billing.ops.audit import Actor
 from billing.ops.files import spreadsheets
 from billing.ops.models import Shop
@@ -126,6 +125,7 @@ class MoveAdmin(WorkPage):
         Column("taken live", "begun_at"),
     ]
     ordering = ["-id"]
+    routes = {"gather": "gather/", "ids": "<slug:object_id>/ids.csv"}
     buttons = [
         Action(
             name="take-live",
@@ -145,41 +145,26 @@ class MoveAdmin(WorkPage):
         ),
         TRY_AGAIN,
     ]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Move]:
-        return Move.objects.annotate(size=Count("arrivals"))
+    queryset = Move.objects.annotate(size=Count("arrivals"))
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         return super().changelist_view(
             request, {"waiting": going_live.waiting().filter(move=None).count()}
         )
 
-    def get_urls(self) -> list[URLPattern]:
-        guarded = self.admin_site.admin_view
-        return [
-            path("gather/", guarded(self.gather), name="subscriptions_move_gather"),
-            path(
-                "<slug:object_id>/ids.csv",
-                guarded(require_safe(self.ids)),
-                name="subscriptions_move_ids",
-            ),
-            *super().get_urls(),
-        ]
-
-    def gather(self, request: HttpRequest) -> HttpResponse:
-        if not self.has_act_permission(request):
-            raise PermissionDenied
+    def gather_view(self, request: HttpRequest) -> HttpResponse:
+        self.require(request, "act")
         form = GatherForm(request.POST if request.method == "POST" else None)
         if form.is_valid():
             if move := going_live.gather(actor=staff(request), **form.cleaned_data):
                 return redirect(page_url(move))
             messages.warning(request, "Nobody who waits for a group fits that.")
-        context = {**self.admin_site.each_context(request), "title": "Choose a group", "form": form}
-        return TemplateResponse(request, "admin/moving/gather.html", context)
+        context = {"title": "Choose a group", "form": form}
+        return render_page(request, "admin/moving/gather.html", context)
 
-    def ids(self, request: HttpRequest, object_id: str) -> HttpResponseBase:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
+    @method_decorator(require_safe)
+    def ids_view(self, request: HttpRequest, object_id: str) -> HttpResponseBase:
+        self.require(request, "view")
         move = get_object_or_404(Move, public_id=object_id)
         today, of = shop_of(request).today(), "subscription__"
         passed = set(going_live.passed(move, today).values_list("pk", flat=True))
@@ -189,9 +174,6 @@ class MoveAdmin(WorkPage):
         lines = ([*row, "yes" * (pk in passed)] for pk, *row in rows.iterator())
         header = ["old_id", "email", "next_renewal", "passed"]
         return spreadsheets.download(f"stop-these-{move.pk}", spreadsheets.lines(header, lines))
-
-    def status(self, row: Move) -> str:
-        return _state(row)
 
     def panels(self, request: HttpRequest, row: Any) -> Iterator[Panel]:
         passed = going_live.passed(row, shop_of(request).today())

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from functools import wraps
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -13,7 +13,7 @@ from unfold.widgets import (
 )
 
 from billing.ops import clock
-from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
+from billing.ops.admin.actions import Action, ReasonForm, Result, done, unchanged
 from billing.ops.admin.forms import MINUTE_INPUT
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
@@ -114,18 +114,6 @@ class BannerForm(forms.Form):
     text = Prose(label="Banner", rows=4, max_length=300)
 
 
-def _refusable(run: Callable[..., Result]) -> Callable[..., Result]:
-    @wraps(run)
-    def attempt(*args: Any, **kwargs: Any) -> Result:
-        try:
-            return run(*args, **kwargs)
-        except handling.IncidentError as error:
-            return refused(str(error))
-
-    return attempt
-
-
-@_refusable
 def _amend(incident: Incident, actor: Actor, **fields: Any) -> Result:
     for name in fields.keys() & {"began_at", "ended_at"}:
         # The form shows whole minutes. A time that was left alone keeps its seconds.
@@ -140,34 +128,29 @@ def _minute(instant: datetime) -> datetime:
     return timezone.localtime(instant).replace(second=0, microsecond=0)
 
 
-@_refusable
 def _reword(incident: Incident, actor: Actor, **wording: str) -> Result:
     if handling.reword(incident_id=incident.pk, actor=actor, wording=wording):
         return done("Saved. Nobody is sent these words until they are approved.")
     return unchanged("Nothing was changed.")
 
 
-@_refusable
 def _approve(incident: Incident, actor: Actor, seen: str) -> Result:
     if handling.approve(incident_id=incident.pk, seen=seen, actor=actor):
         return done("The wording is approved.")
     return unchanged("This wording had already been approved.")
 
 
-@_refusable
 def _write(incident: Incident, actor: Actor, seen: str) -> Result:
     if count := letters.send(incident_id=incident.pk, seen=seen, actor=actor):
         return done(f"The message is queued for {count:,} {'person' if count == 1 else 'people'}.")
     return unchanged("Everyone who meets the criteria has been written to. Nothing more was sent.")
 
 
-@_refusable
 def _set_banner(incident: Incident, actor: Actor, text: str = "") -> Result:
     handling.set_banner(incident_id=incident.pk, actor=actor, text=text)
     return done("The banner is up, in the shop and the portal." if text else "The banner is down.")
 
 
-@_refusable
 def _close(incident: Incident, actor: Actor, reason: str) -> Result:
     if handling.close(incident_id=incident.pk, actor=actor, reason=reason):
         return done("The incident is closed. You can still write to those whom it affected.")
@@ -182,8 +165,9 @@ def _version(incident: Incident) -> dict[str, object]:
     return {"seen": handling.version(incident)}
 
 
+_action: Callable[..., Action] = partial(Action, refusals=(handling.IncidentError,))
 BUTTONS = [
-    Action(
+    _action(
         name="approve",
         label="Approve wording",
         explanation="Records that you approve the wording on this page. No customer gets it yet.",
@@ -193,7 +177,7 @@ BUTTONS = [
         seen=_version,
         permission="subscriptions.approve_wording",
     ),
-    Action(
+    _action(
         name="write",
         label="Write to customers",
         explanation="Emails everyone who meets the criteria now and has not yet been written to. "
@@ -205,7 +189,7 @@ BUTTONS = [
         permission="subscriptions.tell_customers",
         grave=True,
     ),
-    Action(
+    _action(
         name="banner",
         label="Set banner",
         explanation="Shown at once on every page of the shop and the portal, until the incident "
@@ -216,7 +200,7 @@ BUTTONS = [
         seen=lambda _: {"text": Shop.load().banner or BANNER},
         permission="subscriptions.tell_customers",
     ),
-    Action(
+    _action(
         name="remove-banner",
         label="Remove banner",
         explanation="The incident stays open.",
@@ -224,38 +208,35 @@ BUTTONS = [
         offered=lambda incident: incident.is_open and Shop.load().banner,
         permission="subscriptions.tell_customers",
     ),
-    Action(
+    _action(
         name="wording",
         label="Edit wording",
         submit="Save",
         explanation="Plain text, sent exactly as typed. Don't say whether anyone was charged: "
         "Nextbag adds that for each customer.",
         run=_reword,
-        offered=lambda _: True,
         form=WordingForm,
         seen=lambda incident: dict(incident.wording),
     ),
-    Action(
+    _action(
         name="criteria",
         label="Edit criteria",
         submit="Save",
         explanation="Whom to write to. Saving sends nothing.",
         run=_amend,
-        offered=lambda _: True,
         form=CriteriaForm,
         seen=_values("write_always", "write_if_long", "long_hours"),
     ),
-    Action(
+    _action(
         name="times",
         label="Edit title and times",
         submit="Save",
         explanation="The affected customers are listed for the time between these two.",
         run=_amend,
-        offered=lambda _: True,
         form=TimesForm,
         seen=_values("title", "began_at", "ended_at"),
     ),
-    Action(
+    _action(
         name="close",
         label="Close incident",
         explanation="Takes the banner down and tells support. It can't be opened again.",

@@ -4,12 +4,10 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
+from django.utils.decorators import method_decorator
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
@@ -31,6 +29,7 @@ from billing.ops.admin.columns import (
 )
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import MOST_ROWS, Facts, Panel, Special, Text, facts, table
+from billing.ops.admin.views import render_page
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
 from subscriptions.admin.operations.incident_actions import BUTTONS, OpenForm
@@ -150,23 +149,10 @@ class IncidentAdmin(RecordPage):
     search_fields = ["title"]
     ordering = ["-id"]
     buttons = BUTTONS
-
-    def get_urls(self) -> list[URLPattern]:
-        guarded = self.admin_site.admin_view
-        return [
-            path("open/", guarded(self.open_view), name="subscriptions_incident_open"),
-            # A POST, because taking customers' addresses away is audited.
-            path(
-                "<str:object_id>/csv/",
-                guarded(require_POST(self.csv_view)),
-                name="subscriptions_incident_csv",
-            ),
-            *super().get_urls(),
-        ]
+    routes = {"open": "open/", "csv": "<str:object_id>/csv/"}
 
     def open_view(self, request: HttpRequest) -> HttpResponse:
-        if not self.has_act_permission(request):
-            raise PermissionDenied
+        self.require(request, "act")
         form = OpenForm(request.POST if request.method == "POST" else None)
         if form.is_valid():
             incident, new = handling.open_incident(actor=staff(request), **form.cleaned_data)
@@ -176,12 +162,11 @@ class IncidentAdmin(RecordPage):
                 messages.warning(request, "This incident was already open. Use it for both.")
             return redirect(page_url(incident))
         context = {"opts": self.opts, "title": "Open an incident", "form": form}
-        context |= self.admin_site.each_context(request)
-        return TemplateResponse(request, "admin/incidents/open.html", context)
+        return render_page(request, "admin/incidents/open.html", context)
 
+    @method_decorator(require_POST)  # because taking customers' addresses away is audited
     def csv_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
+        self.require(request, "view")
         if (incident := self.get_object(request, object_id)) is None:
             raise Http404
         people = affected.people(shop_of(request), incident)
@@ -192,9 +177,6 @@ class IncidentAdmin(RecordPage):
             "text/csv; charset=utf-8",
             headers={"Content-Disposition": saving},
         )
-
-    def status(self, row: Incident) -> str:
-        return _state(row)
 
     def panels(self, request: HttpRequest, row: Incident) -> Iterator[Panel]:
         shop = shop_of(request)

@@ -1,17 +1,17 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST, require_safe
 
 from billing.admin import switch_actions
 from billing.admin.switch_actions import HOLD, PAUSE, RELEASE, RESUME
 from billing.ops.admin import alerts
 from billing.ops.admin.actions import Action, perform, staff
+from billing.ops.admin.views import render_page, require
 from billing.ops.models import Alert
 from billing.ops.web.middleware import shop_of
 from subscriptions.admin.operations import chart, health, set_aside
@@ -23,14 +23,9 @@ VIEW = "ops.view_operations"
 SWITCHES = {action.name: action for action in (PAUSE, RESUME, HOLD, RELEASE)}
 
 
-def _require(request: HttpRequest, *permissions: str) -> None:
-    if not request.user.has_perms([VIEW, *permissions]):
-        raise PermissionDenied
-
-
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
-    _require(request)
+    require(request, VIEW)
     return _render(request, {})
 
 
@@ -38,7 +33,7 @@ def page(request: HttpRequest) -> HttpResponse:
 def throw_switch(request: HttpRequest, name: str) -> HttpResponse:
     if (action := SWITCHES.get(name)) is None:
         raise Http404
-    _require(request, action.permission)
+    require(request, VIEW, action.permission)
     form = action.filled(request)
     if form.is_valid():
         perform(request, action, shop_of(request), form)
@@ -55,7 +50,7 @@ class RetryForm(forms.Form):
 
 @require_POST
 def retry(request: HttpRequest, name: str) -> HttpResponse:
-    _require(request)
+    require(request, VIEW)
     pile = next((pile for pile in set_aside.piles() if pile.name == name), None)
     form = RetryForm(request.POST)
     if pile is None or not form.is_valid():
@@ -95,7 +90,6 @@ def _render(request: HttpRequest, refused: dict[Action, forms.Form]) -> HttpResp
     points = chart.history(shop, present.run, present.now)
     context: dict[str, Any] = {
         "title": "Operations",
-        "content_title": "Operations",
         "now": present.now,
         "run": present.run,
         "time_to_finish": _time_to_finish(present.run),
@@ -119,6 +113,4 @@ def _render(request: HttpRequest, refused: dict[Action, forms.Form]) -> HttpResp
         ],
         "lately": list(health.lately()),
     }
-    return TemplateResponse(
-        request, "admin/operations/page.html", admin.site.each_context(request) | context
-    )
+    return render_page(request, "admin/operations/page.html", context)

@@ -4,13 +4,10 @@ from datetime import date, timedelta
 from typing import Any
 
 from django import forms
-from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
@@ -18,6 +15,7 @@ from billing.ops import clock
 from billing.ops.admin import actions, panels
 from billing.ops.admin.actions import Action
 from billing.ops.admin.columns import list_url
+from billing.ops.admin.views import render_page, require
 from billing.ops.web.middleware import shop_of
 from fulfillment.admin import tasks
 from fulfillment.models import Holiday, RoastDay, Shipment
@@ -25,18 +23,14 @@ from fulfillment.parcels import release
 from fulfillment.roasting import roast_days
 from fulfillment.roasting.roast_days import RoastCalendar
 from subscriptions.admin.roastery import tables
-from subscriptions.admin.roastery.day_actions import ACTIONS, PLAN
+from subscriptions.admin.roastery.day_actions import ACTIONS
+from subscriptions.admin.roastery.sheet_actions import PLAN
 from subscriptions.models import ExtraRoast
 from subscriptions.staff.roastery import sheets
 
 VIEW = "fulfillment.view_roastday"
 ADDRESSES = "fulfillment.view_shipment"
 SLIPS_A_PAGE = 200
-
-
-def _require(request: HttpRequest, *permissions: str) -> None:
-    if not request.user.has_perms([VIEW, *permissions]):
-        raise PermissionDenied
 
 
 def _date(text: str) -> date:
@@ -61,13 +55,12 @@ def _day(request: HttpRequest, on: str) -> RoastDay:
 
 
 def _render(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
-    context = {**admin.site.each_context(request), "title": title, **context}
-    return TemplateResponse(request, f"admin/roastery/{template}.html", context)
+    return render_page(request, f"admin/roastery/{template}.html", {"title": title, **context})
 
 
 @require_safe
 def calendar(request: HttpRequest) -> HttpResponse:
-    _require(request)
+    require(request, VIEW)
     shop = shop_of(request)
     month = (
         _date(f"{request.GET['month']}-01")
@@ -117,7 +110,7 @@ def calendar(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def day_page(request: HttpRequest, on: str) -> HttpResponse:
-    _require(request)
+    require(request, VIEW)
     return _show(request, _day(request, on), {})
 
 
@@ -163,7 +156,7 @@ def _show(request: HttpRequest, day: RoastDay, refused: dict[Action, forms.Form]
 def act(request: HttpRequest, on: str, name: str) -> HttpResponse:
     if (action := ACTIONS.get(name)) is None:
         raise Http404
-    _require(request, action.permission)
+    require(request, VIEW, action.permission)
     day, form = _day(request, on), action.filled(request)
     if not form.is_valid():
         return _show(request, day, {action: form})
@@ -175,7 +168,7 @@ def act(request: HttpRequest, on: str, name: str) -> HttpResponse:
 
 @require_safe
 def print_sheets(request: HttpRequest, on: str) -> HttpResponse:
-    _require(request)
+    require(request, VIEW)
     day = _day(request, on)
     both = [tables.roast_sheet(shop_of(request), day.on), tables.bag_sheet(day.on)]
     extras = ExtraRoast.objects.filter(roast_day__on=day.on).select_related("coffee", "roast")
@@ -185,7 +178,7 @@ def print_sheets(request: HttpRequest, on: str) -> HttpResponse:
 
 @require_safe
 def print_slips(request: HttpRequest, on: str) -> HttpResponse:
-    _require(request, ADDRESSES)
+    require(request, VIEW, ADDRESSES)
     day = _day(request, on)
     parcels = (
         Shipment.objects.ready()
@@ -199,7 +192,7 @@ def print_slips(request: HttpRequest, on: str) -> HttpResponse:
 
 @require_safe
 def forecast(request: HttpRequest) -> HttpResponse:
-    _require(request)
+    require(request, VIEW)
     return _render(
         request, "forecast", "Green forecast", panel=tables.green_forecast(shop_of(request))
     )

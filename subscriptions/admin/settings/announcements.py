@@ -6,13 +6,11 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
+from django.contrib import messages
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Count, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.template.response import TemplateResponse
 from django.views.decorators.http import require_http_methods
 from unfold.widgets import UnfoldAdminSelectWidget as Select
 from unfold.widgets import UnfoldAdminTextInputWidget
@@ -23,6 +21,7 @@ from billing.admin.invoices import CUSTOMER
 from billing.ops.admin.actions import ReasonForm, staff
 from billing.ops.admin.columns import Column, page_url
 from billing.ops.admin.panels import MOST_ROWS, Panel, table
+from billing.ops.admin.views import render_page, require
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
@@ -179,8 +178,7 @@ FORMS = {"withdrawal": Withdrawal, "price": PriceChange}
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: HttpRequest, product_id: int, kind: str) -> HttpResponse:
-    if not request.user.has_perm("subscriptions.change_product"):
-        raise PermissionDenied
+    require(request, "subscriptions.change_product")
     if kind not in FORMS:
         raise Http404
     product = get_object_or_404(Product, pk=product_id)
@@ -195,7 +193,6 @@ def page(request: HttpRequest, product_id: int, kind: str) -> HttpResponse:
             messages.success(request, f"It is done. Emails on their way: {told:,}.")
         return redirect(page_url(product))
     context = {
-        **admin.site.each_context(request),
         "title": str(product),
         "heading": form.heading,
         "product": product,
@@ -203,4 +200,4 @@ def page(request: HttpRequest, product_id: int, kind: str) -> HttpResponse:
         "form": form,
         "preview": form.preview(request) if step == "preview" else None,
     }
-    return TemplateResponse(request, "admin/support/announce.html", context)
+    return render_page(request, "admin/support/announce.html", context)

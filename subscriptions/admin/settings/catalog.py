@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold.forms import PaginationInlineFormSet
 
@@ -121,9 +120,7 @@ class ProductAdmin(Page):
     list_filter = ["kind", "status"]
     search_fields = ["name", "origin", "variants__sku"]
     search_help_text = "Name, origin or SKU"
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Product]:
-        return Product.objects.prefetch_related("variants", "roasts")
+    queryset = Product.objects.prefetch_related("variants", "roasts")
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         currency = shop_of(request).currency

@@ -5,10 +5,8 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest
-from django.template.response import TemplateResponse
 from unfold.widgets import UnfoldAdminTextareaWidget
 
 from billing.ops import audit
@@ -16,6 +14,7 @@ from billing.ops.admin.actions import Action, Result, done, unchanged
 from billing.ops.admin.columns import Column, badge, link
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Frame, Panel, Text, facts, table
+from billing.ops.admin.views import render_page
 from billing.ops.audit import Actor
 from billing.ops.web.middleware import shop_of
 from subscriptions import notice_kinds as kinds
@@ -65,7 +64,6 @@ class EmailAdmin(RecordPage):
             label="Edit opening words",
             explanation="They follow the greeting. Dates, amounts and links come after them.",
             run=_edit,
-            offered=lambda opening: True,
             form=OpeningForm,
             seen=lambda opening: {"text": opening.words},
         ),
@@ -79,8 +77,7 @@ class EmailAdmin(RecordPage):
     ]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
+        self.require(request, "view")
         columns = [
             Column("email", link),
             self._when(request),
@@ -89,13 +86,12 @@ class EmailAdmin(RecordPage):
         ]
         rows = [Opening.of(notice) for notice in kinds.ALL.values()]
         context = {
-            **self.admin_site.each_context(request),
             "opts": self.opts,
             "title": "Emails",
             "heading": "Emails to customers",
             "panels": [table("Open one to preview it and edit its opening words", rows, columns)],
         }
-        return TemplateResponse(request, "admin/record.html", context)
+        return render_page(request, "admin/record.html", context)
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         notice = kinds.ALL.get(object_id.removeprefix(Opening.PREFIX))

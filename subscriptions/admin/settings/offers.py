@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q
 from django.http import HttpRequest
 
 from billing.admin.amounts import AmountField
@@ -34,9 +34,7 @@ class DiscountAdmin(Page):
     introduction = "A change here is for new signups. To stop a code, give it a last day."
     form = DiscountForm
     search_fields = ["code"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Discount]:
-        return Discount.objects.annotate(uses=Count("signups", ~Q(signups__paid_at=None)))
+    queryset = Discount.objects.annotate(uses=Count("signups", ~Q(signups__paid_at=None)))
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         return super().get_object(

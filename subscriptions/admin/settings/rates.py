@@ -2,7 +2,6 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import NON_FIELD_ERRORS
-from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from billing import money
@@ -36,9 +35,7 @@ class ShippingZoneAdmin(Page):
     )
     inlines = [MethodInline]
     search_fields = ["name", "methods__name"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[ShippingZone]:
-        return ShippingZone.objects.prefetch_related("methods")
+    queryset = ShippingZone.objects.prefetch_related("methods")
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         currency = shop_of(request).currency

@@ -8,7 +8,6 @@ from zoneinfo import available_timezones
 from babel.numbers import get_currency_name, get_territory_currencies
 from django import forms
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -25,7 +24,7 @@ from billing.address import COUNTRY_NAMES
 from billing.admin.amounts import AmountField
 from billing.models import Invoice
 from billing.ops.admin.columns import page_url
-from billing.ops.admin.pages import Page
+from billing.ops.admin.pages import FixedPage
 from billing.ops.files import logos
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
@@ -105,7 +104,7 @@ class ShopForm(forms.ModelForm[Shop]):
 
 
 @admin.register(Shop)
-class ShopAdmin(Page):
+class ShopAdmin(FixedPage):
     form = ShopForm
     readonly_fields = ["logo"]
 
@@ -149,15 +148,8 @@ class ShopAdmin(Page):
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         return super().get_object(request, "1" if object_id == Shop.public_id else object_id)
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
+        self.require(request, "view")
         return redirect(page_url(shop_of(request)))
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:

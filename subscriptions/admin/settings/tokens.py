@@ -5,10 +5,8 @@ from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
 from django.utils import timezone
 from unfold.widgets import (
     UnfoldAdminCheckboxSelectMultipleWidget,
@@ -21,6 +19,7 @@ from billing.ops.admin.actions import Action, Result, done, staff, unchanged
 from billing.ops.admin.columns import Column, badge, lines, link, page_url
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, facts
+from billing.ops.admin.views import render_page
 from billing.ops.audit import Actor
 from billing.ops.models import User
 from subscriptions.models.token import Scope, Token, may_grant
@@ -100,9 +99,6 @@ class TokenAdmin(RecordPage):
     ordering = ["-id"]
     buttons = [REVOKE]
 
-    def status(self, row: Token) -> str:
-        return _state(row)
-
     def panels(self, request: HttpRequest, row: Token) -> Iterator[Panel]:
         more = [Column("storefront", "storefront"), Column("id", "public_id")]
         yield facts("Token", row, [*FACTS, *more])
@@ -113,8 +109,7 @@ class TokenAdmin(RecordPage):
     def add_view(
         self, request: HttpRequest, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
+        self.require(request, "add")
         form = TokenForm(cast(User, request.user), request.POST or None)
         context = {"opts": self.opts, "title": "Add API token", "form": form}
         if form.is_valid():
@@ -124,5 +119,4 @@ class TokenAdmin(RecordPage):
                 token = form.save()
                 audit.record(staff(request), "token_made", token, scopes=" ".join(token.scopes))
             context["token_url"] = page_url(token)
-        context |= self.admin_site.each_context(request)
-        return TemplateResponse(request, "admin/new_token.html", context)
+        return render_page(request, "admin/new_token.html", context)

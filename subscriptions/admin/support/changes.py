@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from billing.ops.admin.actions import ReasonForm, staff
 from billing.ops.admin.columns import page_url
+from billing.ops.admin.views import render_page, require
 from billing.ops.web.middleware import shop_of
 from subscriptions import changes
 from subscriptions.lifecycle.customer_view import Outlook
@@ -58,8 +57,7 @@ def links(view: Outlook) -> Iterator[tuple[str, str]]:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: HttpRequest, subscription_id: str, slug: str) -> HttpResponse:
-    if not request.user.has_perm(PERMISSION):
-        raise PermissionDenied
+    require(request, PERMISSION)
     if slug not in BY_SLUG:
         raise Http404
     subscription = get_object_or_404(Subscription, public_id=subscription_id)
@@ -77,7 +75,6 @@ def page(request: HttpRequest, subscription_id: str, slug: str) -> HttpResponse:
         messages.error(request, f"Nothing was changed. {refusal}")
         return redirect(back)
     context: dict[str, Any] = {
-        **admin.site.each_context(request),
         **facts,
         "title": subscription.customer.name,
         "flow": visit.flow,
@@ -86,4 +83,4 @@ def page(request: HttpRequest, subscription_id: str, slug: str) -> HttpResponse:
         "stale": why.is_valid(),
         "back": back,
     }
-    return TemplateResponse(request, "admin/support/change.html", context, status=status)
+    return render_page(request, "admin/support/change.html", context, status=status)

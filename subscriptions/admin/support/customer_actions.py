@@ -49,11 +49,7 @@ class CreditForm(AmountForm, ReasonForm):
 
 
 def _give_credit(customer: Customer, actor: Actor, **typed: Any) -> Result:
-    try:
-        given = credits.give(customer_id=customer.pk, actor=actor, limit=limit_for(actor), **typed)
-    except ValidationError as error:
-        return refused(" ".join(error.messages))
-    if given:
+    if credits.give(customer_id=customer.pk, actor=actor, limit=limit_for(actor), **typed):
         return done("The credit goes towards their next renewal.")
     return unchanged("Their credit has changed since you looked, so none was added.")
 
@@ -97,13 +93,7 @@ def _erase(
     loses_credit: bool = False,
 ) -> Result:
     agreed = (credit_seen or 0) if loses_credit else 0
-    try:
-        erased = erasure.erase(
-            customer_id=customer.pk, actor=actor, reason=reason, credit_lost=agreed
-        )
-    except erasure.NotYetError as error:
-        return refused(str(error))
-    if not erased:
+    if not erasure.erase(customer_id=customer.pk, actor=actor, reason=reason, credit_lost=agreed):
         return unchanged("They had been erased already.")
     if not customer.cards.exists():
         return done("They are erased.")
@@ -124,6 +114,7 @@ BUTTONS = [
         label="Give store credit",
         explanation="It comes off their next renewal.",
         run=_give_credit,
+        refusals=(ValidationError,),
         offered=_is_here,
         form=CreditForm,
         seen=lambda customer: {"credits_seen": customer.credits.count()},
@@ -144,6 +135,7 @@ BUTTONS = [
         "and deletes them and their cards at Stripe. Amounts stay in the books. Their "
         "subscriptions must have ended.",
         run=_erase,
+        refusals=(erasure.NotYetError,),
         offered=_is_here,
         form=EraseForm,
         seen=lambda customer: {"credit_seen": customer.credit},

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern, path
+from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_POST
 
 from billing.models import Customer
@@ -18,6 +17,7 @@ from billing.ops.admin.columns import Column, badge, lines, link, page_url
 from billing.ops.admin.filters import by_day
 from billing.ops.admin.pages import RecordPage, customer_searches
 from billing.ops.admin.panels import Panel
+from billing.ops.admin.views import require
 from subscriptions.admin.support import customer_panels, subscriptions
 from subscriptions.admin.support.customer_actions import BUTTONS
 from subscriptions.staff.privacy.holdings import Holdings
@@ -52,9 +52,8 @@ class CustomerAdmin(RecordPage):
     ordering = ["-id"]
     buttons = BUTTONS
     shows_history = False
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Customer]:
-        return Customer.objects.prefetch_related("subscriptions")
+    routes = {"export": "<slug:object_id>/export/"}
+    queryset = Customer.objects.prefetch_related("subscriptions")
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
@@ -73,16 +72,9 @@ class CustomerAdmin(RecordPage):
             return redirect(page_url(found.result_list[0]))
         return page
 
-    def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(require_POST(self.export))
-        return [
-            path("<slug:object_id>/export/", view, name="billing_customer_export"),
-            *super().get_urls(),
-        ]
-
-    def export(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        if not request.user.has_perm("billing.export_customer"):
-            raise PermissionDenied
+    @method_decorator(require_POST)
+    def export_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        require(request, "billing.export_customer")
         customer = get_object_or_404(Customer, public_id=object_id)
         audit.record(staff(request), "data_exported", customer)
         return JsonResponse(

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from django.contrib import admin
-from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from billing.admin import invoices
@@ -96,15 +95,10 @@ class DisputeAdmin(RecordPage):
     numbers = {"INV": "invoice"}
     ordering = ["-id"]
     buttons = [DECIDE]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Dispute]:
-        return Dispute.objects.select_related("invoice__customer", "invoice__card")
+    queryset = Dispute.objects.select_related("invoice__customer", "invoice__card")
 
     def heading(self, row: Dispute) -> str:
         return f"Dispute of {row.invoice}"
-
-    def status(self, row: Dispute) -> str:
-        return _status(row)
 
     def panels(self, request: HttpRequest, row: Dispute) -> Iterator[Panel]:
         invoice = row.invoice

@@ -73,9 +73,6 @@ class GiftAdmin(WorkPage):
     def heading(self, row: Gift) -> str:
         return f"Gift from {row.sender}"
 
-    def status(self, row: Gift) -> str:
-        return _state(row)
-
     def panels(self, request: HttpRequest, row: Gift) -> Iterator[Panel]:
         more = [
             Column("buyer", "invoice__customer"),

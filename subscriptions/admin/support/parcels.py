@@ -20,12 +20,9 @@ def _reship(parcel: Shipment, actor: Actor, reason: str) -> Result:
     with locked_shipment(parcel.pk), locked_subscription(named.pk) as subscription:
         if subscription.customer.erased_at:
             return refused("This customer is erased, so there is no address.")
-        try:
-            again = amending.reship(
-                shipment_id=parcel.pk, to=subscription.destination, actor=actor, reason=reason
-            )
-        except WrongStateError as error:
-            return refused(str(error))
+        again = amending.reship(
+            shipment_id=parcel.pk, to=subscription.destination, actor=actor, reason=reason
+        )
     if again is None:
         return unchanged(f"{parcel} has been replaced already.")
     return done(f"{again} goes to {again.address}, from the roast of {again.roast_day}.")
@@ -36,6 +33,7 @@ RESHIP = Action(
     label="Reship",
     explanation="Sends the same coffee again, free, to the subscription's present address.",
     run=_reship,
+    refusals=(WrongStateError,),
     offered=lambda parcel: (
         parcel.shipped_at and not parcel.replacements.exclude(state="canceled").exists()
     ),

@@ -1,10 +1,9 @@
 """Orders as they were frozen before payment, and billing's checkout page with a way to them."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q
 from django.http import HttpRequest
 
 from billing import money
@@ -13,7 +12,7 @@ from billing.admin.invoices import bill_table
 from billing.bills import Bill
 from billing.models import Checkout
 from billing.ops.admin.columns import Column, badge, link, unbroken
-from billing.ops.admin.filters import by_day
+from billing.ops.admin.filters import by_day, one_of
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, facts, related
 from subscriptions.admin.support.subscriptions import CADENCE, DELIVERY, terms
@@ -35,22 +34,13 @@ TOTAL = Column(
 STARTED = Column("started", "created_at")
 
 
-class PaidFilter(admin.SimpleListFilter):
-    title = "state"
-    parameter_name = "paid"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("yes", "Paid"), ("no", "Not paid")]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        wanted = self.value()
-        return queryset.filter(paid_at__isnull=wanted == "no") if wanted else queryset
+BY_STATE = one_of("state", "paid", yes=("Paid", ~Q(paid_at=None)), no=("Not paid", Q(paid_at=None)))
 
 
 @admin.register(Signup)
 class SignupAdmin(RecordPage):
     list_display = [SIGNUP, checkouts.BUYER, TOTAL, STATE, STARTED]
-    list_filter = [PaidFilter, by_day("created_at", "date")]
+    list_filter = [BY_STATE, by_day("created_at", "date")]
     search_fields = ["email", "name", "public_id__exact", "reserved_id__exact"]
     indexed_searches = ["email", "public_id", "reserved_id"]
     search_help_text = "Buyer or id"
@@ -59,9 +49,6 @@ class SignupAdmin(RecordPage):
 
     def heading(self, row: Signup) -> str:
         return f"Signup by {row.name}"
-
-    def status(self, row: Signup) -> str:
-        return _state(row)
 
     def panels(self, request: HttpRequest, row: Signup) -> Iterator[Panel]:
         bill = Bill.from_json(row.bill)

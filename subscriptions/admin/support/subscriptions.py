@@ -3,7 +3,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.text import slugify
@@ -24,7 +24,7 @@ from billing.ops.admin.columns import (
     state_badge,
     unbroken,
 )
-from billing.ops.admin.filters import by_day
+from billing.ops.admin.filters import by_day, one_of
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, facts, related, table
 from billing.ops.web.middleware import shop_of
@@ -114,26 +114,21 @@ CYCLES = [
 ]
 
 
-class RenewalFilter(admin.SimpleListFilter):
-    title = "next renewal"
-    parameter_name = "renews"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("due", "Due now"), ("week", "Within 7 days")]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        shop = shop_of(request)
-        if self.value() == "due":
-            return queryset.filter(pk__in=renewals.due(shop))
-        if self.value() == "week":
-            return queryset.filter(state=State.ACTIVE, renews_on__lte=shop.today() + timedelta(7))
-        return queryset
+BY_RENEWAL = one_of(
+    "next renewal",
+    "renews",
+    due=("Due now", lambda shop: Q(pk__in=renewals.due(shop))),
+    week=(
+        "Within 7 days",
+        lambda shop: Q(state=State.ACTIVE, renews_on__lte=shop.today() + timedelta(7)),
+    ),
+)
 
 
 @admin.register(Subscription)
 class SubscriptionAdmin(RecordPage):
     list_display = [SUBSCRIPTION, CUSTOMER, BOX, STATE, RENEWS]
-    list_filter = ["state", RenewalFilter, "hold", "ending", by_day("created_at", "signup date")]
+    list_filter = ["state", BY_RENEWAL, "hold", "ending", by_day("created_at", "signup date")]
     search_fields = [
         "customer__email",
         "customer__name",
@@ -148,9 +143,7 @@ class SubscriptionAdmin(RecordPage):
     numbers = {"INV": "cycles__invoice", "BOX": "cycles__invoice__shipments"}
     ordering = ["-id"]
     buttons = BUTTONS
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Subscription]:
-        return with_items().select_related("customer")
+    queryset = with_items().select_related("customer")
 
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None

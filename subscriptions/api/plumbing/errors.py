@@ -1,6 +1,6 @@
 """The one shape of every API error."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import structlog
@@ -15,6 +15,7 @@ from rest_framework.views import exception_handler
 from billing.errors import PaymentError, ProviderUnavailableError
 from billing.models.customer import ADDRESS_FIELDS
 from billing.ops.web.limits import LimitReachedError
+from billing.ops.web.middleware import View
 from billing.safeguards.card_testing import TooManyPagesError
 from subscriptions.changes import ChangeRefusedError
 
@@ -101,9 +102,7 @@ def no_such_route(request: HttpRequest) -> JsonResponse:
     return JsonResponse(_body("not_found", "Not found."), status=404)
 
 
-def in_one_shape(
-    get_response: Callable[[HttpRequest], HttpResponse],
-) -> Callable[[HttpRequest], HttpResponse]:
+def in_one_shape(get_response: View) -> View:
     """Middleware for failures outside any view, such as a database that is down."""
     bodies = {
         400: _body("bad_request", MALFORMED),

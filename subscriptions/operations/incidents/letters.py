@@ -72,15 +72,7 @@ def _deliver(message: OutboxMessage) -> bool:
         shop, email=email, since=incident.began_at, references=facts["references"]
     )
     letter = write(shop, incident.approved_wording, harms=facts["harms"], charged=charged)
-    mail.send(
-        shop,
-        key=message.key,
-        to=email,
-        customer=customer,
-        subject=letter.subject,
-        text=letter.text,
-        html=letter.html,
-    )
+    mail.send(shop, key=message.key, to=email, customer=customer, **vars(letter))
     return True
 
 

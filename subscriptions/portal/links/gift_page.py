@@ -11,19 +11,13 @@ from billing.models.customer import ADDRESS_FIELDS
 from billing.ops.audit import Actor
 from subscriptions.catalog.on_sale import Shelf
 from subscriptions.portal.buying.order_form import detail_fields
-from subscriptions.portal.responses import SeeOther, private
+from subscriptions.portal.responses import SeeOther, secret
 from subscriptions.sales import gifts
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@private
+@secret
 def page(request: HttpRequest, token: str) -> HttpResponse:
-    response = _respond(request, token)
-    response["Referrer-Policy"] = "strict-origin"  # the address is the key to the page
-    return response
-
-
-def _respond(request: HttpRequest, token: str) -> HttpResponse:
     if (gift := gifts.by_token(token)) is None:
         return render(request, "portal/links/broken.html", status=404)
     if not gifts.can_redeem(gift):

@@ -17,7 +17,7 @@ from billing.ops.web.middleware import shop_of
 from subscriptions import notices
 from subscriptions.customers import links
 from subscriptions.customers.links import Link
-from subscriptions.portal.responses import View, private
+from subscriptions.portal.responses import View, secret
 
 # A link can expire while its holder is on the provider's page. They still learn the result.
 RETURN_WITHIN = timedelta(days=1)
@@ -27,7 +27,8 @@ def for_link(route: str) -> Callable[[View], View]:
     """Hand the view the link that its token stands for, if that still works."""
 
     def decorator(view: View) -> View:
-        @private
+        @secret
+        @wraps(view)
         def guarded(request: HttpRequest, token: str) -> HttpResponse:
             link = links.read(route, token)
             if link is None:
@@ -36,14 +37,7 @@ def for_link(route: str) -> Callable[[View], View]:
                 return _offer_another(request, link)
             return view(request, link)
 
-        @wraps(view)
-        def wrapper(request: HttpRequest, token: str) -> HttpResponse:
-            response = guarded(request, token=token)
-            # Not even our own stylesheet is told the address, which is the key to the page.
-            response["Referrer-Policy"] = "strict-origin"
-            return response
-
-        return wrapper
+        return guarded
 
     return decorator
 

@@ -30,7 +30,7 @@ from subscriptions.customers import email_change
 from subscriptions.models import Arrival, CardCheck, Import, Subscription
 from subscriptions.sales.gifts import can_redeem
 from subscriptions.staff.privacy import gifts, messages
-from subscriptions.staff.privacy.holdings import NAME, NO_ADDRESS, PAYMENT_OWNERS, Holdings
+from subscriptions.staff.privacy.holdings import NAME, NO_ADDRESS, PAYMENT_OWNERS, Holdings, ids_in
 
 # Of each kind, which is what fits in a note at Stripe.
 IDS_A_NOTE = 5
@@ -137,7 +137,7 @@ def clear_out(customer: Customer) -> None:
 
 def forget_payments(payments: QuerySet[ForgottenPayment]) -> None:
     """Take the payer out of payments that a restore found, and out of their Stripe objects."""
-    mirror.erase({name for row in payments.values_list(*PAYMENT_OWNERS) for name in row if name})
+    mirror.erase(ids_in(payments, *PAYMENT_OWNERS))
     for payment in payments:
         payment.card, payment.metadata = scrubbed(payment.card), scrubbed(payment.metadata)
         payment.save(update_fields=["card", "metadata"])

@@ -139,13 +139,7 @@ class Holdings:
             (customer.cards.all(), ["stripe_id", "stripe_customer_id"]),
             (self.forgotten_payments, PAYMENT_OWNERS),
         ]
-        return {
-            name
-            for rows, fields in named
-            for row in rows.values_list(*fields)
-            for name in row
-            if name
-        }
+        return {name for rows, fields in named for name in ids_in(rows, *fields)}
 
     def export(self) -> dict[str, Any]:
         customer, theirs = self.customer, {"invoice__customer": self.customer}
@@ -178,6 +172,10 @@ class Holdings:
             row.stripe_data for rows in mirror.owned_by(self.stripe_owners) for row in rows
         ]
         return {**found, "history": history, "copied_from_stripe": at_stripe}
+
+
+def ids_in(rows: QuerySet[Any], *fields: str) -> set[str]:
+    return {name for row in rows.values_list(*fields) for name in row if name}
 
 
 def _plain(rows: QuerySet[Any]) -> list[dict[str, Any]]:

@@ -13,6 +13,7 @@ from billing.models import Checkout, Customer, CustomerUpdate, ForgottenPayment,
 from billing.safeguards import sweep
 from subscriptions.models import Gift, Signup
 from subscriptions.staff.privacy import erasure
+from subscriptions.staff.privacy.holdings import ids_in
 
 # Stripe lists a checkout's events for 30 days. One whose row had gone would look like a restore.
 UNPAID_KEPT = timedelta(days=35)
@@ -49,8 +50,7 @@ def _abandoned() -> QuerySet[Signup]:
 @transaction.atomic
 def _delete_signups(signups: list[Signup]) -> int:
     checkouts = Checkout.objects.filter(reference__in=[signup.reference for signup in signups])
-    names = {name for row in checkouts.values_list("public_id", "stripe_id") for name in row}
-    if names := names - {""}:
+    if names := ids_in(checkouts, "public_id", "stripe_id"):
         mirror.delete(names)
     checkouts.delete()
     Gift.objects.filter(signup__in=signups).delete()
