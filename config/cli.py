@@ -52,13 +52,13 @@ def main() -> None:
 
 
 def _settings() -> str:
-    """With no database named, a command works on the running demo."""
+    """The settings for a command: with no database named, those of the running demo."""
     is_real = os.environ.get("DATABASE_URL", "").strip()
     return "config.settings" if is_real else "config.demo.settings"
 
 
 def _stop_if_refused(*, waits: bool) -> None:
-    """A server waits out an outage, but not a refusal that somebody has to mend."""
+    """Exit if the database can't be used. With `waits`, an outage is only logged."""
     if (refusal := refusals.find()) is None:
         return
     if not (waits and refusal.passing):

@@ -45,7 +45,7 @@ CHECKOUTS_PER_HOUR = env.number("NEXTBAG_CHECKOUTS_PER_HOUR", 20)
 
 PROVIDER_KEY = env.text("STRIPE_SECRET_KEY")
 PROVIDER_API_BASE = env.address("STRIPE_API_BASE") or None
-CHECKOUT_URL = env.address("STRIPE_CHECKOUT_URL")  # a custom domain for the hosted page
+CHECKOUT_URL = env.address("STRIPE_CHECKOUT_URL")  # a custom domain for Stripe's checkouts
 PROVIDER_WEBHOOK_SECRETS = env.items("STRIPE_WEBHOOK_SECRET")
 SANDBOX = PROVIDER_KEY.startswith(SANDBOX_KEY_PREFIX)
 if SANDBOX and not env.text("STRIPE_API_BASE"):

@@ -8,7 +8,7 @@ from django.db import models
 
 
 class Harm(models.TextChoices):
-    """The gravest first."""
+    """A way in which an incident affects a customer, the gravest first."""
 
     NOT_OWED = "not_owed", "Charged twice or not owed"
     UNKNOWN = "unknown", "Outcome unknown"

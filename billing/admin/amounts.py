@@ -1,4 +1,4 @@
-"""Amounts are stored in minor units, and typed and shown in major ones."""
+"""Admin columns and fields for amounts, which are stored in minor units and shown in major ones."""
 
 from collections.abc import Sequence
 from operator import attrgetter

@@ -1,4 +1,4 @@
-"""Visits to the hosted payment page. Its address is never shown: whoever has it can use it."""
+"""The pages of checkouts. A checkout's URL is never shown: whoever has it can use it."""
 
 from collections.abc import Iterator
 

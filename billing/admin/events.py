@@ -19,7 +19,7 @@ from billing.safeguards import sweep
 
 
 def without_secrets(data: Any) -> Any:
-    """A client secret or a page's address lets its holder pay, or act as the customer."""
+    """Hide each client secret and URL, which would let its holder pay or act as the customer."""
     if isinstance(data, list):
         return [without_secrets(item) for item in data]
     if not isinstance(data, dict):

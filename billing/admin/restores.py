@@ -23,7 +23,7 @@ NOTES_SHOWN = 50
 
 
 def _buyer(payment: ForgottenPayment) -> str:
-    """A signup's payment names its buyer, and a renewal's only its subscription."""
+    """Who paid, as far as is known: a renewal's payment names only its subscription."""
     notes = payment.metadata
     if payment.invoice:
         return link(payment.invoice.customer)

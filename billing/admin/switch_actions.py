@@ -1,5 +1,8 @@
-"""The switches as buttons. Stopping always works; starting works only from a page that is
-up to date, so that an old tab can't undo someone's later stop."""
+"""The switches as buttons.
+
+Stopping always works. Starting works only from a page that is up to date, so that an old tab can't
+undo someone's later stop.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -22,7 +25,7 @@ from billing.ops.audit import Actor
 from billing.ops.models import AuditEntry, Shop
 from billing.safeguards import switches
 
-# What the audit trail calls each use of a switch. The latest entry is the switch's version.
+# What the audit trail calls each use of a switch. A form carries the latest entry's id.
 RENEWALS = ("renewals_switched", "renewals_kept_paused")
 RELEASES = ("releases_held", "releases_resumed", "releases_kept_held")
 
@@ -33,7 +36,7 @@ def last_use(switch: tuple[str, ...]) -> AuditEntry | None:
     )
 
 
-def _version(switch: tuple[str, ...]) -> int:
+def _last_use_id(switch: tuple[str, ...]) -> int:
     entry = last_use(switch)
     return entry.pk if entry else 0
 
@@ -73,7 +76,7 @@ def _pause(shop: Shop, actor: Actor, reason: str) -> Result:
 def _resume(row: Shop | Restore, actor: Actor, reason: str, percent: int, seen: int) -> Result:
     if _lock().renewals_percent == percent:
         return unchanged(f"Renewals already run for {percent}% of customers.")
-    if seen != _version(RENEWALS):
+    if seen != _last_use_id(RENEWALS):
         return STALE
     if switches.unresumed_restore() and not isinstance(row, Restore):
         return refused("After a restore only an owner can resume, on the restore's own page.")
@@ -89,10 +92,10 @@ def _hold(shop: Shop, actor: Actor, reason: str) -> Result:
 
 
 @transaction.atomic
-def _release(shop: Shop, actor: Actor, reason: str, seen: int) -> Result:
+def _resume_releases(shop: Shop, actor: Actor, reason: str, seen: int) -> Result:
     if not _lock().releases_held:
         return unchanged("Releases are not being held.")
-    if seen != _version(RELEASES):
+    if seen != _last_use_id(RELEASES):
         return STALE
     switches.hold_releases(held=False, actor=actor, reason=reason)
     return done("Parcels past their cut-off will be checked and released.")
@@ -104,7 +107,7 @@ _resuming: Callable[..., Action] = partial(
     run=_resume,
     refusals=(switches.SwitchError,),
     form=ResumeForm,
-    seen=lambda _: {"seen": _version(RENEWALS), "percent": 100},
+    seen=lambda _: {"seen": _last_use_id(RENEWALS), "percent": 100},
 )
 
 PAUSE = Action(
@@ -142,13 +145,13 @@ HOLD = Action(
     permission="ops.hold_releases",
     grave=True,
 )
-RELEASE = Action(
+RESUME_RELEASES = Action(
     name="release",
     label="Resume releases",
     explanation="Each waiting parcel's payment is read again, and it goes if that passes.",
-    run=_release,
+    run=_resume_releases,
     offered=lambda shop: shop.releases_held,
     form=StartForm,
-    seen=lambda _: {"seen": _version(RELEASES)},
+    seen=lambda _: {"seen": _last_use_id(RELEASES)},
     permission="ops.resume_releases",
 )

@@ -12,7 +12,7 @@ from billing.gateway.values import Batch, Movement, PayoutRecord, Snapshot, Tran
 def list_transactions(
     *, since: datetime | None = None, payout: str = "", after: str = ""
 ) -> Batch[Transaction] | Unknown:
-    """Newest first."""
+    """List the changes of the balance, newest first."""
     params = list_params(after, expand=["data.source"])
     if since:
         params["created"] = {"gte": int(since.timestamp())}

@@ -1,4 +1,4 @@
-"""Stripe's hosted page: pay and save the card, or only save it."""
+"""Opening, reading and expiring checkouts, at which a card pays and is saved, or is only saved."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -35,11 +35,14 @@ def checkout_params(
     cancel_url: str,
     expires_at: datetime,
 ) -> Snapshot:
-    """An amount of 0 only saves a card. With no `customer_id`, Stripe makes a new customer."""
+    """Build the request for a checkout.
+
+    An amount of 0 only saves a card. With no `customer_id`, Stripe makes a new customer.
+    """
     params: Snapshot = {
         # Cards and their wallets answer at once; a bank debit would leave a box unpaid for days.
         "payment_method_types": ["card"],
-        # On by default for some accounts. It makes Stripe the seller, and refuses these pages.
+        # On by default for some accounts. It makes Stripe the seller, and refuses these checkouts.
         "managed_payments": {"enabled": False},
         "metadata": metadata,
         "success_url": success_url,
@@ -71,7 +74,7 @@ def checkout_params(
 
 
 def for_new_customer(params: Snapshot, email: str) -> Snapshot:
-    """The same page, for a customer whom Stripe makes when it is completed."""
+    """The same request, for a customer whom Stripe makes when the checkout is completed."""
     others = {name: value for name, value in params.items() if name != "customer"}
     return others | {"customer_creation": "always", "customer_email": email}
 

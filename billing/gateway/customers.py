@@ -26,14 +26,17 @@ def create_blank(*, description: str, key: str) -> str | Unknown:
 
 
 def set_metadata(customer_id: str, changes: dict[str, str]) -> Unknown | None:
-    """An empty value removes its key. Refused if the customer is deleted, or would have over 50."""
+    """Change a customer's metadata, in which an empty value removes its key.
+
+    Stripe refuses if the customer is deleted, or would have over 50 keys.
+    """
     update: Any = {"metadata": changes}
     reply = call("customer.update", lambda api: api.v1.customers.update(customer_id, update))
     return failure_in(reply)
 
 
 def set_email(customer_id: str, email: str) -> Unknown | None:
-    """A customer who has been deleted needs no address, so that is no failure."""
+    """Change a customer's email address. It is no failure if they have been deleted."""
     reply = call(
         "customer.update", lambda api: api.v1.customers.update(customer_id, {"email": email})
     )
@@ -56,7 +59,7 @@ def detach_card(card_id: str) -> Unknown | None:
 
 
 def list_customers(*, after: str = "") -> Batch[CustomerRecord] | Unknown:
-    """All that are not deleted, as they are now."""
+    """List the customers who are not deleted, as they are now."""
     reply = call("customer.list", lambda api: api.v1.customers.list(list_params(after)))
     return batch_of(reply, _record)
 

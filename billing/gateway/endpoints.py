@@ -35,7 +35,7 @@ class NewEndpoint:
 
 
 def list_endpoints() -> list[Endpoint] | Unknown:
-    """An account has 16 at most, so one batch holds them."""
+    """List the account's endpoints. It has 16 at most, so one batch holds them."""
     reply = call("endpoint.list", lambda api: api.v1.webhook_endpoints.list(list_params("")))
     if isinstance(reply, Unknown):
         return reply

@@ -69,7 +69,7 @@ def read_intent(intent_id: str) -> Outcome:
 
 
 def read_intent_snapshot(intent_id: str) -> Snapshot | Unknown:
-    """With its charge, which says when it was paid."""
+    """Read an intent with its charge, which says when it was paid."""
     return call(
         "intent.read",
         lambda api: api.v1.payment_intents.retrieve(intent_id, {"expand": ["latest_charge"]}),

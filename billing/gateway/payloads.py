@@ -57,8 +57,11 @@ def id_of(value: Snapshot | str | None) -> str:
 
 
 def outcome_from(intent: Snapshot | Unknown, as_of: int | None = None) -> Outcome:
-    """A payment is dated by its charge. Where that is not expanded, pass the time of the event
-    that told of it; the reply to a confirm needs neither, since it was paid just now."""
+    """Read what became of an intent.
+
+    A payment is dated by its charge. Where that is not expanded, pass the time of the event that
+    told of it. The reply to a confirm needs neither, since it was paid just now.
+    """
     if isinstance(intent, Unknown):
         return intent
     match intent["status"]:
@@ -85,7 +88,7 @@ def outcome_from(intent: Snapshot | Unknown, as_of: int | None = None) -> Outcom
 
 
 def _bank_refused(error: Snapshot | None) -> bool:
-    """An intent's last error can also be Stripe's own, which says nothing about the card."""
+    """Whether an intent's last error is the bank's. Stripe's own says nothing about the card."""
     return error is not None and error.get("type") not in ("api_error", "idempotency_error")
 
 
@@ -124,8 +127,11 @@ def refund_from(refund: Snapshot) -> RefundRecord:
 
 
 def dispute_status(dispute: Snapshot) -> str:
-    """Stripe's status, except that it has one word, "prevented", for two ends: the dispute was
-    blocked and the shop keeps the money, or it was settled by giving the money back."""
+    """Stripe's status for a dispute, or "refunded" if it was prevented by giving the money back.
+
+    Stripe says "prevented" both for that and for a dispute that was blocked, where the shop keeps
+    it.
+    """
     taken = -sum(moved["amount"] for moved in dispute["balance_transactions"])
     return "refunded" if dispute["status"] == "prevented" and taken > 0 else str(dispute["status"])
 
@@ -173,7 +179,7 @@ def transaction_from(moved: Snapshot) -> Transaction:
 
 
 def event_from(payload: object) -> Event:
-    """From a payload that has no secrets in it."""
+    """Read an event from a payload that has no secrets in it, or raise ValueError."""
     match payload:
         case {
             "id": str(id_),

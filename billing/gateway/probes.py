@@ -71,7 +71,10 @@ def attach_test_card(customer_id: str, token: str) -> CardDetails | Unknown:
 
 
 def _try_each(amount: int, currency: str, description: str) -> Iterator[tuple[str, Reply]]:
-    """No request names a made-up id: Stripe can answer that with a 404, whatever the key may do."""
+    """Make a harmless request that needs each permission, and yield the two.
+
+    None names a made-up id: Stripe can answer that with a 404, whatever the key may do.
+    """
     for permission, path in LISTS.items():
         yield permission, _send("get", path, limit=1)
     sources = _send("get", "/v1/balance_transactions", limit=1, expand=["data.source"])

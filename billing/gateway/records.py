@@ -37,7 +37,7 @@ EVENT_TYPES = (
 
 
 def list_events(*, since: int, until: int | None = None, after: str = "") -> Batch[Event] | Unknown:
-    """Newest first. The second `until` is left out."""
+    """List the kinds of event that we act on, newest first. The second `until` is left out."""
     created = {"gte": max(since, 0)} | ({} if until is None else {"lt": until})
     params = list_params(after, types=list(EVENT_TYPES), created=created)
     reply = call("event.list", lambda api: api.raw_request("get", "/v1/events", **params))

@@ -18,7 +18,7 @@ def list_open_checkouts(*, after: str = "") -> Batch[OpenCheckout] | Unknown:
 
 
 def list_intents(*, since: datetime, after: str = "") -> Batch[IntentRecord] | Unknown:
-    """In any state, newest first."""
+    """List the intents made since a time, in any state, newest first."""
     params = list_params(
         after,
         created={"gte": max(int(since.timestamp()), 0)},

@@ -6,9 +6,9 @@ from billing.gateway.values import CardDetails, Snapshot, Unknown
 
 
 def read_saved_card(customer_id: str, card_id: str) -> CardDetails | Unknown | None:
-    """With no `card_id`, the customer's default card, or their only one.
+    """Read a card that is attached to a customer. Returns None if there is no such card.
 
-    None if there is no such card, or it is not attached to that customer.
+    With no `card_id`, it is the customer's default card, or their only one.
     """
     found = card_id or _usual_card(customer_id)
     if not found:
@@ -21,8 +21,11 @@ def read_saved_card(customer_id: str, card_id: str) -> CardDetails | Unknown | N
 
 
 def is_customer_deleted(customer_id: str) -> bool | Unknown:
-    """Other calls refuse a deleted customer just as they do another account's. This read tells
-    the two apart: it is refused only for the second."""
+    """Ask whether a customer has been deleted.
+
+    Other calls refuse a deleted customer just as they do another account's. This read is refused
+    only for the second.
+    """
     customer = _read_customer(customer_id)
     return customer if isinstance(customer, Unknown) else bool(customer.get("deleted"))
 

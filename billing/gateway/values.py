@@ -73,7 +73,7 @@ class NeedsAuthentication(Declined):
 
 @dataclass(frozen=True)
 class Unconfirmed:
-    """The intent shows no result. A confirm may still be on its way to it."""
+    """An intent that shows no result. A confirm may still be on its way to it."""
 
     intent_id: str
 
@@ -167,7 +167,7 @@ class RefundRecord:
 
 @dataclass(frozen=True)
 class Transaction:
-    """The balance changes by the amount less the fee."""
+    """One change of the Stripe balance, by its amount less its fee."""
 
     id: str
     category: str

@@ -71,5 +71,5 @@ def before_selling(shop: Shop) -> list[Step]:
 
 
 def left_to_do(shop: Shop) -> list[Step]:
-    """All of the steps, until the shop has sold something."""
+    """The steps for the home page to show: all of them, until the shop has sold something."""
     return [] if Subscription.objects.exists() else list(steps(shop))

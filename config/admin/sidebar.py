@@ -115,7 +115,7 @@ FOLDED = {"Finance", "Catalog", "Moving in", "Set-up", "Logs"}
 
 
 def may_view(request: HttpRequest, model: type[Model]) -> bool:
-    """Rows that have no page of their own are on the operations page."""
+    """Whether the user may see these rows, on their own page or else on the operations page."""
     if not admin.site.is_registered(model):
         return request.user.has_perm("ops.view_operations")
     return admin.site.get_model_admin(model).has_view_permission(request)

@@ -1,5 +1,7 @@
-"""How many database connections each kind of process may have, and how long it may keep others
-waiting. A role's sessions are named `nextbag-{role}` in pg_stat_activity."""
+"""How many database connections each kind of process may have, and how long it may hold others up.
+
+A role's sessions are named `nextbag-{role}` in pg_stat_activity.
+"""
 
 from dataclasses import dataclass
 
@@ -11,7 +13,7 @@ CLUSTER_OVERHEAD = 3
 
 @dataclass(frozen=True)
 class Timeouts:
-    """In seconds. Zero is no limit."""
+    """PostgreSQL's time-outs for a role, in seconds. Zero is no limit."""
 
     statement: int
     lock: int

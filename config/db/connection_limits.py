@@ -32,7 +32,7 @@ def refuse_unless_budgets_fit() -> None:
 
 
 def shortfall() -> str:
-    """What is wrong and how to mend it, or nothing."""
+    """Which limits the budgets exceed and how to mend that, or nothing if they fit."""
     budgets = settings.CONNECTION_BUDGETS
     needed = sum(budget.total for budget in budgets.values())
     exceeded = [f"{limit} allows {most}" for limit, most in _limits().items() if most < needed]

@@ -29,7 +29,7 @@ class PooledConnection(psycopg.Connection[Any]):
         return None
 
     def _has_news(self) -> bool:
-        """A server says nothing to an idle connection, unless it is closing it."""
+        """Whether the server has spoken, which it does to an idle connection only to close it."""
         with selectors.PollSelector() as selector:
             selector.register(self.fileno(), selectors.EVENT_READ)
             return bool(selector.select(0))

@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def fingerprint() -> str:
-    """Changes with any migration, installed app or package version."""
+    """A digest that changes with any migration, installed app or package version."""
     sources = [ROOT / "config/settings.py", *sorted(ROOT.glob("config/**/*migrate.py"))]
     for package in ["billing", "config", "fulfillment", "subscriptions"]:
         sources += sorted((ROOT / package).glob("**/migrations/*.py"))

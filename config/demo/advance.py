@@ -49,7 +49,7 @@ def run_what_waits() -> int:
 
 
 def run_until_idle() -> None:
-    """Also wait for rows that a worker holds, or that are backing off."""
+    """Work until nothing is left, waiting for rows that a worker holds or that are backing off."""
     # Long enough for the lease of a worker that has died to end.
     deadline = time.monotonic() + settings.LEASE_SECONDS + 30
     quiet_passes = 0
@@ -65,7 +65,7 @@ def run_until_idle() -> None:
 
 
 def advance(days: int) -> Iterator[datetime]:
-    """Yields each moment reached, once its work is done."""
+    """Move the clock on by so many days, and yield each stop once its work is done."""
     until = clock.now() + timedelta(days=days)
     set_clock(clock.now())
     run_until_idle()

@@ -28,7 +28,7 @@ class MaildirBackend(BaseEmailBackend):
 
 
 def keys(*, recipient: str = "") -> list[str]:
-    """Newest first; with `recipient`, only messages whose To line contains it."""
+    """List the messages, newest first. With `recipient`, only those whose To line contains it."""
     folder = _maildir() / "new"
     found = sorted(os.listdir(folder), reverse=True) if folder.exists() else []
     if not recipient:

@@ -18,7 +18,7 @@ OWNER = Actor("staff", OWNER_EMAIL)
 
 
 def _quiet() -> QuerySet[Subscription]:
-    """Those with a good card, to which nothing has happened yet."""
+    """The subscriptions with a good card, to which nothing has happened yet."""
     rows = Subscription.objects.renewing().filter(paused_from=None)
     rows = rows.exclude(cycles__invoice__refunds__isnull=False)
     rows = rows.exclude(cycles__invoice__disputes__isnull=False)
@@ -104,7 +104,7 @@ MISHAPS: dict[int, Callable[[Sandbox], None]] = {
 
 
 def top_up_accounts(sandbox: Sandbox) -> None:
-    """Whoever had no funds has them by the second retry."""
+    """Give whoever had no funds a card that pays, in time for the second retry."""
     short = Invoice.objects.filter(
         state="open", retries_used=1, attempts__decline_code="insufficient_funds"
     )
@@ -113,7 +113,7 @@ def top_up_accounts(sandbox: Sandbox) -> None:
 
 
 def leave_decisions(sandbox: Sandbox) -> None:
-    """A refund from Stripe's dashboard, of a parcel that has not shipped, and a dispute."""
+    """Leave staff a dispute, and a refund from Stripe's dashboard of a parcel not yet shipped."""
     unshipped = Attempt.objects.filter(
         state="paid", invoice__shipments__state__in=["held", "released"]
     )

@@ -81,7 +81,7 @@ def _live_through_history(sandbox: Sandbox, subscribers: int) -> None:
 
 
 def _is_busy(shop: Shop, day: date) -> bool:
-    """Days on which nothing is charged or ships are passed over, to start sooner."""
+    """Whether anything is charged or ships on a day. Others are passed over, to start sooner."""
     return (
         Subscription.objects.filter(state="active", renews_on__lte=day).exists()
         or Invoice.objects.filter(state="open").exists()
@@ -90,7 +90,7 @@ def _is_busy(shop: Shop, day: date) -> bool:
 
 
 def _fails(number: int) -> bool:
-    """One in each ten, spread over the days."""
+    """Whether this subscriber's card will fail: one in each ten, spread over the days."""
     return number % 10 == (number // 10 * 3 + 4) % 10
 
 

@@ -8,7 +8,7 @@ STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 
 
 def interrupt_on_stop_signals() -> None:
-    """The first of them raises KeyboardInterrupt, and the rest do nothing."""
+    """Have the first stop signal raise KeyboardInterrupt, and the rest do nothing."""
     for each in STOP_SIGNALS:
         signal.signal(each, _interrupt)
 

@@ -22,7 +22,7 @@ KEPT = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTH
 
 @contextmanager
 def empty_shop(variables: Mapping[str, str] = {}) -> Iterator[Stack]:
-    """PostgreSQL, the sandbox, gunicorn and a worker, with the sample catalog and no subscribers.
+    """Run PostgreSQL, the sandbox, gunicorn and a worker, with a catalog and no subscribers.
 
     It replaces this process's environment and signal handlers, and Django can be set up only once,
     so a process has one such shop.

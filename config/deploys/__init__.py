@@ -1,1 +1,1 @@
-"""What makes a release safe: the renewal window, emergencies and the lint for migrations."""
+"""What makes a deploy safe: the renewal window, emergencies and the lint for migrations."""

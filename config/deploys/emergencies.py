@@ -10,7 +10,7 @@ from billing.ops.audit import Actor
 
 LONGEST_REASON = 500
 
-# Not `audit.record`: the new release's model may have a column that the table has yet to get.
+# Not `audit.record`: the new version's model may have a column that the table has yet to get.
 RECORD = """
 INSERT INTO ops_auditentry (at, actor_kind, actor, action, subject, reason, details)
 VALUES (%s, %s, %s, %s, 'shop', %s, %s)

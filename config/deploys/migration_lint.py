@@ -1,4 +1,4 @@
-"""Checks that the release which is running can go on working after a migration."""
+"""Checks that the version which is running can go on working after a migration."""
 
 import ast
 import re
@@ -29,7 +29,7 @@ class Findings:
 
 
 def lint_all() -> Iterator[tuple[Migration, Findings]]:
-    """Every migration of our own apps but the initial ones, so that it needs no git history."""
+    """Lint every migration of our own apps but the initial ones, which needs no git history."""
     loader = MigrationLoader(None)
     ours = {app.label for app in apps.get_app_configs() if app.name in settings.SHOP_APPS}
     for key, migration in sorted(loader.disk_migrations.items()):
@@ -54,7 +54,7 @@ def lint(migration: Migration, start: ProjectState) -> Findings:
 
         errors, _, warnings = analyse_sql_statements(PostgresqlAnalyser, sql, ["ADD_UNIQUE"])
         problems = [error.message for error in errors]
-        # The linter accepts this with a default, but the running release writes its NULLs itself.
+        # The linter accepts this with a default, but the running version writes its NULLs itself.
         if any("SET NOT NULL" in each for each in sql) and not problems:
             problems.append("NOT NULL constraint on columns")
         breaking += [f"{operation.describe()}: {problem}" for problem in problems]

@@ -1,6 +1,6 @@
 """The renewal window, in which nothing is deployed.
 
-A new release asks this of the old release's schema, so it loads no whole row.
+A new version asks this of the old version's schema, so it loads no whole row.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from subscriptions.lifecycle import renewals
 
 LEAD = timedelta(minutes=30)
 SHORTEST = timedelta(minutes=30)
-# After this, work that is stuck no longer blocks the release that might free it.
+# After this, work that is stuck no longer blocks the deploy that might free it.
 PATIENCE = timedelta(hours=6)
 PACE_OVER = timedelta(minutes=10)
 
@@ -31,7 +31,7 @@ class Verdict:
 
 
 def has_shop() -> bool:
-    """False until a first install has been migrated and used."""
+    """Whether a first install has been migrated and used."""
     return Shop._meta.db_table in connection.introspection.table_names() and Shop.objects.exists()
 
 
@@ -80,7 +80,7 @@ def verdict() -> Verdict:
 
 
 def _left(shop: Shop) -> int:
-    """Renewals and retries still to be charged. What is paused or set aside waits for a person."""
+    """Count the renewals and retries still to be charged, less what is paused or set aside."""
     under_way = charging.unresolved().filter(set_aside_at=None)
     retries = Invoice.objects.filter(
         state=Invoice.State.OPEN,

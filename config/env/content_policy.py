@@ -39,7 +39,7 @@ def add_policy(get_response: View) -> View:
 
 
 def _policy(path: str) -> str:
-    # Browsers hold a form's redirect to form-action too, and ours lead to the hosted page.
+    # Browsers hold a form's redirect to form-action too, and ours lead to a checkout.
     hosts = ["https://checkout.stripe.com", settings.CHECKOUT_URL, settings.PROVIDER_API_BASE]
     origins = ["{0.scheme}://{0.netloc}".format(urlsplit(url)) for url in hosts if url]
     for_customers = {"form-action": " ".join(["'self'", *origins])}

@@ -37,7 +37,7 @@ _to_json = structlog.processors.JSONRenderer(default=str)
 
 
 def describe(request: HttpRequest) -> str:
-    """Such as "GET /skip/[redacted]/": the route that we wrote, not the address that was sent."""
+    """Name a request by its route, such as "GET /skip/[redacted]/", not by the address sent."""
     try:
         match = resolve(request.path_info)
     except Resolver404:
@@ -52,7 +52,7 @@ def describe(request: HttpRequest) -> str:
 
 
 def drop_clients_words(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:
-    """Django and gunicorn put a request's address, or one of its headers, in their messages."""
+    """Take out the addresses and headers that Django and gunicorn put in their messages."""
     event.pop("user_agent", None)
     record = event.get("_record")
     if isinstance(request := getattr(record, "request", None), HttpRequest):

@@ -12,7 +12,7 @@ USUAL_PORTS = {"smtp": 25, "smtps": 587, "smtp+tls": 587, "smtp+ssl": 465}
 
 
 def parse(url: str) -> dict[str, Any]:
-    """Django's settings for it. Raises ValueError."""
+    """Turn an EMAIL_URL into Django's settings, or raise ValueError."""
     parts = urlsplit(url)
     if parts.scheme == "anymail":
         backend = ANYMAIL_PREFIX + parts.netloc

@@ -88,7 +88,7 @@ class Buffered:
 
 
 def _is_staff(environ: WSGIEnvironment) -> bool:
-    """Enough to be let in with a large body. The admin still checks the session in full."""
+    """Whether the session is staff's, and so may send a large body. The admin checks it in full."""
     cookies = parse_cookie(environ.get("HTTP_COOKIE", ""))
     store = import_module(settings.SESSION_ENGINE).SessionStore
     user_id = store(cookies.get(settings.SESSION_COOKIE_NAME)).get(SESSION_KEY)

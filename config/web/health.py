@@ -1,5 +1,8 @@
-"""What the web process tells a monitor. All of it is read at the time of asking, so it stays true
-when workers are dead, and each has an answer for a database that is down."""
+"""What the web process tells a monitor.
+
+All of it is read at the time of asking, so it stays true when workers are dead, and each probe has
+an answer for a database that is down.
+"""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -27,14 +30,14 @@ log = structlog.get_logger(__name__)
 
 
 def healthz(request: HttpRequest) -> HttpResponse:
-    """For a load balancer: can this process serve pages?"""
+    """Tell a load balancer whether this process can serve pages."""
     if not _database_answers():
         return answer("database unreachable", status=503)
     return answer("ok", status=200)
 
 
 def statusz(request: HttpRequest) -> HttpResponse:
-    """For an uptime monitor: is the whole shop working?"""
+    """Tell an uptime monitor whether the whole shop is working."""
     trusted = _has_token(request)
     problems, details = ["database_down"], {}
     try:

@@ -26,14 +26,14 @@ UNREAD_SECONDS = 120
 
 
 class TooSlowError(ConnectionResetError):
-    """gunicorn takes this for a client that has gone, and closes the connection quietly."""
+    """A client was too slow. gunicorn takes it for one that has gone, and hangs up quietly."""
 
     def __init__(self) -> None:
         super().__init__(errno.ECONNRESET, "The client was too slow")
 
 
 class PacedSocket(socket.socket):
-    """Waiting for a client uses up its seconds, and each byte that it sends earns some back."""
+    """A socket whose client has seconds to spend on waiting, and earns some with each byte."""
 
     seconds_left: float = STALL_SECONDS
 

@@ -28,7 +28,7 @@ class Slot:
 
 
 class Board:
-    """Times are from `time.monotonic`, which all processes on a host share."""
+    """A cluster's heartbeat and jobs. Times are from `time.monotonic`, which a host shares."""
 
     def __init__(self, jobs: Iterable[Job]) -> None:
         self.slots = {job.name: Slot(job) for job in jobs}

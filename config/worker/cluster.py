@@ -100,7 +100,7 @@ class Cluster:
         self._sentinel.kill()  # in case it has not yet made its group
         kill_group(self.pid)
         self._sentinel.join()
-        self._tether.release()
+        self._tether.untie()
 
     def _silence(self, beat_at: float | None = None) -> float:
         return time.monotonic() - max(beat_at or self.board.beat_at.value, self._excused_at)
@@ -112,7 +112,7 @@ class Cluster:
 
     def _become_sentinel(self) -> None:
         os.setsid()
-        if self.name != "alerts":  # a host that is overrun must still page
+        if self.name != "alerts":  # a host that is overrun must still alert
             niceness = settings.WORKER_NICE + priority.FURTHER.get(self.name, 0)
             priority.give_way(min(niceness, priority.LOWEST))
         connections.take_role(self.name)

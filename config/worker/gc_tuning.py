@@ -2,7 +2,7 @@ import gc
 
 
 def collect_less() -> None:
-    """For a server that has finished importing, and is about to fork.
+    """Make garbage collection cheaper, in a server that has finished importing and is to fork.
 
     What was imported is set aside, so a full collection is quick and copies no shared memory. By
     default one query makes enough objects to start a small one, so those wait a little longer. If

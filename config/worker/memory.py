@@ -9,8 +9,10 @@ _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def share_one_heap() -> None:
-    """By default threads get heaps of their own, and what one frees no other can use. That is so
-    that they can allocate at the same moment, which Python's threads never do."""
+    """Have all threads allocate from one heap, so that what one frees another can use.
+
+    A heap each lets threads allocate at the same moment, which Python's never do.
+    """
     if _glibc:
         _glibc.mallopt(M_ARENA_MAX, 1)
 

@@ -14,7 +14,7 @@ SESSION_NICENESS = Path("/proc/self/autogroup")
 
 
 def give_way(niceness: int) -> None:
-    """For a process that leads a session of its own. Its children inherit the effect."""
+    """Lower the priority of this process, which must lead a session, and of its children."""
     os.nice(niceness)
     if sys.platform != "linux" or not niceness:
         return

@@ -29,7 +29,7 @@ class Tether:
             start_new_session=True,
         )
 
-    def release(self) -> None:
+    def untie(self) -> None:
         self._shell.kill()
         self._shell.communicate()
 
@@ -74,7 +74,7 @@ class Child:
             self.process.wait(patience)
         kill_group(self.process.pid)
         self.process.wait()
-        self._tether.release()
+        self._tether.untie()
         self._tether = None
 
 

@@ -17,8 +17,11 @@ class Helper(threading.Thread):
 
 
 class Sentinel(cluster.Sentinel):  # type: ignore[misc]
-    """Runs the pusher and the monitor as threads. They only pass tasks' names to the workers and
-    back, and as processes they would take a quarter of the memory of `nextbag worker`."""
+    """Runs the pusher and the monitor as threads.
+
+    They only pass tasks' names to the workers and back, and as processes they would take a quarter
+    of the memory of `nextbag worker`.
+    """
 
     def spawn_pusher(self) -> Helper:
         return _started(Helper(target=pusher, args=(self.task_queue, self.event_out, self.broker)))

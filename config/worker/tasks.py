@@ -31,7 +31,7 @@ def answer_heartbeat() -> None:
 def run_job(name: str) -> None:
     answer_heartbeat()
     pool_waits.watch()
-    slot = board.slots.get(name)  # during a release, a schedule may name another version's job
+    slot = board.slots.get(name)  # during a deploy, a schedule may name another version's job
     if slot is None or slot.running:
         return
 

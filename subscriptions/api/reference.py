@@ -25,7 +25,7 @@ POLICY = (
 
 @cache
 def _schema() -> Any:
-    """Made once: it is slow, and anyone may ask for it."""
+    """Build the schema, once: it is slow, and anyone may ask for it."""
     return SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
 
 
@@ -46,7 +46,7 @@ class SchemaView(SpectacularAPIView):
 @csrf_exempt
 @require_safe
 def docs(request: HttpRequest) -> HttpResponse:
-    """Not drf-spectacular's own page, which has an inline style."""
+    """Show Swagger UI. drf-spectacular's own page for it has an inline style."""
     response = render(request, "api/docs.html")
     response["Content-Security-Policy"] = POLICY
     return response

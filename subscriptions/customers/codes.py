@@ -20,7 +20,10 @@ log = structlog.get_logger(__name__)
 
 
 def send(*, to: str, code: str, subject: str, purpose: str) -> bool:
-    """Whether the mail server took it. `purpose` finishes the sentence "Enter this code to"."""
+    """Email a code. Returns whether the mail server took it.
+
+    `purpose` finishes the sentence "Enter this code to".
+    """
     shop = Shop.load()
     context = {
         "shop": shop,

@@ -115,7 +115,7 @@ def _prove_and_move(customer: Customer, code: str) -> str:
 
 
 def set_by_staff(customer: Customer, email: str, *, actor: audit.Actor, reason: str) -> bool:
-    """For a customer who can no longer read the old address. False if the new one is taken."""
+    """Change the address with no code, for one who can't read the old. False if it is taken."""
     with locked_customer(pk=customer.pk) as locked, suppress(IntegrityError), transaction.atomic():
         if email != locked.email and not locked.erased_at:
             _move(locked, email, actor, reason)
@@ -129,7 +129,7 @@ def _move(customer: Customer, email: str, actor: audit.Actor, reason: str = "") 
     if customer.user:
         customer.user.set_unusable_password()  # a new random one, which ends their sessions
         customer.user.save(update_fields=["password"])
-    # A page that is open now was meant for this account. Paid later, it would start another.
+    # A checkout that is open now was meant for this account. Paid later, it would start another.
     Checkout.objects.filter(state=Checkout.State.OPEN, email=old).update(email=email)
     theirs = Q(customer=customer) | Q(customer=None, email=old)
     Signup.objects.filter(theirs, paid_at=None).update(email=email)

@@ -37,7 +37,10 @@ def url(route: str, subscription: Subscription, target: str, *, until: date | No
 
 
 def read(route: str, token: str) -> Link | None:
-    """None if the token was altered, made for another route, or sent to a former address."""
+    """The link that a token stands for.
+
+    Returns None if the token was altered, made for another route, or sent to a former address.
+    """
     try:
         public_id, target, expires, mailbox = _signer(route).unsign_object(token)
     except signing.BadSignature:

@@ -48,7 +48,7 @@ def _note_gift(gift_id: int, refusal: RefusedError) -> None:
 
 
 def note_code(refusal: RefusedError) -> None:
-    """At most once a day, since anyone can ask for a customer's code."""
+    """Note that a code's email was refused: once a day at most, since anyone can ask for one."""
     for pk in Customer.objects.filter(email=refusal.to).values_list("pk", flat=True):
         with locked_customer(pk=pk) as customer:
             today = Note.objects.filter(customer=customer, at__gt=clock.now() - timedelta(days=1))
@@ -65,7 +65,7 @@ def _note(customer: Customer, refusal: RefusedError, *, key: str) -> None:
 
 
 def warning(customer: Customer) -> str:
-    """For support, while the last email to their present address is one that was refused."""
+    """A warning for support, while the last email to their present address was refused."""
     last = Note.objects.filter(customer=customer).exclude(refused_mail="").order_by("at").last()
     sent = SentMail.objects.filter(customer=customer.public_id)
     if last is None or sent.filter(sent_at__gt=last.at).exists():
@@ -74,7 +74,7 @@ def warning(customer: Customer) -> str:
 
 
 def send_again(customer: Customer) -> None:
-    """After a change of address, queue what the old one refused. The customer is locked.
+    """After a change of address, queue what the old one refused.
 
     Each notice is checked again before it is sent, so one that is no longer true is dropped.
     """

@@ -14,7 +14,7 @@ LONGEST_MESSAGE = 400
 
 
 class Gift(Retried):
-    """Its buyer has the invoice. Once it is redeemed, its recipient has the subscription."""
+    """Boxes for someone else. Its buyer has the invoice, and its recipient the subscription."""
 
     public_id = models.CharField(
         "id", max_length=40, unique=True, default=partial(new_id, "gift"), editable=False

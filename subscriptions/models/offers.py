@@ -25,7 +25,7 @@ class Term(models.Model):
 
 
 class Discount(models.Model):
-    """Subscriptions keep a copy of its terms, so editing it changes nobody's price."""
+    """A discount code. Subscriptions keep a copy of its terms, so editing it changes no price."""
 
     public_id = models.CharField(
         "id", max_length=40, unique=True, default=partial(new_id, "discount"), editable=False

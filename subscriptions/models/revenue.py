@@ -5,7 +5,7 @@ from subscriptions.models.subscription import Subscription
 
 
 class RevenueChange(models.Model):
-    """A subscription's rows add up to what it is worth a month."""
+    """A change in what a subscription is worth a month. Its rows add up to its present worth."""
 
     class Kind(models.TextChoices):
         NEW = "new"

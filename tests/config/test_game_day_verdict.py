@@ -7,12 +7,12 @@ import pytest
 
 from config.demo.gameday.records import (
     Answer,
-    Page,
     Parcel,
     Payment,
     Purchase,
     Records,
     Standing,
+    UrgentAlert,
     Write,
 )
 from config.demo.gameday.scenarios import SCENARIOS
@@ -83,7 +83,7 @@ SOUND = Records(
     answers=[*portal(), Answer("card", "/", FAULT_ON, 20, 503, says_whether_charged=True)],
     writes=WRITES,
     purchases=[Purchase("new@example.com", presses=3, payments=1)],
-    pages=[Page(FAULT_ON + 20, "The provider is failing")],
+    urgent_alerts=[UrgentAlert(FAULT_ON + 20, "The provider is failing")],
     payments=PAYMENTS,
     parcels=PARCELS,
     standings=STANDINGS,
@@ -137,8 +137,11 @@ SPOILED = [
     ("portal p95: 101.0 ms, 2.02×", {"answers": portal(fault=0.101)}),
     ("portal p95: 101.0 ms, 2.02×", {"answers": portal(recovery=0.101)}),
     ("portal p95: 300.0 ms, 1.5×", {"answers": portal(idle=0.2, fault=0.3)}),
-    ("the page went out: no page", {"pages": [Page(FAULT_ON - 1, "Something earlier")]}),
-    ("the page went out: 121 s", {"pages": [Page(FAULT_ON + 121, "Late")]}),
+    (
+        "the page went out: no page",
+        {"urgent_alerts": [UrgentAlert(FAULT_ON - 1, "Something earlier")]},
+    ),
+    ("the page went out: 121 s", {"urgent_alerts": [UrgentAlert(FAULT_ON + 121, "Late")]}),
 ]
 
 
@@ -195,4 +198,9 @@ def test_portal_errors_are_allowed_only_while_the_database_is_the_fault():
 
 
 def test_a_quick_day_judges_no_speed():
-    assert failures(timed=False, answers=portal(fault=9), pages=[Page(FAULT_ON + 500, "")]) == ""
+    assert (
+        failures(
+            timed=False, answers=portal(fault=9), urgent_alerts=[UrgentAlert(FAULT_ON + 500, "")]
+        )
+        == ""
+    )

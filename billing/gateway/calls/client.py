@@ -41,9 +41,10 @@ Wanted = Callable[[Shop], bool]
 
 
 def call(endpoint: str, request: Request, wanted: Wanted | None = None) -> Snapshot | Unknown:
-    """The provider's object, or why there is none. A decline gives the intent that it left.
+    """Make one call. Returns Stripe's object, or why there is none.
 
-    `wanted` is asked after the wait for the rate limit, which can take seconds.
+    A decline gives the intent that it left. `wanted` can still call it off after the wait for the
+    rate limit, which can take seconds.
     """
     with seats.seat() as seated:
         if not seated:

@@ -48,7 +48,7 @@ _waiting: set[int] = set()
 
 @contextmanager
 def customer_waiting() -> Iterator[None]:
-    """Calls made inside this use the share of the limits that is kept for customers."""
+    """Have calls made in this block use the share of the limits that is kept for customers."""
     token = _lane.set("customer")
     try:
         yield
@@ -58,8 +58,10 @@ def customer_waiting() -> Iterator[None]:
 
 @contextmanager
 def turn(endpoint: str) -> Iterator[bool]:
-    """Whether a call may go now, inside this block. It may not if the wait would be too long, or
-    if the worker is stopping."""
+    """Wait for a call's turn, and hold its place for this block.
+
+    Yields False, and the call may not go, if the wait would be too long or the worker is stopping.
+    """
     if (place := _wait_for_turn(endpoint)) is None:
         yield False
         return
@@ -68,19 +70,19 @@ def turn(endpoint: str) -> Iterator[bool]:
 
 
 def renewals_a_second(seconds_a_call: float) -> float:
-    """The most that the workers' share of the limits allows."""
+    """The most renewals a second that the workers' share of the limits allows."""
     calls = min(settings.PROVIDER_ENDPOINT_RATE, settings.PROVIDER_RATE / len(CHARGING))
     by_places = len(places.usable_by(Rank.CHARGE)) / (len(CHARGING) * seconds_a_call)
     return float(min(calls * settings.WORKER_RATE_PERCENT / 100, by_places))
 
 
 def renewal_threads() -> int:
-    """One for each of the workers' places, and half as many again to take them up at once."""
+    """How many threads renew: one a place, and half as many again to take places up at once."""
     return ceil(len(places.usable_by(Rank.CHARGE)) * 1.5)
 
 
 def room_for_charges() -> int:
-    """How many more keep the limits in full use. Any beyond would only hold a lease."""
+    """How many more renewals keep the limits in full use. Any beyond would only hold a lease."""
     rate: float = settings.PROVIDER_ENDPOINT_RATE * settings.WORKER_RATE_PERCENT / 100
     return max(ceil(QUEUE_SECONDS * rate) - len(_waiting), 0)
 

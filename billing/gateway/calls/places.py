@@ -28,7 +28,7 @@ class Rank(IntEnum):
     """Who goes first."""
 
     CUSTOMER = 0
-    # A worker asking about a hosted page, whose buyer may be waiting for the welcome email.
+    # A worker asking about a checkout, whose buyer may be waiting for the welcome email.
     CHECKOUT = 1
     # The sweep, refunds, releases and the like, which are few and must not wait for a morning.
     UPKEEP = 2
@@ -82,8 +82,11 @@ _given_back = {rank: threading.Event() for rank in Rank}
 
 
 def usable_by(rank: Rank) -> range:
-    """The numbers of its places. The highest are kept for customers, and the lowest for charges,
-    so that an endpoint which hangs can't take every place from the work that ranks after it."""
+    """The numbers of the places that a rank may use.
+
+    The highest are kept for customers, and the lowest for charges, so that an endpoint which hangs
+    can't take every place from the work that ranks after it.
+    """
     every: int = settings.PROVIDER_CONCURRENCY
     percent: int = min(settings.WORKER_RATE_PERCENT, 100 - CUSTOMER_FLOOR_PERCENT)
     workers = max(every * percent // 100, 1)
@@ -96,7 +99,7 @@ def usable_by(rank: Rank) -> range:
 
 
 def take(rank: Rank, *, seconds: float, patience: float) -> Place | None:
-    """A place for so many seconds. None if none came free in time, or the worker is stopping."""
+    """Take a place for so many seconds. None if none came free in time, or the worker stops."""
     deadline = time.monotonic() + patience
     if not _first_in_process[rank].acquire(timeout=patience):
         return None
@@ -108,7 +111,7 @@ def take(rank: Rank, *, seconds: float, patience: float) -> Place | None:
 
 
 def keep(place: Place, seconds: float) -> None:
-    """Have its lease end so many seconds from now."""
+    """Have a place's lease end so many seconds from now."""
     if kept := prepared.run(KEEP, place.number, place.leased_until, float(seconds)):
         place.leased_until = kept[0][0]
 

@@ -85,7 +85,7 @@ def staff(request: HttpRequest) -> Actor:
 
 
 def perform(request: HttpRequest, action: Action, row: Any, form: forms.Form) -> str:
-    """Run it with its valid form. Returns where it leads, if anywhere."""
+    """Run an action with its valid form, and show its result. Returns where it leads, if given."""
     try:
         result = action.run(row, staff(request), **form.cleaned_data)
     except action.refusals as error:

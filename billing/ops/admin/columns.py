@@ -20,7 +20,10 @@ BREAK = mark_safe("<br>")
 
 
 class Column:
-    """`read` is the path of a field, by which a list can also sort, or a function of the row."""
+    """A titled value of a row, shown as HTML.
+
+    `read` is the path of a field, by which a list can also sort, or a function of the row.
+    """
 
     def __init__(
         self,

@@ -31,7 +31,7 @@ PLAIN_INPUTS: dict[Any, Any] = {
 
 
 class UniqueForm(forms.ModelForm[Any]):
-    """Django reports a broken unique constraint above the form. This puts it on a field."""
+    """Shows a broken unique constraint on a field, where Django would put it above the form."""
 
     unique_field = "name"
 

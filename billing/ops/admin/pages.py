@@ -132,7 +132,7 @@ class FixedPage(Page):
 
 
 class RecordPage(FixedPage):
-    """Nobody adds, edits or deletes these rows. The "change" permission allows their actions."""
+    """Shows rows that nobody edits. The "change" permission allows their actions."""
 
     list_display_links = None
     # For each kind of number, such as INV, the lookup that leads to its row's key.

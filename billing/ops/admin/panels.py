@@ -62,7 +62,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Special:
-    """For a box that only one page has."""
+    """A box with a template of its own, which only one page has."""
 
     template: str
     context: dict[str, Any]
@@ -72,7 +72,7 @@ Panel = Facts | Table | Text | Frame | Special
 
 
 def facts(title: str, row: object, columns: Iterable[Column]) -> Facts:
-    """Those of the columns that have something to say about this row."""
+    """A box of those columns that have something to say about this row."""
     shown = [(column.short_description, column(row)) for column in columns]
     return Facts(title, [(name, value) for name, value in shown if value != NOTHING])
 
@@ -109,7 +109,7 @@ def as_json(title: str, data: object, *, note: str = "") -> Text:
 
 
 def trouble(row: Retried) -> Facts:
-    """Empty, and so left off the page, unless a worker has had trouble with the row."""
+    """A box of a worker's failures with this row. With none it is empty, and left off the page."""
     columns = [
         Column("set aside", "set_aside_at"),
         Column("failed tries", lambda row: row.tries or None),
@@ -130,7 +130,7 @@ SUBJECT = Column("about", lambda entry: link_to_id(entry.subject), order="subjec
 
 
 def history(public_id: str) -> Table:
-    """Whoever may see a row may see what was done to it."""
+    """A box of a row's audit trail, which whoever may see the row may see."""
     entries = AuditEntry.objects.order_by("-id")
     found = related("Audit trail", entries, [WHEN, WHO, WHAT, WHY], subject=public_id)
     return replace(found, permission="", printed=False)

@@ -145,7 +145,7 @@ class PermissionsField(forms.ModelMultipleChoiceField[Permission]):
 
 
 def _permissions_in_use() -> QuerySet[Permission]:
-    """Leaves out the hundreds that no page asks for, such as dj-stripe's."""
+    """The permissions that some page asks for. Hundreds are not, such as dj-stripe's."""
     special = [name for model in apps.get_models() for name, _ in model._meta.permissions]
     wanted = Q(codename__in=special)
     for model, page in admin.site._registry.items():

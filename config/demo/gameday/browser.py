@@ -43,7 +43,7 @@ class Reply:
 
 
 class Browser:
-    """On http.client, which costs little of the processor that it shares with the shop."""
+    """Sends and times requests, on http.client, which takes little processor from the shop."""
 
     def __init__(self, url: str, answers: list[Answer], cookies: dict[str, str]) -> None:
         self._host = urlsplit(url).netloc

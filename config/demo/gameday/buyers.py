@@ -1,4 +1,4 @@
-"""What a new customer does, from the order form to the hosted page and perhaps back."""
+"""What a new customer does, from the order form to Stripe's checkout and perhaps back."""
 
 from concurrent.futures import wait
 from dataclasses import asdict
@@ -23,15 +23,15 @@ def check_out(
     returns: bool,
     patience: float | None,
 ) -> Purchase | None:
-    """With no answer after `patience` seconds, the buyer presses Pay again."""
+    """Order and press Pay, and press it again after `patience` seconds with no answer."""
     if (pay := fill_in_order(browser, email)) is None:
         return None
     replies = _press(browser, pay, patience)
-    # Every page that was handed out is tried, so a second payable one would be a second charge.
-    pages = {reply.location for reply in replies if reply.status == 303 and pays}
-    paid = [page for page in pages if sandbox.pay_checkout(page) == "paid"]
+    # Every checkout that was handed out is tried, so a second payable one would be a second charge.
+    urls = {reply.location for reply in replies if reply.status == 303 and pays}
+    paid = [url for url in urls if sandbox.pay_checkout(url) == "paid"]
     if paid and returns:
-        # The page of a checkout that is paid links back to the shop.
+        # A checkout that is paid links back to the shop.
         hosted = Browser(sandbox.url, [], {}).send(Request(urlsplit(paid[0]).path), "card")
         browser.send(hosted.follow("Continue to the shop"), "card")
     return Purchase(email, presses=len(replies), payments=len(paid))

@@ -42,7 +42,7 @@ def address(number: int) -> Address:
 
 
 def sign_up(sandbox: Sandbox, how_many: int) -> list[Subscriber]:
-    """Weekly subscribers, signed in. A few of their cards will be declined."""
+    """Make weekly subscribers, who are signed in. A few of their cards will be declined."""
     with threads.Pool(4) as pool:
         return list(pool.map(partial(_sign_up, sandbox), range(how_many)))
 

@@ -24,7 +24,7 @@ class Commentary:
     def __init__(self, timeline: Timeline, pager: Pager, renews_on: date) -> None:
         self.alerts: list[str] = []
         self._timeline, self._pager, self._renews_on = timeline, pager, renews_on
-        self._pages = len(pager.pages)
+        self._noted = len(pager.received)
         self._open_alerts = _open_alerts()
         self._breaker_open = False
 
@@ -42,9 +42,9 @@ class Commentary:
     def _watch(self, stop: threading.Event) -> None:
         for look in count(1):
             last = stop.wait(LOOK_EVERY_SECONDS)
-            for page in self._pager.pages[self._pages :]:
-                self._pages += 1
-                self._timeline.note(f"page received: {page.summary}")
+            for alert in self._pager.received[self._noted :]:
+                self._noted += 1
+                self._timeline.note(f"page received: {alert.summary}")
             with suppress(Error):  # the database may be the fault
                 self._note_changes()
                 if look % LOOKS_TO_A_COUNT == 0:

@@ -32,7 +32,7 @@ LEAVING_EVERY = 20
 
 
 class Day:
-    """Only the worker's processes do the shop's work here. This one sets the scene, and waits."""
+    """Sets the scene and waits, while the worker's processes do all of the shop's work."""
 
     def __init__(
         self, stack: Stack, pager: Pager, timeline: Timeline, pace: Pace, renewals: int

@@ -53,7 +53,7 @@ def gather(
         answers=traffic.answers,
         writes=traffic.writes,
         purchases=traffic.purchases,
-        pages=stage.pager.pages,
+        urgent_alerts=stage.pager.received,
         payments=[
             Payment(each.stripe_intent_id, each.invoice.total, receipts[each.invoice.public_id])
             for each in paid

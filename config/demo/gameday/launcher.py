@@ -52,15 +52,15 @@ def _rehearse(scenarios: list[Scenario], pace: Pace, renewals: int) -> Iterator[
     timeline = Timeline()
     lease = SHORT_LEASE if all(scenario.waits_for_leases for scenario in scenarios) else {}
     with (
-        pager.listening() as pages,
-        throwaway.empty_shop(ONE_ADDRESS | lease | pace.variables | pages.variables) as stack,
+        pager.listening() as on_call,
+        throwaway.empty_shop(ONE_ADDRESS | lease | pace.variables | on_call.variables) as stack,
     ):
         from config.demo.gameday.day import Day  # it needs Django, which needs the shop
 
         timeline.note(f"the shop is at {stack.url}")
         for scenario in scenarios:
             timeline.note(f"game day: {scenario.name}")
-            records = Day(stack, pages, timeline, pace, renewals).run(scenario)
+            records = Day(stack, on_call, timeline, pace, renewals).run(scenario)
             verdict = judge(scenario, records, timed=pace.timed)
             timeline.note(f"verdict: {'ok' if verdict.ok else 'NOT OK'}")
             yield {

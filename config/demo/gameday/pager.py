@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from config.demo.gameday.records import Page
+from config.demo.gameday.records import UrgentAlert
 
 ROUTING_KEY = "0" * 32
 
@@ -15,11 +15,11 @@ ROUTING_KEY = "0" * 32
 class Pager(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.pages: list[Page] = []
+        self.received: list[UrgentAlert] = []
 
     @property
     def variables(self) -> dict[str, str]:
-        """The settings with which a shop pages this."""
+        """The settings with which a shop sends its urgent alerts here."""
         return {
             "NEXTBAG_PAGERDUTY_KEY": ROUTING_KEY,
             "NEXTBAG_PAGERDUTY_URL": f"http://127.0.0.1:{self.server_port}/v2/enqueue",
@@ -33,7 +33,7 @@ class _Handler(BaseHTTPRequestHandler):
         event = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         payload = event.get("payload", {})
         if event["event_action"] == "trigger" and payload["severity"] == "critical":
-            self.server.pages.append(Page(time.time(), payload["summary"]))
+            self.server.received.append(UrgentAlert(time.time(), payload["summary"]))
         self.send_response(202)
         self.end_headers()
         self.wfile.write(

@@ -47,7 +47,7 @@ class Purchase:
 
 
 @dataclass(frozen=True)
-class Page:
+class UrgentAlert:
     at: float
     summary: str
 
@@ -100,7 +100,7 @@ class Records:
     answers: list[Answer]
     writes: list[Write]
     purchases: list[Purchase]
-    pages: list[Page]
+    urgent_alerts: list[UrgentAlert]
 
     # From Nextbag
     payments: list[Payment]

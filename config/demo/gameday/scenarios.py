@@ -129,7 +129,7 @@ class Scenario:
     # Counts, none of which may be 0.
     bites: Callable[[Records], dict[str, int]]
     portal_stays_up: bool = True
-    pages: bool = False
+    wakes_someone: bool = False
     buyers_return: bool = True
     buyers_press_again: bool = False
     # What a dead process held waits out its lease, which is two minutes by default.
@@ -146,7 +146,8 @@ def _retry_storm(stage: Stage) -> None:
         sandbox.drop_reply(times=None)
         stage.timeline.note("fault on: every call to the provider fails or times out")
     stage.outlast(hanging)
-    wait_until(lambda: any(p.at > stage.on_at for p in stage.pager.pages), seconds=PATIENCE_SECONDS)
+    alerts = stage.pager.received
+    wait_until(lambda: any(alert.at > stage.on_at for alert in alerts), seconds=PATIENCE_SECONDS)
     stage.fault_off("the provider answers again")
 
 
@@ -186,7 +187,7 @@ def _database_restart(stage: Stage) -> None:
 
 
 def _calls(records: Records) -> list[Json]:
-    """Those that the fault could touch."""
+    """The calls to the sandbox that the fault could touch."""
     return [
         call
         for call in records.calls
@@ -239,7 +240,7 @@ def _restart_bites(records: Records) -> dict[str, int]:
 SCENARIOS = {
     scenario.name: scenario
     for scenario in (
-        Scenario("retry-storm", _retry_storm, _storm_bites, pages=True),
+        Scenario("retry-storm", _retry_storm, _storm_bites, wakes_someone=True),
         Scenario("slow-provider", _slow_provider, _slowness_bites, buyers_press_again=True),
         Scenario("lost-webhooks", _lost_webhooks, _silence_bites, buyers_return=False),
         Scenario("worker-crash", _worker_crash, _crash_bites, waits_for_leases=True),

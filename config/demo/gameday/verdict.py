@@ -10,7 +10,7 @@ from config.demo.gameday.scenarios import Scenario
 
 SLOWEST_P95_MS = 300
 HIGHEST_P95_RATIO = 2
-PAGE_WITHIN_SECONDS = 120
+ALERT_WITHIN_SECONDS = 120
 MOST_NAMED = 5
 
 
@@ -37,15 +37,15 @@ class Verdict:
 
 
 def judge(scenario: Scenario, records: Records, *, timed: bool) -> Verdict:
-    """Without `timed`, latency and the page's delay are reported and not judged."""
+    """Check a day's records. Without `timed`, latency and the alert's delay are only reported."""
     doubles, unpaid, lost = _doubles(records), _released_unpaid(records), list(_lost(records))
     failed = [answer for answer in records.answers if answer.failed]
     errors = [f"{answer.status} {answer.path}" for answer in failed if answer.kind != "card"]
     untold = [a.path for a in failed if a.kind == "card" and not a.says_whether_charged]
     idle, under_fault = _p95_ms(records, *records.idle), _p95_under_fault_ms(records)
     ratio = round(under_fault / idle, 2) if idle and under_fault else None
-    delays = [page.at - records.fault_on_at for page in records.pages]
-    page_seconds = min((round(delay, 1) for delay in delays if delay >= 0), default=None)
+    delays = [alert.at - records.fault_on_at for alert in records.urgent_alerts]
+    delay = min((round(each, 1) for each in delays if each >= 0), default=None)
     bites = scenario.bites(records)
 
     checks = [
@@ -69,10 +69,10 @@ def judge(scenario: Scenario, records: Records, *, timed: bool) -> Verdict:
     if scenario.portal_stays_up and timed:
         fast = ratio is not None and ratio <= HIGHEST_P95_RATIO and under_fault < SLOWEST_P95_MS
         checks.append(Check("portal p95", fast, f"{under_fault} ms, {ratio}× its idle {idle} ms"))
-    if scenario.pages:
-        paged = page_seconds is not None and (page_seconds <= PAGE_WITHIN_SECONDS or not timed)
-        found = "no page" if page_seconds is None else f"{page_seconds} s after the fault began"
-        checks.append(Check("the page went out", paged, found))
+    if scenario.wakes_someone:
+        in_time = delay is not None and (delay <= ALERT_WITHIN_SECONDS or not timed)
+        found = "no page" if delay is None else f"{delay} s after the fault began"
+        checks.append(Check("the page went out", in_time, found))
 
     figures: dict[str, object] = {
         "renewals": len(records.due),
@@ -88,21 +88,21 @@ def judge(scenario: Scenario, records: Records, *, timed: bool) -> Verdict:
         "portal_p95_ratio": ratio,
         "checkouts_paid": len(records.paid_checkouts),
         "checkout_errors": len(failed) - len(errors),
-        "page_seconds": page_seconds,
+        "page_seconds": delay,
         "alerts": records.alerts,
     }
     return Verdict(figures, checks)
 
 
 def _doubles(records: Records) -> list[str]:
-    """By date, not period: billing one morning as two periods is a double charge too."""
+    """The subscriptions charged twice for one date, even if that was billed as two periods."""
     labels = (charge["metadata"] for charge in records.charges)
     counts = Counter((label.get("subscription"), label.get("renewal_date")) for label in labels)
     return [str(subscription) for (subscription, _), n in counts.items() for _ in range(n - 1)]
 
 
 def _released_unpaid(records: Records) -> list[str]:
-    """Each charge pays for one parcel."""
+    """The released parcels with no charge of their own: each charge pays for one."""
     unspent = {charge["payment_intent"]: charge["amount"] for charge in records.charges}
     released = (parcel for parcel in records.parcels if parcel.released)
     return [parcel.id for parcel in released if unspent.pop(parcel.intent, None) != parcel.total]
@@ -115,7 +115,7 @@ def _renewed(records: Records) -> set[str]:
 
 
 def _left(records: Records) -> set[str]:
-    """A write whose answer was lost counts if it committed."""
+    """The subscriptions skipped or canceled, counting a committed write whose answer was lost."""
     leaving = (write for write in records.writes if write.change in ("skip", "cancel"))
     return {w.subscription for w in leaving if w.acknowledged or w.key in records.request_keys}
 
@@ -176,7 +176,7 @@ def _stands(write: Write, records: Records, *, charged: bool) -> bool:
 
 
 def _customers_were_served(records: Records) -> Check:
-    """Traffic that never got through, or a portal that stayed down, must not pass."""
+    """Check that writes and signups got through, and that the portal did not stay down."""
     writes = sum(write.acknowledged for write in records.writes)
     portal = [answer for answer in records.answers if answer.kind == "portal"]
     back = bool(portal) and not max(portal, key=lambda answer: answer.at).failed
@@ -188,7 +188,7 @@ def _customers_were_served(records: Records) -> Check:
 
 
 def _p95_under_fault_ms(records: Records) -> float:
-    """The worse of two, so that neither a busy recovery nor a long calm one flatters it."""
+    """The portal's p95 during the fault or until the backlog cleared, whichever is worse."""
     ends = (records.fault_off_at, records.cleared_at or inf)
     return max(_p95_ms(records, records.fault_on_at, end) for end in ends)
 

@@ -28,7 +28,7 @@ def look() -> Visit:
 
 
 def make_change(errand: Errand, renews_on: date, writes: list[Write]) -> Visit:
-    """The account, the form, its preview, the confirmation and the result."""
+    """Request the account, the form, its preview, the confirmation and the result."""
     if (yield HOME).status != 200:
         return
     page = yield _first_page(errand, renews_on)

@@ -9,7 +9,7 @@ __all__ = ["Finding", "examine"]
 
 
 def examine(*, mail_to: str = "", rehearse: bool = False) -> Iterator[Finding]:
-    """Each finding comes as soon as it is known."""
+    """Run the checks, and yield each finding as soon as it is known."""
     yield (database := installation.database())
     if not database.ok:
         yield from not_checked("stripe", "webhook", "mail", "workers", first="the database")

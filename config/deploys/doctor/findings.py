@@ -9,9 +9,9 @@ from django.conf import settings
 from billing.gateway import Unknown
 from billing.gateway.probes import PERMISSIONS
 
-KEYS_PAGE = "Developers > API keys in Stripe's dashboard"
-WEBHOOKS_PAGE = "Developers > Webhooks in Stripe's dashboard"
-LOGS_PAGE = "Developers > Logs in Stripe's dashboard"
+KEYS_MENU = "Developers > API keys in Stripe's dashboard"
+WEBHOOKS_MENU = "Developers > Webhooks in Stripe's dashboard"
+LOGS_MENU = "Developers > Logs in Stripe's dashboard"
 NOT_CHECKED = "Not checked."
 WIDTH = 100
 INDENT = " " * 18
@@ -46,7 +46,7 @@ def not_checked(*checks: str, first: str) -> Iterator[Finding]:
 
 def lacking(check: str, *permissions: str) -> Finding:
     names = ", ".join(map(_with_its_label, permissions))
-    mend = f"Edit the key under {KEYS_PAGE}. docs/installing.md lists all that it needs."
+    mend = f"Edit the key under {KEYS_MENU}. docs/installing.md lists all that it needs."
     return Finding(check, f"The restricted key lacks {names}.", mend)
 
 
@@ -60,15 +60,15 @@ def _with_its_label(permission: str) -> str:
 def failed_call(check: str, wish: str, failure: object) -> Finding:
     """Explain why Stripe did not do something. `wish` follows "Stripe refused to"."""
     if not isinstance(failure, Unknown):
-        mend = f"Look the request up under {LOGS_PAGE}."
+        mend = f"Look the request up under {LOGS_MENU}."
         return Finding(check, f"Asked to {wish}, Stripe gave {failure}.", mend)
     if failure.reason == "bad_api_key":
         if failure.lacks:
             return lacking(check, failure.lacks)
-        mend = f"Copy it again from {KEYS_PAGE}, and check a restricted one's permissions."
+        mend = f"Copy it again from {KEYS_MENU}, and check a restricted one's permissions."
         return Finding(check, f"The key was refused ({failure.detail}).", mend)
     if failure.reason == "refused":
-        mend = f"Mend what Stripe names. The whole request is under {LOGS_PAGE}."
+        mend = f"Mend what Stripe names. The whole request is under {LOGS_MENU}."
         return Finding(check, f"Stripe refused to {wish}: {failure.detail}", mend)
     host = settings.PROVIDER_API_BASE or "api.stripe.com"
     mend = "Check that this host can reach it, look at status.stripe.com, and try again."

@@ -12,7 +12,7 @@ from billing.ops import clock
 from billing.ops.ids import token
 from billing.ops.models import Shop
 from billing.payments import checkouts
-from config.deploys.doctor.findings import KEYS_PAGE, Finding, failed_call, lacking, not_checked
+from config.deploys.doctor.findings import KEYS_MENU, Finding, failed_call, lacking, not_checked
 from subscriptions.models import Variant
 
 DESCRIPTION = "A check by nextbag doctor"
@@ -23,7 +23,7 @@ MOST_CLOCK_SECONDS = 60
 def key() -> Finding:
     if not settings.PROVIDER_KEY.startswith(("sk_", "rk_")):
         found = "STRIPE_SECRET_KEY is not a secret key, which starts with sk_ or rk_."
-        return Finding("stripe", found, f"Copy one from {KEYS_PAGE}.")
+        return Finding("stripe", found, f"Copy one from {KEYS_MENU}.")
     reply = probes.clock_lead()
     # A key that Stripe knows, but which lacks a permission, is for the next check.
     if isinstance(reply, Unknown) and not reply.lacks:
@@ -78,16 +78,16 @@ def checkout() -> Finding:
             cancel_url=f"{settings.SITE_URL}/",
             expires_at=clock.now() + checkouts.PROVIDER_LIFETIME,
         )
-        page = gateway.create_checkout(params, f"doctor:{token(20)}")
-        if not isinstance(page, CheckoutOpen):
-            return failed_call("checkout", f"open a page on which to {purpose}", page)
+        opened = gateway.create_checkout(params, f"doctor:{token(20)}")
+        if not isinstance(opened, CheckoutOpen):
+            return failed_call("checkout", f"open a page on which to {purpose}", opened)
         for verb, step in (("expire", gateway.expire_checkout), ("read", gateway.read_checkout)):
-            if not isinstance(outcome := step(page.id), CheckoutExpired):
+            if not isinstance(outcome := step(opened.id), CheckoutExpired):
                 return failed_call("checkout", f"{verb} a page on which to {purpose}", outcome)
     return Finding("checkout", "Opened and expired a page to pay, and one to save a card.")
 
 
 def sample_amount(shop: Shop) -> int:
-    """Well over the smallest charge, even where Stripe converts it to another currency."""
+    """An amount well over the smallest charge, even once Stripe has converted its currency."""
     dearest: int = Variant.objects.aggregate(price=Max("price", default=0))["price"]
     return min(max(dearest, 20 * money.minimum_charge(shop.currency)), money.MAXIMUM_CHARGE)

@@ -54,7 +54,7 @@ def run() -> Iterator[Finding]:
 
 
 def _act(shop: Shop, customer_id: str) -> Generator[Finding, None, set[tuple[str, str]]]:
-    """Returns the events that must follow: the type of each, and its intent's id."""
+    """Charge, decline and refund. Returns the events that must follow, as type and intent id."""
     amount = sample_amount(shop)
     shown = money.show(amount, shop.currency)
     mark = {"rehearsal": shop.installation}
@@ -107,7 +107,7 @@ def _customer() -> Iterator[str]:
 
 
 def _await_webhooks(expected: set[tuple[str, str]]) -> Finding:
-    """An event that the sweep fetched does not count until a webhook brings it too."""
+    """Wait until webhooks have brought these events. The sweep's finding one does not count."""
     # An event with no checkout or invoice is kept under its intent's id.
     brought = EventReceipt.objects.filter(
         owner__in={intent_id for _, intent_id in expected}, source=EventReceipt.Source.WEBHOOK

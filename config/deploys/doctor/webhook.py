@@ -6,12 +6,12 @@ from billing.gateway.endpoints import Endpoint
 from billing.models import EventReceipt, WebhookSecret
 from billing.ops import clock
 from billing.stripe_account import webhook_endpoint
-from config.deploys.doctor.findings import WEBHOOKS_PAGE, Finding, failed_call
+from config.deploys.doctor.findings import WEBHOOKS_MENU, Finding, failed_call
 from subscriptions.operations.monitoring import readings
 
 RUN_SETUP = "Run `nextbag setup`."
 NOT_ARRIVING = (
-    f"Check that `nextbag serve` can be reached at SITE_URL; {WEBHOOKS_PAGE} shows each failed "
+    f"Check that `nextbag serve` can be reached at SITE_URL; {WEBHOOKS_MENU} shows each failed "
     "delivery. If they get a 400, the secret is wrong: run `nextbag setup --new-secret`, or "
     "correct STRIPE_WEBHOOK_SECRET if you set that."
 )
@@ -55,6 +55,6 @@ def _judge(found: Endpoint) -> Finding:
 
 
 def _secret_is_untried() -> bool:
-    """Events that were missed before `setup` stored the secret say nothing about it."""
+    """Whether `setup` stored a secret after the last event, so that misses say nothing of it."""
     newest = EventReceipt.objects.order_by("-id").values("received_at")[:1]
     return WebhookSecret.objects.filter(created_at__gt=newest).exists()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
 from billing.stripe_account import webhook_endpoint
-from config.deploys.doctor.findings import WEBHOOKS_PAGE, Finding, failed_call
+from config.deploys.doctor.findings import WEBHOOKS_MENU, Finding, failed_call
 
 STRIPES_RULES = (
     "Stripe allows an account 16 endpoints, each at a public address, with https:// for a live "
@@ -27,7 +27,7 @@ def ensure(*, actor: Actor, new_secret: bool) -> Iterator[Finding]:
             "endpoint",
             f"Stripe sends this shop's events to {elsewhere}, so this database may be an old copy. "
             "Nothing was changed.",
-            f"If that site is gone for good, delete its endpoint under {WEBHOOKS_PAGE}, and run "
+            f"If that site is gone for good, delete its endpoint under {WEBHOOKS_MENU}, and run "
             "`nextbag setup` again.",
         )
     except webhook_endpoint.NoAnswerError as error:

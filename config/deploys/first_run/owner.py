@@ -48,7 +48,7 @@ def ensure(*, email: str, actor: Actor) -> Finding:
 
 
 def _answer(given: str, ask: Callable[[], str], checked: Callable[[str], str]) -> str:
-    """What was given must pass. What is typed is asked for until it does."""
+    """The given value, which must pass the check, or else one that is asked for until it does."""
     if given:
         return checked(given)
     while True:

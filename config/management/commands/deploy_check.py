@@ -10,7 +10,7 @@ from config.management.switching import command_line_actor
 
 
 class Command(ReportCommand):
-    help = "Exit 1 in the renewal window. Run it before each release."
+    help = "Exit 1 in the renewal window. Run it before each deploy."
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
@@ -29,7 +29,7 @@ class Command(ReportCommand):
                 emergencies.record(actor, "emergency_deploy", reason, in_window=in_window)
                 audited = True
         except Error as error:
-            # An emergency still passes: the release may be what mends the database.
+            # An emergency still passes: the deploy may be what mends the database.
             why = f"The database could not be used: {' '.join(str(error).split())}"
 
         ok = bool(reason) or in_window is False

@@ -21,7 +21,7 @@ from config.management.switching import command_line_actor
 
 @contextmanager
 def _brief_lock_waits() -> Iterator[None]:
-    """While a change waits for a table, every query on that table waits behind it."""
+    """Give up soon on a table in use: while a change waits for it, its every query waits too."""
     seconds = settings.MIGRATE_LOCK_TIMEOUT
     with connection.cursor() as cursor:
         cursor.execute(f"SET lock_timeout = '{seconds}s'; SET statement_timeout = 0")

@@ -28,7 +28,7 @@ class Command(ReportCommand):
 
 
 def _finish_a_pass() -> None:
-    """A worker may take some of its turns."""
+    """Ask for a pass and work on it until it is done. A worker may take some of its turns."""
     asked_at = passes.ask_for_pass()
     # The sweep comes first after a start of the database, which may have been a restore.
     job = Job("reconcile", "general", (passes.RECONCILE,), threads=1)

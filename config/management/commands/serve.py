@@ -11,7 +11,7 @@ from config.db import connection_limits
 from config.web.buffering import Buffered
 from config.web.pacing import PacedWorker
 
-# A checkout closes an older page, makes a customer and opens a page, each after the rate limit.
+# A signup expires an older checkout, makes a customer and opens a checkout, each in its turn.
 CALLS_IN_A_REQUEST = 3
 CONNECTIONS = 1000  # for each process
 # The proxy must close an idle connection first, or it may send a request down one as we close it.
@@ -55,7 +55,7 @@ class Server(BaseApplication):  # type: ignore[misc]
 
 
 def _allow_open_files(count: int) -> None:
-    """The usual limit of 1,024 would end a process before it had all of its connections."""
+    """Raise the limit on open files, since the usual 1,024 is too few for the connections."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     most = count if hard == resource.RLIM_INFINITY else min(count, hard)
     if 0 <= soft < most:

@@ -1,4 +1,4 @@
-"""A report is a grid of sums. Each figure and its rows come from one queryset, so they agree."""
+"""A report, as a grid of sums. Each figure and its rows come from one queryset, so they agree."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -117,7 +117,7 @@ class Grid:
         return [key]
 
     def lines(self, link: Callable[[str, object, str], str]) -> Iterator[list[object]]:
-        """`link` gives the address of the rows of a measure, a key and a currency."""
+        """Yield each line's cells. `link` gives the address of the rows behind a figure."""
         keys = self.keys
         if keys is None:
             keys = {key: [key] for key in sorted({key for key, _ in self.sums})}

@@ -45,7 +45,7 @@ class Chart:
 
 
 def history(shop: Shop, run: Run, now: datetime) -> list[Point]:
-    """Empty if there has been no run today."""
+    """Today's run as a series of points, or none if there has been no run."""
     midnight, begins = shop.start_of(shop.today()), shop.renewals_begin_at(shop.today())
     start = begins if begins <= now else midnight
     answered = decline_waves.first_tries().filter(settled_at__gte=midnight)
@@ -108,6 +108,6 @@ def draw(points: list[Point], run: Run) -> Chart:
 
 
 def round_up(count: int) -> int:
-    """To a figure whose quarters are round."""
+    """Round up to a figure whose quarters are round."""
     quarters = (unit * int(10**power) for power in range(10) for unit in (1, 2, 3, 5, 8))
     return next(4 * quarter for quarter in quarters if 4 * quarter >= count)

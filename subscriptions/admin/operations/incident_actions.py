@@ -161,8 +161,8 @@ def _values(*names: str) -> Callable[[Incident], dict[str, object]]:
     return lambda incident: {name: getattr(incident, name) for name in names}
 
 
-def _version(incident: Incident) -> dict[str, object]:
-    return {"seen": handling.version(incident)}
+def _digest(incident: Incident) -> dict[str, object]:
+    return {"seen": handling.digest(incident)}
 
 
 _action: Callable[..., Action] = partial(Action, refusals=(handling.IncidentError,))
@@ -174,7 +174,7 @@ BUTTONS = [
         run=_approve,
         offered=lambda incident: not incident.is_approved,
         form=SeenForm,
-        seen=_version,
+        seen=_digest,
         permission="subscriptions.approve_wording",
     ),
     _action(
@@ -185,7 +185,7 @@ BUTTONS = [
         run=_write,
         offered=lambda incident: incident.is_approved,
         form=SeenForm,
-        seen=_version,
+        seen=_digest,
         permission="subscriptions.tell_customers",
         grave=True,
     ),

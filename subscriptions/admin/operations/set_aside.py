@@ -57,7 +57,7 @@ class Pile:
         return str(self.rows.model._meta.verbose_name_plural)
 
     def allows(self, request: HttpRequest, verb: str) -> bool:
-        """By the permissions of the rows' own page. An alert's messages are on the alert's."""
+        """Whether the user may do that on the rows' own page. An alert's messages are on its."""
         options = (Alert if self.rows.model is AlertMessage else self.rows.model)._meta
         names = {f"{options.app_label}.{v}_{options.model_name}" for v in (verb, "change")}
         return any(request.user.has_perm(name) for name in names)
@@ -91,7 +91,7 @@ def piles() -> Iterator[Pile]:
 
 
 def retry(rows: QuerySet[Any], actor: Actor) -> int:
-    """Returns how many were handed back, which is no more than a request has time for."""
+    """Hand back as many of the rows as a request has time for. Returns how many."""
     chosen = list(rows.order_by("pk")[: actions.MOST_AT_ONCE])
     for row in chosen:
         if isinstance(row, Subscription):

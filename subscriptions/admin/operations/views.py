@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
 from billing.admin import switch_actions
-from billing.admin.switch_actions import HOLD, PAUSE, RELEASE, RESUME
+from billing.admin.switch_actions import HOLD, PAUSE, RESUME, RESUME_RELEASES
 from billing.ops.admin import alerts
 from billing.ops.admin.actions import Action, perform, staff
 from billing.ops.admin.views import render_page, require
@@ -20,7 +20,7 @@ from subscriptions.operations.monitoring import readings
 from subscriptions.operations.monitoring.todays_run import Run
 
 VIEW = "ops.view_operations"
-SWITCHES = {action.name: action for action in (PAUSE, RESUME, HOLD, RELEASE)}
+SWITCHES = {action.name: action for action in (PAUSE, RESUME, HOLD, RESUME_RELEASES)}
 
 
 @require_safe
@@ -76,7 +76,7 @@ def _time_to_finish(run: Run) -> str:
 
 def _render(request: HttpRequest, refused: dict[Action, forms.Form]) -> HttpResponse:
     shop = shop_of(request)
-    # Before the shop is read again, so that the page is never older than its forms' versions.
+    # Before the shop is read again, so that the page is never older than what its forms have seen.
     blank = {
         action: action.form(
             initial=action.seen(shop) if action.seen else None, auto_id=f"{action.name}-%s"

@@ -31,7 +31,7 @@ def roast_field(label: str, empty: str) -> "forms.ModelChoiceField[Roast]":
 
 
 class OnceForm(forms.Form):
-    """For what a second click would do a second time."""
+    """Carries a key, for an action that a second click would do a second time."""
 
     key = forms.CharField(widget=forms.HiddenInput, max_length=40)
 

@@ -44,7 +44,7 @@ def _date(text: str) -> date:
 
 
 def _day(request: HttpRequest, on: str) -> RoastDay:
-    """Unsaved, if it is a weekly day that has no parcel yet."""
+    """The roast day on a date. It is unsaved if it is a weekly one that has no parcel yet."""
     shop, day = shop_of(request), _date(on)
     if found := RoastDay.objects.filter(on=day).first():
         return found

@@ -56,7 +56,7 @@ def _restore(opening: Opening, actor: Actor) -> Result:
 
 @admin.register(Opening)
 class EmailAdmin(RecordPage):
-    """The list is of the notices in the code. Only one that was edited has a row."""
+    """Lists the notices that are in the code. Only one that was edited has a row."""
 
     buttons = [
         Action(

@@ -1,4 +1,4 @@
-"""A dispute's page is also its evidence, ready to print."""
+"""A dispute's page, which is also its evidence, ready to print."""
 
 import re
 from collections.abc import Iterator
@@ -140,7 +140,7 @@ class DisputeAdmin(RecordPage):
 
 
 def _emails(dispute: Dispute, reference: str) -> Iterator[Text]:
-    """The welcome, with its terms, and the latest that were sent before the dispute."""
+    """The emails to show as evidence: the welcome, with its terms, and the latest before it."""
     sent = SentMail.objects.filter(
         customer=dispute.invoice.customer.public_id,
         key__contains=reference,
@@ -153,5 +153,5 @@ def _emails(dispute: Dispute, reference: str) -> Iterator[Text]:
 
 
 def without_links(text: str) -> str:
-    """An email's links work with no sign-in, and this page goes to a bank."""
+    """Take the links out of an email: they work with no sign-in, and this page goes to a bank."""
     return re.sub(r"https?://\S+", "[link]", text)

@@ -1,4 +1,4 @@
-"""Orders as they were frozen before payment, and billing's checkout page with a way to them."""
+"""Orders as they were frozen before payment, and a way to them from a checkout's record."""
 
 from collections.abc import Iterator
 

@@ -148,7 +148,7 @@ class SubscriptionAdmin(RecordPage):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        """A gift's invoice, parcels and emails name its subscription before there is one."""
+        """Show a subscription, or the gift that has reserved its id and is not yet redeemed."""
         waiting = Gift.objects.filter(subscription=None, signup__reserved_id=slugify(object_id))
         if self.has_view_permission(request) and (gift := waiting.first()):
             return redirect(page_url(gift))

@@ -1,1 +1,1 @@
-"""What every operation of the API shares: callers, errors, paging, limits and repeats."""
+"""What every operation of the API shares: callers, errors, batches, limits and repeats."""

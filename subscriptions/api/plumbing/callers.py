@@ -47,7 +47,7 @@ def actor(caller: Caller) -> Actor:
 
 
 def visible(caller: Caller, rows: QuerySet[Row]) -> QuerySet[Row]:
-    """A customer sees their own rows. A token with the right scope sees everyone's."""
+    """Narrow rows to a customer's own. A token with the right scope sees everyone's."""
     if isinstance(caller, Token):
         return rows.all()
     return rows.filter(pk=caller.pk) if rows.model is Customer else rows.filter(customer=caller)

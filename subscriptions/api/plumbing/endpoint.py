@@ -53,7 +53,10 @@ def operation(
     keyed: bool = False,
     also: Sequence[int] = (),
 ) -> Callable[[Handler], Handler]:
-    """`keyed` is for a write, which needs an Idempotency-Key. `also` lists further errors."""
+    """Give a handler its rules, and its entry in the schema.
+
+    `keyed` is for a write, which needs an Idempotency-Key. `also` lists further errors.
+    """
 
     def decorate(handler: Handler) -> Handler:
         statuses = {400, 401, 403, 404, 429, 500, *also}
@@ -94,7 +97,7 @@ class Endpoint(APIView):
 
     @classmethod
     def rules_for(cls, method: str) -> Rules:
-        """A method that has no handler is refused as the others would be, before its 405."""
+        """The rules of a method's handler. One with no handler gets another's, before its 405."""
         names = [method.lower(), *cls.http_method_names]
         handlers = (getattr(cls, name, None) for name in names)
         return cast(Rules, next(filter(None, (getattr(h, "rules", None) for h in handlers))))

@@ -103,7 +103,7 @@ def no_such_route(request: HttpRequest) -> JsonResponse:
 
 
 def in_one_shape(get_response: View) -> View:
-    """Middleware for failures outside any view, such as a database that is down."""
+    """Middleware that gives the API's shape to failures outside any view, such as an outage."""
     bodies = {
         400: _body("bad_request", MALFORMED),
         405: _body("method_not_allowed", "This method is not allowed."),

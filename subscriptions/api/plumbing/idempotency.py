@@ -1,4 +1,4 @@
-"""Idempotency-Key. A request that fails leaves its key unused."""
+"""Answers a repeated Idempotency-Key as at first. A request that fails leaves its key unused."""
 
 import json
 import re

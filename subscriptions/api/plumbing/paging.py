@@ -1,4 +1,4 @@
-"""Lists: newest first, a bounded page at a time."""
+"""Lists: newest first, a bounded batch at a time."""
 
 import re
 from functools import cache
@@ -16,19 +16,19 @@ from subscriptions.api.plumbing.callers import Caller
 from subscriptions.api.resources.request_fields import Body, line
 from subscriptions.models import Subscription
 
-LARGEST_PAGE = 100
+LARGEST_BATCH = 100
 NAMED: dict[str, QuerySet[Any]] = {
     "customer": Customer.objects.all(),
     "subscription": Subscription.objects.all(),
 }
 
 
-class PageQuery(Body):
+class BatchQuery(Body):
     cursor = serializers.CharField(required=False, help_text="From `next` or `previous`.")
-    limit = serializers.IntegerField(min_value=1, max_value=LARGEST_PAGE, default=25)
+    limit = serializers.IntegerField(min_value=1, max_value=LARGEST_BATCH, default=25)
 
 
-class CustomerQuery(PageQuery):
+class CustomerQuery(BatchQuery):
     customer = line(40, "Only this customer's.", optional=True)
 
 
@@ -50,14 +50,14 @@ class _Cursors(pagination.CursorPagination):
         raise exceptions.ValidationError({"cursor": ["Use one that a list gave you."]})
 
 
-def page(
+def batch(
     request: Request,
     rows: QuerySet[Any],
     shape: type[serializers.Serializer[Any]],
-    filters: type[PageQuery],
+    filters: type[BatchQuery],
     **lookups: str,
 ) -> Response:
-    """The caller's share of `rows`. `lookups` has the column for each of the filters."""
+    """Answer with a batch of the caller's `rows`. `lookups` has the column for each filter."""
     caller, query = cast(Caller, request.auth), filters.read(request.query_params.items())
     for name, named in NAMED.items():
         if name in query:
@@ -72,7 +72,7 @@ def page(
 
 
 @cache
-def page_of(shape: type[serializers.Serializer[Any]]) -> Any:
+def batch_of(shape: type[serializers.Serializer[Any]]) -> Any:
     """A list's answer, for the schema."""
     fields: dict[str, Any] = {
         "next": serializers.URLField(allow_null=True),

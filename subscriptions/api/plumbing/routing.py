@@ -15,5 +15,5 @@ def route(pattern: str, view: Callable[..., HttpResponseBase], *, name: str) -> 
 
 
 def without_slashed_twins(endpoints: list[Endpoint]) -> list[Endpoint]:
-    """So that the schema lists each route once."""
+    """Leave out the routes that end in a slash, so that the schema lists each once."""
     return [endpoint for endpoint in endpoints if not endpoint[0].endswith("/")]

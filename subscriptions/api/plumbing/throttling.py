@@ -1,4 +1,4 @@
-"""How many requests a caller may make, and whose hosted pages a storefront is opening."""
+"""How many requests a caller may make, and whose checkouts a storefront is opening."""
 
 from typing import cast
 
@@ -14,7 +14,7 @@ from subscriptions.api.plumbing import callers
 from subscriptions.api.plumbing.callers import Caller
 from subscriptions.models import Token
 
-# A storefront that does not name its buyers gets this many addresses' worth of hosted pages.
+# A storefront that does not name its buyers gets this many addresses' worth of checkouts.
 SHARES_OF_A_TOKEN = 10
 
 BUYER = OpenApiParameter(
@@ -26,7 +26,7 @@ BUYER = OpenApiParameter(
 
 class ByCaller(throttling.SimpleRateThrottle):
     def __init__(self) -> None:
-        """The rate depends on the request."""
+        """Choose no rate yet, since it depends on the request."""
 
     def allow_request(self, request: Request, view: APIView) -> bool:
         kind = callers.actor(cast(Caller, request.auth)).kind if request.auth else "address"
@@ -38,8 +38,8 @@ class ByCaller(throttling.SimpleRateThrottle):
         return f"api:{getattr(request.auth, 'public_id', None) or clients.address_of(request)}"
 
 
-def count_pages_by_buyer(request: Request) -> None:
-    """All of a storefront's buyers come from its one address, so a token may say who is buying."""
+def count_checkouts_by_buyer(request: Request) -> None:
+    """Count a token's checkouts against the buyer whom it names, not its own one address."""
     if not isinstance(request.auth, Token):
         return
     if BUYER.name not in request.headers:

@@ -1,4 +1,4 @@
-"""The provider's page for a new card, which also pays an unpaid box."""
+"""The checkout for a new card, which also pays an unpaid box. The API calls it the card page."""
 
 import re
 from typing import Any
@@ -63,7 +63,7 @@ class CardPageView(Endpoint):
     )
     def post(self, request: Request, id: str) -> Response:
         """Open the page for a new card. If a box is unpaid, that page pays for it."""
-        throttling.count_pages_by_buyer(request)
+        throttling.count_checkouts_by_buyer(request)
         return idempotency.once_outside(request, self._open, status=201)
 
     @operation("read_card_page", RULES, tag="cards", answer=CardPageResultSerializer)
@@ -79,8 +79,8 @@ class CardPageView(Endpoint):
         self._check_return(url)
         if shown := asked.get("invoice"):
             callers.find(Invoice.objects.filter(cycle__subscription=self.row), shown)
-        page = card_pages.open_page(subscription_id=self.row.pk, return_url=url, shown=shown)
-        return {"url": page}
+        opened = card_pages.open_page(subscription_id=self.row.pk, return_url=url, shown=shown)
+        return {"url": opened}
 
     def _check_return(self, url: str) -> None:
         sites = [settings.SITE_URL]

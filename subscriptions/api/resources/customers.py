@@ -27,7 +27,7 @@ class CustomerSerializer(serializers.Serializer[Any]):
     created_at = serializers.DateTimeField()
 
 
-class EmailQuery(paging.PageQuery):
+class EmailQuery(paging.BatchQuery):
     email = Email(help_text="The whole address, in any letter case.")
 
 
@@ -93,13 +93,13 @@ class CustomersView(Endpoint):
         "find_customers",
         Rules(scope=Scope.CUSTOMERS, customers=False),
         tag="customers",
-        answer=paging.page_of(CustomerSerializer),
+        answer=paging.batch_of(CustomerSerializer),
         parameters=[EmailQuery],
     )
     def get(self, request: Request) -> Response:
         """Find a customer by email."""
         everyone = Customer.objects.all()
-        return paging.page(request, everyone, CustomerSerializer, EmailQuery, email="email")
+        return paging.batch(request, everyone, CustomerSerializer, EmailQuery, email="email")
 
 
 class CustomerView(Endpoint):
@@ -116,13 +116,13 @@ class CardsView(Endpoint):
         "list_cards",
         RULES,
         tag="cards",
-        answer=paging.page_of(CardSerializer),
+        answer=paging.batch_of(CardSerializer),
         parameters=[paging.CustomerQuery],
     )
     def get(self, request: Request) -> Response:
         """List saved cards."""
         saved = Card.objects.filter(detached=False)
-        return paging.page(request, saved, CardSerializer, paging.CustomerQuery)
+        return paging.batch(request, saved, CardSerializer, paging.CustomerQuery)
 
 
 class UsableCardsView(Endpoint):
@@ -132,9 +132,9 @@ class UsableCardsView(Endpoint):
         "list_usable_cards",
         RULES,
         tag="cards",
-        answer=paging.page_of(CardSerializer),
-        parameters=[paging.PageQuery],
+        answer=paging.batch_of(CardSerializer),
+        parameters=[paging.BatchQuery],
     )
     def get(self, request: Request, id: str) -> Response:
         """List the saved cards that can pay for a subscription."""
-        return paging.page(request, changes.cards_for(self.row), CardSerializer, paging.PageQuery)
+        return paging.batch(request, changes.cards_for(self.row), CardSerializer, paging.BatchQuery)

@@ -40,13 +40,13 @@ class InvoicesView(Endpoint):
         "list_invoices",
         RULES,
         tag="invoices",
-        answer=paging.page_of(InvoiceSerializer),
+        answer=paging.batch_of(InvoiceSerializer),
         parameters=[InvoiceQuery],
     )
     def get(self, request: Request) -> Response:
         """List invoices, with their lines and taxes."""
         lookups = {"subscription": "cycle__subscription__public_id", "state": "state"}
-        return paging.page(request, INVOICES, InvoiceSerializer, InvoiceQuery, **lookups)
+        return paging.batch(request, INVOICES, InvoiceSerializer, InvoiceQuery, **lookups)
 
 
 class InvoiceView(Endpoint):

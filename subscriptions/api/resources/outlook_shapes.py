@@ -34,7 +34,7 @@ class ItemSerializer(serializers.Serializer[Any]):
 
 
 def _unpriced(shown: Any) -> Any:
-    """A gift's recipient is shown no price."""
+    """Blank the prices in an answer, for a gift's recipient."""
     if isinstance(shown, dict):
         hidden = ("unit_price", "usual_bill")
         return {key: None if key in hidden else _unpriced(value) for key, value in shown.items()}

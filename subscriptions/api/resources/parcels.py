@@ -68,7 +68,7 @@ class ParcelsView(Endpoint):
         "list_parcels",
         RULES,
         tag="parcels",
-        answer=paging.page_of(ParcelSerializer),
+        answer=paging.batch_of(ParcelSerializer),
         parameters=[ParcelQuery],
     )
     def get(self, request: Request) -> Response:
@@ -79,7 +79,7 @@ class ParcelsView(Endpoint):
             "roast_on": "roast_day__on",
             "to_pull": "to_pull",
         }
-        return paging.page(request, PARCELS, ParcelSerializer, ParcelQuery, **lookups)
+        return paging.batch(request, PARCELS, ParcelSerializer, ParcelQuery, **lookups)
 
 
 class ParcelView(Endpoint):

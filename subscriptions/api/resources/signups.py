@@ -100,11 +100,11 @@ class StartView(Endpoint):
     )
     def post(self, request: Request) -> Response:
         """Start a subscription. Freezes the order, and gives the page on which to pay for it."""
-        throttling.count_pages_by_buyer(request)
+        throttling.count_checkouts_by_buyer(request)
         # Only the id is replayed. An old "not charged" could be false by now.
         response = idempotency.once(request, lambda: _freeze(request).public_id, status=201)
         signup = Signup.objects.get(public_id=response.data)
-        status, url = _payment_page(signup)
+        status, url = _checkout_url(signup)
         response.data = StartedSignupSerializer(_facts(signup, status) | {"checkout_url": url}).data
         response["Location"] = reverse("api-signup", args=[signup.public_id])
         return response
@@ -137,13 +137,13 @@ def _freeze(request: Request) -> Signup:
         raise idempotency.KeyConflictError from None
 
 
-def _payment_page(signup: Signup) -> tuple[Status, str | None]:
+def _checkout_url(signup: Signup) -> tuple[Status, str | None]:
     replay = signup.checkouts.exists()
     try:
         url = signups.payment_page(signup)
     except AlreadyPaidError:
         return Status.PAID, None
-    # An earlier page is handed out again even if the provider can't say whether it was paid.
+    # An earlier checkout is handed out again even if the provider can't say whether it was paid.
     status = signup_status.ask(signup) if replay else Status.UNPAID
     return status, url if status == Status.UNPAID else None
 

@@ -41,13 +41,13 @@ class SubscriptionsView(StartView):
         "list_subscriptions",
         RULES,
         tag="subscriptions",
-        answer=paging.page_of(SubscriptionSummarySerializer),
+        answer=paging.batch_of(SubscriptionSummarySerializer),
         parameters=[SubscriptionsQuery],
     )
     def get(self, request: Request) -> Response:
         """List subscriptions."""
         shape = SubscriptionSummarySerializer
-        return paging.page(request, SUMMARIES, shape, SubscriptionsQuery, state="state")
+        return paging.batch(request, SUMMARIES, shape, SubscriptionsQuery, state="state")
 
 
 class SubscriptionView(Endpoint):

@@ -31,7 +31,7 @@ class Person:
 
     @property
     def mailbox(self) -> str:
-        """Stands for the address in a message's key, which goes into logs."""
+        """A digest that stands for the address in a message's key, which goes into logs."""
         return sha256(self.email.encode()).hexdigest()[:24]
 
     @property
@@ -44,7 +44,7 @@ def lasted(finding: Finding, now: datetime) -> timedelta:
 
 
 def people(shop: Shop, incident: Incident) -> list[Person]:
-    """Each person once: those with the gravest harm first, then by email."""
+    """List each affected person once: those with the gravest harm first, then by email."""
     now, long = clock.now(), timedelta(hours=incident.long_hours)
     found: dict[str, Person] = {}
     for finding in findings(shop, incident):
@@ -66,7 +66,10 @@ def people(shop: Shop, incident: Incident) -> list[Person]:
 
 
 def about(incident: Incident, person: Person) -> str:
-    """Names a person in two ways, since a guest may subscribe and a customer may change email."""
+    """The key of a person's message, which names both their mailbox and their account.
+
+    A guest may subscribe meanwhile, and a customer may change email.
+    """
     return f"{incident.public_id}:{person.mailbox}:{person.customer or 'guest'}"
 
 

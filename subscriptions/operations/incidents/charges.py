@@ -18,11 +18,14 @@ from subscriptions.schedule import in_full
 def statement(
     shop: Shop, *, email: str, since: datetime, references: Sequence[str] = ()
 ) -> list[str]:
-    """Covers every payment since then, not only those that the incident touched: a buyer whose
-    checkout failed may have paid for another order. `references` adds older invoices."""
-    # Read first, so that a page which is paid meanwhile is found open here or paid below.
-    pages = Checkout.objects.filter(email=email, state="open", purpose=Checkout.Purpose.SIGNUP)
-    doubts = [Standing.PAGE_OPEN.label] if pages.exclude(stripe_id="").exists() else []
+    """Say what a person has been charged since a time, and what is in doubt.
+
+    It covers every payment, not only those that the incident touched: a buyer whose checkout failed
+    may have paid for another order. `references` adds older invoices.
+    """
+    # Read first, so that a checkout which is paid meanwhile is found open here or paid below.
+    opened = Checkout.objects.filter(email=email, state="open", purpose=Checkout.Purpose.SIGNUP)
+    doubts = [Standing.PAGE_OPEN.label] if opened.exclude(stripe_id="").exists() else []
     taken = list(_unplaced(shop, email, since))
     if Customer.objects.filter(email=email).exists():
         with locked_customer(email=email) as customer:
@@ -64,7 +67,7 @@ def _doubts(customer: Customer) -> Iterator[str]:
 
 
 def _unplaced(shop: Shop, email: str, since: datetime) -> Iterator[str]:
-    """After a restore, these are on no invoice."""
+    """Tell of their payments that a restore found, and could put on no invoice."""
     theirs = Customer.objects.filter(email=email).values_list("subscriptions__public_id", flat=True)
     payments = ForgottenPayment.objects.filter(
         Q(metadata__order_email=email) | Q(metadata__subscription__in=list(filter(None, theirs))),

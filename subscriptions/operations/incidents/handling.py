@@ -20,7 +20,7 @@ from subscriptions.models import Incident
 from subscriptions.operations.incidents import support
 
 # Trouble begins before an alert can tell. Staff correct the time once they know it.
-BEFORE_THE_PAGE = timedelta(minutes=30)
+BEFORE_THE_ALERT = timedelta(minutes=30)
 # What decides who is told what.
 DECISIVE = ["wording", "write_always", "write_if_long", "long_hours", "began_at", "ended_at"]
 
@@ -41,7 +41,7 @@ def _on_alert(alert: Alert, **_: object) -> None:
             incident.alerts.add(alert)
             audit.record(SYSTEM, "paged", incident, alert=alert.name)
     except Exception:
-        # This is the alert's own transaction, and the page must go out whatever happens here.
+        # This is the alert's own transaction, and the alert must go out whatever happens here.
         log.exception("incident_not_opened", alert=alert.name)
 
 
@@ -49,10 +49,10 @@ def _on_alert(alert: Alert, **_: object) -> None:
 def open_incident(
     *, title: str, actor: Actor, began_at: datetime | None = None
 ) -> tuple[Incident, bool]:
-    """The one open incident, locked, and whether it is new."""
+    """Open an incident unless one is open. Returns it, locked, and whether it is new."""
     if began_at is None:
         last = Incident.objects.aggregate(ended=Max("ended_at"))["ended"]
-        began_at = max(filter(None, [clock.now() - BEFORE_THE_PAGE, last]))
+        began_at = max(filter(None, [clock.now() - BEFORE_THE_ALERT, last]))
     incident, new = Incident.objects.select_for_update().get_or_create(
         closed_at=None, defaults={"title": Truncator(title).chars(200), "began_at": began_at}
     )
@@ -76,16 +76,16 @@ def _locked(incident_id: int) -> Iterator[Incident]:
         yield incident
 
 
-def version(incident: Incident) -> str:
+def digest(incident: Incident) -> str:
     values = [getattr(incident, name) for name in DECISIVE]
     return sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 @contextmanager
 def locked_as_seen(incident_id: int, seen: str) -> Iterator[Incident]:
-    """Nobody approves or sends what they have not read. `seen` is the `version` on their page."""
+    """Lock an incident, unless its `digest` is no longer the one that staff were shown."""
     with _locked(incident_id) as incident:
-        if version(incident) != seen:
+        if digest(incident) != seen:
             raise IncidentError(
                 "The wording, criteria or times have changed since you opened the page, so "
                 "nothing was done. Read them again."
@@ -131,7 +131,7 @@ def approve(*, incident_id: int, seen: str, actor: Actor) -> bool:
 
 
 def set_banner(*, incident_id: int, actor: Actor, text: str) -> None:
-    """With no text, takes it down."""
+    """Put up the shop's banner or, with no text, take it down."""
     with _locked(incident_id) as incident:
         if not incident.is_open:
             raise IncidentError("This incident is closed, so the banner was left as it is.")

@@ -71,8 +71,10 @@ def _read(harm: Harm, rows: QuerySet[Any], *columns: str | Combinable) -> Iterat
 
 
 def _held_up(incident: Incident, rows: QuerySet[Any], due: Any, done: Any) -> QuerySet[Any]:
-    """What waited during the incident for longer than usual, or was waiting when it was opened.
-    The second lists people at once, and keeps them listed however soon the wait ends."""
+    """The rows that waited longer than usual in the incident, or were waiting as it was opened.
+
+    The second lists people at once, and keeps them listed however soon the wait ends.
+    """
     waited: QuerySet[Any] = rows.annotate(due=due, done=done)
     waited = waited.alias(end=Coalesce("done", Value(clock.now())))
     at_opening = Q(due__lte=incident.opened_at - MOMENT, end__gt=incident.opened_at)
@@ -96,7 +98,7 @@ def _not_owed(incident: Incident) -> Iterator[Finding]:
 
 
 def _unknown(incident: Incident) -> Iterator[Finding]:
-    # An attempt with no intent, like a checkout with no page, is known to have moved no money.
+    # An attempt with no intent, like a checkout that never opened, is known to have moved no money.
     sent = Attempt.objects.filter(checkout=None, created_at__lte=incident.until).exclude(
         stripe_intent_id=""
     )
@@ -105,17 +107,17 @@ def _unknown(incident: Incident) -> Iterator[Finding]:
         unanswered, Q(settled_at=None) | Q(settled_at__gte=incident.began_at)
     )
     yield from _read(Harm.UNKNOWN, attempts, *PAYER, "created_at", "settled_at")
-    pages = (
+    unread = (
         Checkout.objects.filter(created_at__lte=incident.until)
         .filter(Q(state="open") | Q(created_at__gte=incident.began_at - checkouts.LIFETIME))
         .exclude(Q(stripe_id="") | Q(last_error="") | Q(purpose=Checkout.Purpose.SAVE_CARD))
     )
     until = Case(When(~Q(state=Checkout.State.OPEN), then="created_at"))
-    yield from _read(Harm.UNKNOWN, pages, *BUYER, "reference", "created_at", until)
+    yield from _read(Harm.UNKNOWN, unread, *BUYER, "reference", "created_at", until)
 
 
 def _declined(incident: Incident) -> Iterator[Finding]:
-    """Without a wave, a decline is the card's own doing."""
+    """Find the declines in a wave. Without one, a decline is the card's own doing."""
     waves = Stoppage.objects.filter(
         Q(ended_at=None) | Q(ended_at__gte=incident.began_at),
         cause=Stoppage.Cause.DECLINES,
@@ -134,8 +136,8 @@ def _failed_checkouts(incident: Incident) -> Iterator[Finding]:
     during = Q(created_at__range=(incident.began_at, incident.until))
     at = ("created_at", F("created_at"))
     # One that was refused as card testing has no error, and its address is anybody's.
-    pages = Checkout.objects.filter(during, stripe_id="").exclude(last_error="")
-    yield from _read(Harm.CHECKOUT_FAILED, pages, *BUYER, "reference", *at)
+    unopened = Checkout.objects.filter(during, stripe_id="").exclude(last_error="")
+    yield from _read(Harm.CHECKOUT_FAILED, unopened, *BUYER, "reference", *at)
     # After a restore, an order is turned away before it has a checkout.
     orders = Signup.objects.annotate(first=Concat("reserved_id", Value(":0"))).filter(
         during,
@@ -152,7 +154,7 @@ def _run_begins(shop: Shop, day: str) -> Func:
 
 
 def _late_renewals(shop: Shop, incident: Incident) -> Iterator[Finding]:
-    """A renewal waits from the start of its day's run until a bank answers."""
+    """Find the late renewals. Each waits from the start of its day's run until a bank answers."""
     last_day = shop.date_of(incident.until)
     unissued = Subscription.objects.filter(
         state=Subscription.State.ACTIVE,

@@ -45,7 +45,7 @@ def _facts(incident: Incident, person: affected.Person) -> dict[str, object]:
 def write(
     shop: Shop, wording: Mapping[str, str], *, harms: Sequence[str], charged: Sequence[str]
 ) -> Letter:
-    """It names nobody: a guest's name and address may have been typed by anyone."""
+    """Write one person's message. It names nobody: anyone may have typed a guest's details."""
     context = {
         "shop": shop,
         "now": clock.now(),

@@ -1,4 +1,4 @@
-"""Support hears first, by the alerts' own delivery: the outbox may be what is stuck."""
+"""Tells support of an incident by the alerts' own delivery: the outbox may be what is stuck."""
 
 from django.conf import settings
 from django.urls import reverse
@@ -9,7 +9,7 @@ from subscriptions.models import Incident
 
 
 def wording_in_force(incident: Incident) -> str:
-    """The standard words stand until others are approved."""
+    """What support is to say: the standard words, until others are approved."""
     return str((incident.approved_wording or standard_wording())["support"])
 
 

@@ -68,7 +68,7 @@ class Concern:
 
 
 def concerns() -> Iterable[Concern]:
-    """Every kind, whether or not it has rows now."""
+    """List every kind of concern, whether or not it has rows now."""
     held = Shipment.objects.filter(state=Shipment.State.HELD)
     yield Concern("surplus_payments", Attempt.objects.filter(UNRETURNED_SURPLUS))
     stuck = Q(state=Refund.State.UNKNOWN, set_aside_at__isnull=False)

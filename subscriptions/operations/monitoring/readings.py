@@ -74,7 +74,7 @@ class Readings:
     provider: Provider
     pools: tuple[Pool, ...]
     workers: tuple[Worker, ...]
-    # Hosted pages that could not be opened, and events that no webhook brought.
+    # Checkouts that could not be opened, and events that no webhook brought.
     checkouts: Share
     webhooks: Share
     late_mail: int

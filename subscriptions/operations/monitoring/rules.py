@@ -11,7 +11,7 @@ from billing.ops.models import Alert
 from subscriptions.operations.monitoring.attention import SUMMARIES
 from subscriptions.operations.monitoring.readings import Readings
 
-PAGE, WARNING = Alert.Severity.PAGE, Alert.Severity.WARNING
+URGENT, WARNING = Alert.Severity.PAGE, Alert.Severity.WARNING
 OFF_FOR_LONG_SECONDS = 4 * 3600
 FIRST_REVIEW_AT = 1000
 # A customer is waiting on one. The morning's threads are meant to queue for theirs.
@@ -159,23 +159,23 @@ def _concern(name: str) -> Rule:
         count = now.concerns[name]
         return f"{count:,} × {SUMMARIES[name]}" if count else ""
 
-    return Rule(name, PAGE if name == "old_unknown_attempts" else WARNING, check, open_after=30)
+    return Rule(name, URGENT if name == "old_unknown_attempts" else WARNING, check, open_after=30)
 
 
 RULES = (
-    Rule("restore", PAGE, restore, resolve_after=0),
-    Rule("decline_wave", PAGE, decline_wave, resolve_after=0),
+    Rule("restore", URGENT, restore, resolve_after=0),
+    Rule("decline_wave", URGENT, decline_wave, resolve_after=0),
     # A provider that is failing can look well for minutes, while everything backs off.
-    Rule("breaker_open", PAGE, breaker_open, resolve_after=300),
-    Rule("retry_volume", PAGE, retry_volume, resolve_after=300),
-    Rule("renewal_failures", PAGE, renewal_failures, open_after=30),
-    Rule("queue_age", PAGE, queue_age, open_after=60),
-    Rule("queue_depth", PAGE, queue_depth, open_after=60),
-    Rule("pool_saturation", PAGE, pool_saturation, open_after=30),
-    Rule("checkout_errors", PAGE, checkout_errors),
-    Rule("silent_webhooks", PAGE, silent_webhooks, open_after=120),
-    Rule("stuck_mail", PAGE, stuck_mail, open_after=60),
-    Rule("worker_stopped", PAGE, worker_stopped, open_after=20, resolve_after=60),
+    Rule("breaker_open", URGENT, breaker_open, resolve_after=300),
+    Rule("retry_volume", URGENT, retry_volume, resolve_after=300),
+    Rule("renewal_failures", URGENT, renewal_failures, open_after=30),
+    Rule("queue_age", URGENT, queue_age, open_after=60),
+    Rule("queue_depth", URGENT, queue_depth, open_after=60),
+    Rule("pool_saturation", URGENT, pool_saturation, open_after=30),
+    Rule("checkout_errors", URGENT, checkout_errors),
+    Rule("silent_webhooks", URGENT, silent_webhooks, open_after=120),
+    Rule("stuck_mail", URGENT, stuck_mail, open_after=60),
+    Rule("worker_stopped", URGENT, worker_stopped, open_after=20, resolve_after=60),
     *map(_concern, SUMMARIES),
     Rule("renewals_off", WARNING, renewals_off, resolve_after=0),
     Rule("releases_held", WARNING, releases_held, resolve_after=0),

@@ -50,8 +50,7 @@ def status() -> Status:
 
 
 def _troubles(shop: Shop, now: Readings) -> Iterator[Trouble]:
-    """Open alerts, and what is plain without a worker to open one: rows that need a person,
-    and the workers' own absence."""
+    """The open alerts, and what is plain with no worker: stopped rows, and no worker running."""
     alerts = {alert.name: alert for alert in lifecycle.still_open()}
     for rule in RULES:
         if (rule.name in now.concerns or rule.name == "worker_stopped") and (

@@ -47,7 +47,7 @@ class Run:
 
     @property
     def seconds_to_finish(self) -> int | None:
-        """At the present rate. None if renewals wait and none is being done."""
+        """The time left at the present rate. None if renewals wait and none is being done."""
         if not self.queued:
             return 0
         return round(self.queued / self.rate) if self.rate else None
@@ -65,7 +65,7 @@ class Run:
 
 
 def _seconds_a_charging_call() -> float:
-    """The mean of the last minute, and no less than the usual."""
+    """How long a charging call takes: the last minute's mean, and no less than the usual."""
     lately = CallCount.objects.filter(endpoint__in=limiter.CHARGING, at__gt=Now() - RATE_WITHIN)
     sums = lately.aggregate(made=Sum("calls", default=1), took=Sum("milliseconds", default=0))
     return float(max(sums["took"] / sums["made"] / 1000, USUAL_CALL_SECONDS))
@@ -116,7 +116,7 @@ def read(shop: Shop) -> Run:
 
 
 def _queue(shop: Shop, due: int, oldest: date | None) -> tuple[int, int]:
-    """Time for which the shop had itself paused is not time in the queue."""
+    """How many due renewals may run, and the seconds that the oldest has waited while it might."""
     if not due or not shop.renewals_percent:
         return 0, 0
     if shop.renewals_percent < 100:

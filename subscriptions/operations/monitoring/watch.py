@@ -40,7 +40,7 @@ def look(watch_id: int) -> None:
 
 @transaction.atomic
 def judge(now: Readings, *, at: datetime) -> None:
-    """`at` is the real time of the readings."""
+    """Open and resolve alerts by these readings, which were taken at the real time `at`."""
     watch = due().select_for_update().get()
     if watch.looked_at and watch.looked_at > at:
         return  # another worker has seen newer ones

@@ -1,4 +1,4 @@
-"""Which card pays, and taking a new one on the provider's page."""
+"""Which card pays, and taking a new one at a checkout."""
 
 from django.conf import settings
 from django.contrib import messages
@@ -40,7 +40,7 @@ def page(request: HttpRequest, customer: Customer, subscription_id: str) -> Http
             )
         )
     except (AlreadyPaidError, StillCheckingError) as news:
-        # Not the return page, which speaks only of what was done on the provider's page.
+        # Not the return page, which speaks only of what was done at the checkout.
         paid = isinstance(news, AlreadyPaidError)
         messages.add_message(request, messages.SUCCESS if paid else messages.WARNING, str(news))
         return SeeOther(reverse("account-subscription", args=[subscription_id]))

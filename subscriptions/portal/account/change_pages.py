@@ -70,7 +70,7 @@ class Visit:
         self.item_id, self.sent = item_id, sent
 
     def confirm(self, actor: Actor, reason: str = "") -> list[str] | None:
-        """What was done, now or by an earlier click. None if nothing was: `show` then says why."""
+        """Make the change, once for each key. Returns what was done, or None: `show` says why."""
         key, expected = self.sent.get("key", ""), self.sent.get("expected", "")
         if not expected or not re.fullmatch(rf"[a-z0-9]{{{KEY_LENGTH}}}", key):
             return None
@@ -99,7 +99,7 @@ class Visit:
         return list(said)
 
     def show(self) -> tuple[str, dict[str, Any], int]:
-        """The template, its context and the status."""
+        """Choose the form or the preview. Returns its template, its context and the status."""
         form = self._form(filled=not self.flow.form.comes_first or "review" in self.sent)
         if form.is_valid() and "edit" not in self.sent and (effect := self._preview(form)):
             facts = {

@@ -37,7 +37,7 @@ class Subject:
 
 
 class ChangeForm(forms.Form):
-    """As it stands, for a change that asks nothing."""
+    """The base of each change's form. As it stands, it serves a change that asks nothing."""
 
     # Whether the customer fills it in before there is an effect to show.
     comes_first: ClassVar[bool] = False

@@ -1,1 +1,1 @@
-"""From the shop's front page to Stripe's, and back."""
+"""From the shop's front page to Stripe's checkout, and back."""

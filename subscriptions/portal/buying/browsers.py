@@ -20,7 +20,7 @@ _LENGTH = 26
 
 
 def id_of(request: HttpRequest) -> str:
-    """Empty until the browser has sent its cookie back."""
+    """The browser's id, which is empty until it has sent its cookie back."""
     value = request.COOKIES.get(COOKIE, "")
     return PREFIX + value if re.fullmatch(rf"[a-z0-9]{{{_LENGTH}}}", value) else ""
 

@@ -1,7 +1,7 @@
-"""Checkout's pages: choose, review, and off to the provider.
+"""The pages under /checkout/: choose, review, and off to Stripe.
 
-The idempotency key is in their address, and each POST that succeeds redirects, so a reload or
-the back button lands on the same checkout.
+The idempotency key is in their address, and each POST that succeeds redirects, so a reload or the
+back button lands on the same order.
 """
 
 from dataclasses import replace
@@ -121,7 +121,7 @@ def _pay(request: HttpRequest, key: str) -> HttpResponse:
         if request.POST.get("accept_terms"):
             back = _review_path(key, method)
             customer = accounts.customer_of(request.user)
-            url = purchase.payment_page(
+            url = purchase.checkout_url(
                 offer, key=key, browser=browser, customer=customer, cancel_path=back
             )
             return SeeOther(url)
@@ -203,7 +203,7 @@ def _show_review(
 @require_POST
 @private
 def another(request: HttpRequest, key: str) -> HttpResponse:
-    """The buyer has been shown their paid signup, and wants a second subscription."""
+    """Start a second order, for a buyer who has been shown their paid signup and wants one."""
     paid = purchase.paid_signups(browsers.id_of(request)).first()
     fresh = purchase.key_after(key, paid.public_id if paid else "")
     offer = Offer.unseal(request.POST.get("offer", ""))

@@ -18,7 +18,7 @@ _QUANTITIES = {str(n) for n in range(1, MAX_QUANTITY + 1)}
 
 
 def read(query: str, shelf: Shelf) -> tuple[Draft, bool]:
-    """The draft, and whether it has all that the link asked for."""
+    """Read a link's query. Returns the draft, and whether it has all that was asked for."""
     pairs = [(k, v[:LONGEST_KEPT]) for k, v in parse_qsl(query, keep_blank_values=True)]
     wanted = _wanted_items(pairs)
     items = [found for asked in wanted[:MAX_ITEMS] if (found := item(asked, shelf))]
@@ -77,7 +77,10 @@ def item(asked: dict[str, str], shelf: Shelf) -> dict[str, str] | None:
 
 
 def _wanted_items(pairs: list[tuple[str, str]]) -> list[dict[str, str]]:
-    """A value given once for each sku is matched by position; any other, to the sku before it."""
+    """Group a link's values into items.
+
+    A value given once for each sku is matched by position; any other, to the sku before it.
+    """
     items: list[dict[str, str]] = [{} for name, _ in pairs if name == "sku"]
     for field in ITEM_FIELDS if items else []:
         skus, placed = 0, []

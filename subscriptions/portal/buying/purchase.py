@@ -1,4 +1,4 @@
-"""From what a review page showed to the page on which exactly that is paid for."""
+"""From what a review page showed to the checkout at which exactly that is paid for."""
 
 from dataclasses import asdict, dataclass
 from hashlib import sha256
@@ -19,7 +19,7 @@ _SALT = "nextbag.checkout.offer"
 
 @dataclass(frozen=True)
 class Offer:
-    """Travels inside the review form, where another tab can't change it."""
+    """The order that a review page showed. It travels in the form, where no tab can change it."""
 
     order: Order
     # The browser's latest paid signup when the page was drawn. A later one is news to the buyer.
@@ -51,7 +51,7 @@ def key_after(key: str, cause: str) -> str:
 
 
 def paid_signups(browser: str) -> QuerySet[Signup]:
-    """Newest first."""
+    """A browser's paid signups, newest first."""
     paid = Signup.objects.filter(scope=browser).exclude(paid_at=None)
     return paid.select_related("subscription").order_by("-paid_at")
 
@@ -60,10 +60,13 @@ def paid_under(key: str, browser: str) -> Signup | None:
     return paid_signups(browser).filter(key__startswith=key).first()
 
 
-def payment_page(
+def checkout_url(
     offer: Offer, *, key: str, browser: str, customer: Customer | None, cancel_path: str
 ) -> str:
-    """Raises a PaymentError, or a ValidationError if the catalog has changed under the order."""
+    """Freeze the offer as a signup, and return the URL of its checkout.
+
+    Raises a PaymentError, or a ValidationError if the catalog has changed under the order.
+    """
     _refuse_if_paid_since(offer, browser)
     if customer and customer.email != offer.order.email:
         raise signups.OfferChangedError("You are now signed in under another email address.")

@@ -44,7 +44,7 @@ def page(request: HttpRequest, signup_id: str) -> HttpResponse:
 def already_paid(
     request: HttpRequest, signup: Signup, *, key: str, offer: Offer | None = None
 ) -> HttpResponse:
-    """For a buyer who is about to pay again, perhaps without meaning to."""
+    """Show their paid signup to a buyer who is about to pay again, perhaps without meaning to."""
     context = _paid_facts(request, signup) | {"key": key, "offer": offer}
     return render(request, "portal/already_paid.html", context)
 
@@ -63,7 +63,7 @@ def _pay(request: HttpRequest, signup: Signup) -> HttpResponse:
 
 
 def _may_pay(request: HttpRequest, signup: Signup) -> bool:
-    """A signup made through the API belongs to no browser."""
+    """Whether the signup is this browser's, or was made through the API and is no browser's."""
     return signup.scope == browsers.id_of(request) or not signup.scope.startswith(browsers.PREFIX)
 
 

@@ -19,7 +19,7 @@ from subscriptions.customers import links
 from subscriptions.customers.links import Link
 from subscriptions.portal.responses import View, secret
 
-# A link can expire while its holder is on the provider's page. They still learn the result.
+# A link can expire while its holder is at a checkout. They still learn the result.
 RETURN_WITHIN = timedelta(days=1)
 
 
@@ -43,7 +43,7 @@ def for_link(route: str) -> Callable[[View], View]:
 
 
 def _in_grace(request: HttpRequest, link: Link) -> bool:
-    """An outage can move the end of grace past the life that the link was given."""
+    """Whether the link's invoice is still in grace, which an outage can move past its life."""
     invoice = link.subscription.open_invoice
     last_day = invoice.grace_ends_on if invoice and invoice.public_id == link.target else None
     return last_day is not None and last_day >= shop_of(request).today()

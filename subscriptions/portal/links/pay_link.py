@@ -64,7 +64,7 @@ def _show(
     # An attempt with no intent has moved no money, so it does not hide the button.
     if attempt and attempt.state == Attempt.State.UNKNOWN and attempt.stripe_intent_id:
         return still_checking(request, _return_path(token))
-    # Until the provider is asked, a page that is open there may have been paid.
+    # Until the provider is asked, an open checkout may have been paid.
     not_charged = seen_unpaid or attempt is None or not attempt.checkout
     facts = context | {"problem": problem, "not_charged": not_charged}
     return render(request, "portal/invoice_due.html", facts, status=status_of(problem))

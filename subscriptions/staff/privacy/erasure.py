@@ -72,7 +72,10 @@ def obstacles(customer: Customer) -> Iterator[str]:
 
 
 def erase(*, customer_id: int, actor: Actor, reason: str, credit_lost: int = 0) -> bool:
-    """False if they had been erased. `credit_lost` is the store credit that staff agreed to."""
+    """Erase a customer, or raise NotYetError. Returns False if they had been erased already.
+
+    `credit_lost` is the store credit that staff agreed they would lose.
+    """
     with locked_customer(pk=customer_id) as customer:
         if customer.erased_at:
             return False
@@ -87,7 +90,7 @@ def erase(*, customer_id: int, actor: Actor, reason: str, credit_lost: int = 0) 
 
 
 def erase_now(customer: Customer, *, actor: Actor, reason: str) -> None:
-    """With no look at the obstacles. The caller holds the customer's lock."""
+    """Erase a locked customer, with no look at the obstacles."""
     clear_out(customer)
     Customer.objects.filter(pk=customer.pk).update(
         name=NAME, email=address_for(customer.public_id), erased_at=clock.now()
@@ -96,7 +99,7 @@ def erase_now(customer: Customer, *, actor: Actor, reason: str) -> None:
 
 
 def address_for(customer_id: str) -> str:
-    """Takes the place of an erased customer's email address. No mail is sent to it."""
+    """The email address that an erased customer is given. No mail is sent to it."""
     return f"{customer_id}@erased.invalid"
 
 
@@ -110,7 +113,7 @@ def ids_of(customer: Customer) -> tuple[list[str], list[str]]:
 
 
 def clear_out(customer: Customer) -> None:
-    """Take them out of all but their own row, and tell Stripe. The caller holds their lock."""
+    """Take a locked customer out of all but their own row, and tell Stripe."""
     holdings, nobody = Holdings(customer), address_for(customer.public_id)
     credits.forfeit(Shop.load(), customer)
     mirror.erase(holdings.stripe_owners)
@@ -153,7 +156,7 @@ def _forget_imports(holdings: Holdings) -> None:
 
 
 def _tell_stripe(holdings: Holdings) -> None:
-    """The notes outlast their Stripe customers, so that no restore brings them back."""
+    """Queue notes of the erasure, so that no restore undoes it, and their removal from Stripe."""
     customer = holdings.customer
     had, gave = ids_of(customer)
     for start in range(0, max(len(had), len(gave), 1), IDS_A_NOTE):

@@ -1,4 +1,4 @@
-"""A gift is about two people, and the records of each name the other."""
+"""Erasing one of a gift's two people, each of whom the other's records name."""
 
 from billing.events import mirror
 from billing.events.scrubbing import scrubbed
@@ -14,13 +14,13 @@ from subscriptions.staff.privacy.holdings import NAME, NO_ADDRESS
 
 
 def forget_buyer(gift: Gift, nobody: str) -> None:
-    """Their name and their message are in the emails that the recipient got."""
+    """Take the buyer's name and message out of a gift, and delete the emails that had them."""
     _delete_emails(gift, notice_kinds.GIFT, notice_kinds.GIFT_BEGUN)
     Gift.objects.filter(pk=gift.pk).update(sender=NAME, message="", email=nobody, write_on=None)
 
 
 def forget_recipient(gift: Gift, nobody: str) -> None:
-    """The buyer's order, payment and receipt name them, and may hold their address."""
+    """Take the recipient and their address out of the buyer's order, payment and receipt."""
     signup = gift.signup
     for checkout in signup.checkouts:
         mirror.erase({checkout.public_id, checkout.stripe_id} - {""})

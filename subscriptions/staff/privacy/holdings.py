@@ -94,7 +94,7 @@ class Holdings:
 
     @property
     def gifts_unredeemed(self) -> QuerySet[Gift]:
-        """Those meant for them, paid for or not."""
+        """The gifts that are meant for them and not redeemed, paid for or not."""
         theirs = self._while_theirs("email", "signup__created_at")
         return Gift.objects.filter(theirs, subscription=None)
 
@@ -105,13 +105,16 @@ class Holdings:
 
     @property
     def emails(self) -> QuerySet[SentMail]:
-        """Also those that they got as a guest."""
+        """The emails sent to them, also as a guest."""
         as_guest = Q(customer="") & self._while_theirs("to", "sent_at")
         return SentMail.objects.filter(Q(customer=self.customer.public_id) | as_guest)
 
     @property
     def forgotten_payments(self) -> QuerySet[ForgottenPayment]:
-        """Not a guest's that still waits: it may be from someone who came back after erasure."""
+        """Their payments that a restore found.
+
+        A guest's that still waits is left out: it may be from someone who came back after erasure.
+        """
         guests = ForgottenPayment.objects.filter(metadata__order_email=self.customer.email).exclude(
             state=ForgottenPayment.State.WAITING
         )
@@ -130,7 +133,7 @@ class Holdings:
 
     @cached_property
     def stripe_owners(self) -> set[str]:
-        """As `scrubbing.owner_of` names them."""
+        """The ids under which their Stripe objects are kept: see `scrubbing.owner_of`."""
         customer = self.customer
         named: list[tuple[QuerySet[Any], list[str]]] = [
             (self.checkouts, ["public_id", "stripe_id"]),

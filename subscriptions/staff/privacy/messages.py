@@ -35,7 +35,7 @@ def forget(holdings: Holdings) -> None:
 
 
 def delete_with_copies(emails: QuerySet[SentMail]) -> None:
-    """Staff can resend an email, and then resend the copy."""
+    """Delete emails, the copies that staff resent, and the copies of those."""
     for pk, customer in emails.values_list("pk", "customer"):
         key = f"{resending.TOPIC}:{customer}:{pk}:"
         delete_with_copies(SentMail.objects.filter(key__startswith=key))
@@ -62,7 +62,7 @@ def _forget_mail(holdings: Holdings) -> None:
 
 
 def _forget_in_sessions(addresses: set[str]) -> None:
-    """A browser's session keeps what was typed at the checkout, signed in or not."""
+    """Drop these addresses from browsers' sessions, which keep what was typed in an order."""
     store, quoted = SessionStore(), [json.dumps(address) for address in addresses]
     for key, stored in Session.objects.values_list("pk", "session_data").iterator():
         data = store.decode(stored)

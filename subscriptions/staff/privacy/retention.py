@@ -31,16 +31,16 @@ def prune() -> None:
 
 
 def _abandoned() -> QuerySet[Signup]:
-    """Counted back from the sweep's last pass, which has yet to look at whatever came later."""
+    """Signups long unpaid. Age counts to the sweep's last pass: it has yet to see what is later."""
     read_until = SweepCursor.objects.values_list("caught_up_at", flat=True).first()
     if read_until is None:
         return Signup.objects.none()
-    pages = Checkout.objects.filter(reference=Concat(OuterRef("reserved_id"), Value(":0")))
+    checkouts = Checkout.objects.filter(reference=Concat(OuterRef("reserved_id"), Value(":0")))
     unplaced = ForgottenPayment.objects.filter(invoice=None).annotate(
         named=KT("metadata__subscription")
     )
     return Signup.objects.filter(
-        ~Exists(pages.exclude(state=Checkout.State.EXPIRED, attempt=None)),
+        ~Exists(checkouts.exclude(state=Checkout.State.EXPIRED, attempt=None)),
         ~Exists(unplaced.filter(named=OuterRef("reserved_id"))),
         paid_at=None,
         created_at__lt=read_until - UNPAID_KEPT,
@@ -59,7 +59,7 @@ def _delete_signups(signups: list[Signup]) -> int:
 
 
 def _finish_erasures() -> None:
-    """Version 0.1.0 erased less, and told Stripe nothing."""
+    """Clear out those whom version 0.1.0 erased: it erased less, and told Stripe nothing."""
     noted = CustomerUpdate.objects.filter(customer=OuterRef("pk"), kind=CustomerUpdate.Kind.ERASURE)
     unfinished = Customer.objects.filter(~Exists(noted), erased_at__isnull=False)
     for pk in unfinished.values_list("pk", flat=True)[:AT_A_TIME]:

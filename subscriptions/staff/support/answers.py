@@ -46,7 +46,7 @@ def charged_twice(customer: Customer) -> Verdict:
 
 
 def parcels(customer: Customer) -> Iterator[tuple[Shipment | None, str]]:
-    """Whatever is still to come, and the last that left."""
+    """Say where each coming parcel is, and the last that left."""
     for invoice in customer.invoices.filter(state="open").select_related("cycle"):
         box = f"The box of {in_full(invoice.cycle.starts_on)}"
         yield None, f"{box} is not paid for, so it is not being roasted."

@@ -20,7 +20,7 @@ def copies_of(original: SentMail) -> int:
 
 
 def resend(original: SentMail, *, copies_seen: int, actor: Actor, reason: str) -> bool:
-    """False if a copy has been sent since the caller looked."""
+    """Queue a copy of an email. Returns False if one has been sent since the caller looked."""
     with locked_customer(public_id=original.customer) as customer:
         if copies_of(original) != copies_seen:
             return False

@@ -149,7 +149,7 @@ def test_each_person_is_written_to_once_with_what_is_true_when_it_goes(shop, own
     assert "Meet them 2 of 3" in text(owner_client.get(page_url(incident)))
 
     def send():
-        return letters.send(incident_id=incident.pk, seen=handling.version(incident), actor=STAFF)
+        return letters.send(incident_id=incident.pk, seen=handling.digest(incident), actor=STAFF)
 
     assert sorted(at_once(send, send)) == [0, 2]
     shop.subscription(email="persistent@example.com")
@@ -246,7 +246,7 @@ def test_the_banner_costs_no_query_and_goes_with_the_incident(shop, owner_client
 
 def test_bad_input_is_refused_on_its_field_and_each_button_needs_its_permission(shop, owner_client):
     incident = opened()
-    offered, before = buttons(owner_client, incident), handling.version(incident)
+    offered, before = buttons(owner_client, incident), handling.digest(incident)
     for name, field, value in [
         ("wording", "subject", "Two\nlines"),
         ("wording", "opening", "\0"),
@@ -262,7 +262,7 @@ def test_bad_input_is_refused_on_its_field_and_each_button_needs_its_permission(
         ]
     assert "Nothing was changed" in said(press(owner_client, offered["times"]))
     incident.refresh_from_db()
-    assert handling.version(incident) == before
+    assert handling.digest(incident) == before
 
     write = admin_url(Incident, "do", incident.pk, "write")
     assert "approved first" in said(owner_client.post(write, {"seen": before}, follow=True))

@@ -168,7 +168,7 @@ def test_an_incident_shows_that_its_letter_to_a_guest_was_refused(shop, smtp):
     shop.jump(hours=1)
     for step in (handling.approve, letters.send):
         incident.refresh_from_db()
-        assert step(incident_id=incident.pk, seen=handling.version(incident), actor=STAFF)
+        assert step(incident_id=incident.pk, seen=handling.digest(incident), actor=STAFF)
     shop.run_until_idle()
 
     incident.refresh_from_db()
