@@ -88,7 +88,7 @@ def country_code(typed: str, *, field: str) -> str:
 
 
 def region_code(country: str, typed: str, *, field: str) -> str:
-    """A state or province, given by name or code, in the form that checked addresses have."""
+    """The code of a state or province given by name or code, as checked addresses have it."""
     choices = i18naddress.get_validation_rules({"country_code": country}).country_area_choices
     for code, name in choices:
         if typed.strip().lower() in (code.lower(), name.lower()):

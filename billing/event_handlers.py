@@ -32,6 +32,7 @@ FINISH = "UPDATE billing_eventreceipt SET processed_at = $2, set_aside_at = NULL
 
 
 def process(receipt_id: int) -> None:
+    """Act on one stored event, update the copy of its object, and mark it processed."""
     receipt = _receipt.first(receipt_id)
     if receipt is None:
         return
@@ -81,7 +82,7 @@ def _act_on(subject: Snapshot, as_of: int) -> Unknown | None:
 
 
 def _if_ours(subject: Snapshot) -> Unknown | None:
-    """A refund or a dispute can be heard of before its payment is. It then waits for it."""
+    """Return a reason to wait, if this refund or dispute is of our payment that is unrecorded."""
     if not subject.get("charge"):
         return None
     charge = mirror.load("charge", subject["charge"]) or gateway.read_charge(subject["charge"])
@@ -100,11 +101,14 @@ def _read_checkout(candidates: QuerySet[Checkout]) -> Unknown | None:
 
 
 def intent_changed(intent: Snapshot, as_of: int | None = None) -> Unknown | None:
-    """`as_of` is the time of the event that told of it, if one did."""
+    """Settle the attempt of an intent, if the intent shows a result that is news.
+
+    `as_of` is the time of the event that told of it, if one did.
+    """
     metadata = intent.get("metadata") or {}
     outcome = gateway.outcome_from(intent, as_of)
     if "checkout" in metadata:
-        # A decline on the hosted page settles nothing: the customer can try another card there.
+        # A decline at a checkout settles nothing: the customer can try another card there.
         return (
             _paid_at_checkout(metadata["checkout"], outcome) if isinstance(outcome, Paid) else None
         )

@@ -58,7 +58,10 @@ class Posting:
 
 
 def post(shop: Shop, *postings: Posting) -> None:
-    """In a transaction. The database moves a date in a closed month to the first open day."""
+    """Write a ledger entry for each posting that moves anything. Call it in a transaction.
+
+    The database moves a date in a closed month to the first open day.
+    """
     today = shop.today()
     entries, lines = [], []
     for posting in postings:
@@ -99,6 +102,7 @@ def post_payment(shop: Shop, invoice: Invoice, attempt: Attempt | None) -> None:
 
 
 def post_surplus(shop: Shop, attempt: Attempt, currency: str) -> None:
+    """Book as unapplied a payment that its invoice was not owed."""
     amounts = into_balance(attempt.amount_received, Account.UNAPPLIED)
     when = attempt.paid_at, attempt.stripe_charge_id
     post(
@@ -107,6 +111,7 @@ def post_surplus(shop: Shop, attempt: Attempt, currency: str) -> None:
 
 
 def post_unplaced(shop: Shop, payment: ForgottenPayment) -> None:
+    """Book as unapplied a payment that a restore found and could not place."""
     amounts = into_balance(payment.amount, Account.UNAPPLIED)
     when = payment.paid_at, payment.stripe_charge_id
     post(
@@ -128,7 +133,7 @@ def post_shipment(shop: Shop, *, source: str, invoice: Invoice, revenue: Revenue
 def post_canceled_shipment(
     shop: Shop, *, source: str, invoice: Invoice, revenue: Revenue, against: Account
 ) -> None:
-    """What was never earned offsets the refund or the dispute that took the money back."""
+    """Book a parcel's unearned revenue against the refund or dispute that took the money back."""
     amounts = {Account.DEFERRED_REVENUE: revenue.net, against: -revenue.net}
     post(shop, Posting(Kind.CANCELED, source, invoice.currency, amounts, invoice.pk))
 
@@ -152,7 +157,7 @@ def post_refund(shop: Shop, refund: Refund) -> None:
 
 
 def _tax_returned(refund: Refund) -> dict[str, int]:
-    """Shared by what each jurisdiction is still owed, so that the last refund leaves none owed."""
+    """Share a refund's tax by what each jurisdiction is still owed, so that none is left over."""
     lines = LedgerLine.objects.filter(entry__invoice=refund.invoice_id, account=Account.TAX_PAYABLE)
     owed = dict(lines.order_by("jurisdiction").values_list("jurisdiction").annotate(Sum("amount")))
     weights = [max(-amount, 0) for amount in owed.values()]

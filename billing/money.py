@@ -58,8 +58,11 @@ def decimals(currency: str) -> int:
 
 
 def minimum_charge(currency: str) -> int:
-    """For an account that is paid out in this currency. Any other has the minimum of its own
-    currency at the day's rate, which only Stripe's refusal tells us."""
+    """The least that Stripe will charge, for an account that is paid out in this currency.
+
+    Any other account has the minimum of its own currency at the day's rate, which only Stripe's
+    refusal tells us.
+    """
     return MINIMUM_CHARGE.get(currency, 50)
 
 
@@ -68,7 +71,7 @@ def to_major(amount: int, currency: str) -> Decimal:
 
 
 def exactly(amount: int, currency: str) -> Decimal:
-    """As `to_major`, but a share or a fee can be finer than any price, and is not rounded."""
+    """An amount in major units, unrounded: a share or a fee can be finer than any price."""
     finer = amount % step(currency)
     return Decimal(amount).scaleb(-exponent(currency)) if finer else to_major(amount, currency)
 

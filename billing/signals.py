@@ -3,7 +3,7 @@ customer's row locked, so whatever a receiver writes commits with it."""
 
 from django.dispatch import Signal
 
-# shop, invoice, new_card (the card that was given on the hosted page to pay it, if any), taken_at
+# shop, invoice, new_card (the card that was given at a checkout to pay it, if any), taken_at
 # (when the provider began the payment, if there was one)
 invoice_paid = Signal()
 # invoice, attempt

@@ -208,7 +208,7 @@ MIDDLEWARE = [
     "config.web.request_log.RequestLog",
     "allauth.account.middleware.AccountMiddleware",
     "billing.ops.web.middleware.shop_time_zone",
-    "billing.safeguards.card_testing.limit_pages",
+    "billing.safeguards.card_testing.limit_checkouts",
 ]
 ROOT_URLCONF = "config.urls"
 WSGI_APPLICATION = "config.wsgi.application"

@@ -1,4 +1,4 @@
-"""Closing a month: what to check first, and the lock."""
+"""Closing a month: what to check first, and barring any further entry in it."""
 
 from calendar import monthrange
 from collections.abc import Iterator
@@ -40,6 +40,7 @@ def closed_until() -> date | None:
 
 
 def checklist(shop: Shop, ends_on: date) -> Iterator[Check]:
+    """Yield each thing to check before a month is closed, with how much stands in its way."""
     end = shop.start_of(ends_on + timedelta(days=1))
     read_until = passes.cursor().caught_up_at
     lines = LedgerLine.objects.filter(entry__booked_on__lte=ends_on).order_by()
@@ -84,7 +85,7 @@ def checklist(shop: Shop, ends_on: date) -> Iterator[Check]:
 
 
 def close(*, month: date, actor: Actor, note: str) -> bool:
-    """Lock this month and all before it, for good. False if it was locked already."""
+    """Close this month and all before it, for good. Returns False if it was closed already."""
     shop, ends_on = Shop.load(), last_day(month)
     # Before the lock, which makes every payment wait.
     checks = [check for check in checklist(shop, ends_on) if check.left]

@@ -15,7 +15,7 @@ def receive(events: Collection[Event], source: EventReceipt.Source) -> None:
         stored = EventReceipt.objects.filter(stripe_id__in=[event.id for event in events])
         known = set(stored.values_list("stripe_id", flat=True))
         events = [event for event in events if event.id not in known]
-    # One order of insertion, so that two pages of the same events can't deadlock.
+    # One order of insertion, so that two batches of the same events can't deadlock.
     ordered = sorted(events, key=lambda event: (event.created, event.id))
     receipts = [
         EventReceipt(

@@ -110,7 +110,7 @@ def delete_events(stripe_ids: list[str]) -> None:
 
 
 def owners_of(stripe_id: str) -> set[str]:
-    """For an event or a SetupIntent, which none of our own rows names."""
+    """Find the owners of an event or a SetupIntent, which none of our own rows names."""
     owners = set(EventReceipt.objects.filter(stripe_id=stripe_id).values_list("owner", flat=True))
     return (owners | {owner_of(load("setup_intent", stripe_id) or {})}) - {"", stripe_id}
 
@@ -140,6 +140,7 @@ def owned_by(owners: set[str]) -> Iterator[QuerySet[Any]]:
 
 
 def erase(owners: set[str]) -> None:
+    """Take the personal details out of these owners' objects and events, now and in future."""
     ErasedOwner.objects.bulk_create(
         [ErasedOwner(name=name) for name in owners], ignore_conflicts=True
     )
@@ -160,8 +161,11 @@ def delete(owners: set[str]) -> None:
 
 
 def _version(snapshot: Snapshot, as_of: int) -> int:
-    """Orders an object's states: final ones last, then by time, then by how far it has come,
-    since Stripe's times are whole seconds."""
+    """Give a state of an object a number, by which later states sort after earlier ones.
+
+    Final ones come last. Others go by time, and then by progress, since Stripe's times are whole
+    seconds.
+    """
     kind, status = snapshot["object"], snapshot.get("status")
     final = status in FINAL.get(kind, ()) or (kind == "payment_method" and not snapshot["customer"])
     progress = (

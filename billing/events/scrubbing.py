@@ -27,7 +27,7 @@ def owner_of(subject: Snapshot) -> str:
 
 
 def scrubbed(value: Any, *, personal: bool = False) -> Any:
-    """Its shape, ids and amounts stay, so that it can still be processed."""
+    """Copy an object without its personal details. Its shape, ids and amounts stay."""
     if isinstance(value, dict):
         return {
             key: scrubbed(inner, personal=personal or key in PERSONAL)

@@ -13,7 +13,7 @@ STORED = "SELECT endpoint_id, secret FROM billing_webhooksecret"
 
 
 def accepted() -> Iterator[str]:
-    """Those of STRIPE_WEBHOOK_SECRET, then those that `setup` has kept.
+    """Yield the secrets of STRIPE_WEBHOOK_SECRET, and then those that `setup` has kept.
 
     They are read for each webhook, so a new one works, and an old one stops, with no restart.
     """
@@ -22,7 +22,7 @@ def accepted() -> Iterator[str]:
 
 
 def kept() -> dict[str, str]:
-    """By the endpoint's id. One that was encrypted under a SECRET_KEY that is gone is left out."""
+    """The stored secrets, by endpoint id. One that none of our keys decrypts is left out."""
     secrets = {}
     for endpoint_id, stored in prepared.run(STORED):
         with suppress(encryption.UnreadableSecretError):

@@ -16,7 +16,10 @@ log = structlog.get_logger(__name__)
 
 
 def answer_first(get_response: View) -> View:
-    """A morning brings fifty a second, and none has a use for the middleware that follows."""
+    """Middleware that answers webhooks at once, without the middleware that follows.
+
+    A morning brings fifty a second, and none has a use for it.
+    """
     return lambda request: (stripe_webhook if request.path == PATH else get_response)(request)
 
 

@@ -26,7 +26,10 @@ def give(
     reason: str,
     limit: int | None = None,
 ) -> bool:
-    """False if the customer's credit has changed since the caller looked, as by a double click."""
+    """Give a customer store credit, within the staff's `limit` for 30 days.
+
+    Returns False if their credit has changed since the caller looked, as by a double click.
+    """
     if not 0 < amount <= money.MAXIMUM_CHARGE:
         raise ValidationError({"amount": "Give an amount above zero that a card could be charged."})
     with locked_customer(pk=customer_id) as customer:

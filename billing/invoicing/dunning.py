@@ -22,7 +22,10 @@ def after_first_decline(*, today: date, retry_days: Sequence[int], grace_days: i
 
 
 def after_retry(plan: Plan, *, today: date, retry_days: Sequence[int]) -> Plan:
-    """A retry that ran late takes the rest of the plan with it, so none are lost or heaped."""
+    """The plan that follows a failed retry.
+
+    One that ran late takes the rest of the plan with it, so that none are lost or heaped.
+    """
     plan = postponed(plan, max(today - (plan.next_try_on or today), timedelta()))
     return _plan(plan.declined_on, plan.retries_used + 1, plan.grace_ends_on, today, retry_days)
 
@@ -42,7 +45,7 @@ def time_covered(stoppages: Iterable[tuple[datetime, datetime]]) -> timedelta:
 
 
 def days_owed(stopped_for: timedelta) -> timedelta:
-    """Less an hour, rounded up to whole days."""
+    """The days of grace to give back for a stoppage: its length less an hour, rounded up."""
     return timedelta(days=ceil((stopped_for - timedelta(hours=1)) / timedelta(days=1)))
 
 

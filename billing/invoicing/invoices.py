@@ -178,8 +178,10 @@ def step_dunning(shop: Shop, invoice: Invoice) -> None:
 
 
 def count_today(shop: Shop, invoice: Invoice) -> None:
-    """Note that billing is running for a declined invoice. The time for which it was not, through
-    a pause or an outage, is given back to the customer."""
+    """Note that billing is running for a declined invoice, and give back any days it was not.
+
+    A pause or an outage postpones the invoice's retries and the end of its grace.
+    """
     require_lock(invoice.customer_id)
     plan, since = _plan_of(invoice), invoice.counted_at
     if not (invoice.is_open and plan and since and runs_for(shop, invoice.customer_id)):

@@ -36,7 +36,7 @@ XERO_CODES = {
 
 
 class MonthClose(models.Model):
-    """Nothing more is booked on or before this day."""
+    """A closed month. Nothing more is booked on or before its last day."""
 
     ends_on = models.DateField(unique=True)
     closed_at = models.DateTimeField(default=clock.now)
@@ -83,7 +83,7 @@ class AccountName(models.Model):
 
     @classmethod
     def by_account(cls) -> dict[str, "AccountName"]:
-        """An account that has no row gets one, with default names."""
+        """Every account's names, by account. One that has no row gets one, with the defaults."""
         names = {name.account: name for name in cls.objects.all()}
         missing = [
             cls(account=account, quickbooks_name=account.label, xero_code=code)

@@ -38,7 +38,10 @@ class Addressed(models.Model):
 
 
 class Customer(models.Model):
-    """Every write about a customer's money locks this row first."""
+    """A person who pays for boxes or gets them.
+
+    Every write about their money locks this row first.
+    """
 
     public_id = models.CharField(
         "id", max_length=40, unique=True, default=partial(new_id, "customer"), editable=False
@@ -101,14 +104,14 @@ class Card(models.Model):
 
     @property
     def lapses_on(self) -> date | None:
-        """A card is good to the end of the month that it bears. Some wallets bear none."""
+        """The first day after the month that the card bears. None for a wallet that bears none."""
         if not (self.exp_year and self.exp_month):
             return None
         return date(self.exp_year + self.exp_month // 12, self.exp_month % 12 + 1, 1)
 
     @property
     def waits_to_move(self) -> bool:
-        """It was imported and is not live yet, so it is still the old platform's."""
+        """Whether it was imported and is not live yet, so that it is still the old platform's."""
         return self.foreign_until is not None and self.foreign_until > clock.now()
 
     @property

@@ -17,7 +17,7 @@ UNRETURNED_SURPLUS = Q(surplus=True, refunded__lt=F("amount_received") - F("char
 
 
 class Checkout(Retried):
-    """One visit to the provider's hosted page, written down before it is asked for."""
+    """One visit to Stripe's hosted Checkout, written down before it is asked for."""
 
     class Purpose(models.TextChoices):
         SIGNUP = "signup"
@@ -35,7 +35,7 @@ class Checkout(Retried):
     purpose = models.CharField(max_length=16, choices=Purpose)
     state = models.CharField(max_length=16, choices=State, default=State.OPEN)
     reference = models.CharField(max_length=80, db_index=True)
-    # A browser or an invoice: whatever must never have two payable pages at once.
+    # A browser or an invoice: whatever must never have two payable checkouts at once.
     scope = models.CharField(max_length=120)
     # A new buyer has only an email and a name until they have paid.
     customer = models.ForeignKey(

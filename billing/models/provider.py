@@ -38,7 +38,10 @@ class EventReceipt(Retried):
 
 
 class ErasedOwner(models.Model):
-    """Whatever Stripe later says about this id is stored without its personal details."""
+    """The id of something erased.
+
+    What Stripe later says of it is stored without personal details.
+    """
 
     name = models.CharField(max_length=255, primary_key=True)
 

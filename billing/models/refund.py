@@ -30,7 +30,7 @@ RETURN NULL;
 
 
 class Refund(Retried):
-    """Also its credit note."""
+    """Money given back, to a card or as store credit. It is also its own credit note."""
 
     class State(models.TextChoices):
         UNKNOWN = "unknown", "Being sent"

@@ -61,7 +61,7 @@ class CallCount(models.Model):
 
 
 class Restore(Retried):
-    """The provider knows of things that we did and this database does not."""
+    """A recovery, begun when the provider had things of ours that this database lacked."""
 
     class Stage(models.TextChoices):
         CHECKOUTS = "checkouts", "Expiring open checkouts"

@@ -35,7 +35,7 @@ def decrypt(stored: str) -> str:
 
 
 def needs_fallback(stored: str) -> bool:
-    """Whether SECRET_KEY alone fails to open it."""
+    """Whether SECRET_KEY alone fails to decrypt a stored secret."""
     try:
         _cipher(settings.SECRET_KEY).decrypt(stored.encode())
     except InvalidToken:
@@ -73,7 +73,7 @@ class EncryptedTextField(models.TextField[str, str]):
 
 
 class DisposableSecretField(EncryptedTextField):
-    """For a short-lived secret that can be made again. If no key opens it, it loads as empty."""
+    """An encrypted, short-lived secret that can be made again. If no key opens it, it is empty."""
 
     def from_db_value(self, value: str | None, *_: Any) -> str | None:
         try:

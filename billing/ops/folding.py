@@ -26,7 +26,7 @@ class Squeezed(Func):
 
 
 class PhoneEnding(Func):
-    """Enough to tell numbers apart, with or without a country's or a trunk's prefix."""
+    """A phone number's last digits, which are the same with or without a country's prefix."""
 
     DIGITS = 7
     template = f"right(regexp_replace(%(expressions)s, '[^0-9]', '', 'g'), {DIGITS})"

@@ -21,13 +21,13 @@ def hidden(text: str) -> str:
 
 
 def encrypted(value: Any) -> Any:
-    """Takes text, or JSON with text in it."""
+    """Encrypt the links' tokens in text, or in JSON with text in it."""
     # Without its padding, an encrypted token is itself one token.
     return _each_token(value, lambda token: encryption.encrypt(token).rstrip("="))
 
 
 def decrypted(value: Any) -> Any:
-    """A token that no key opens stays encrypted. Its link ended with the key that signed it."""
+    """Decrypt the links' tokens. One that no key opens stays encrypted: its link has ended too."""
 
     def decrypt(token: str) -> str:
         try:

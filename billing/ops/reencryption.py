@@ -24,7 +24,7 @@ class Result:
 
 
 def run() -> Result:
-    """Safe to repeat, and to run while the shop is open."""
+    """Encrypt every lasting secret under SECRET_KEY. Safe to repeat, with the shop open."""
     result = Result()
     _move_second_factors(result)
     for model in apps.get_models():

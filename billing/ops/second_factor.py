@@ -32,7 +32,10 @@ def is_unreadable(user: User) -> bool:
 
 @transaction.atomic
 def reset(user: User, *, actor: Actor, reason: str) -> bool:
-    """For a lost phone. They set up a new one when they next sign in. False if they had none."""
+    """Delete someone's second factors, as for a lost phone. Returns False if they had none.
+
+    They set up a new one when they next sign in.
+    """
     if not Authenticator.objects.filter(user=user).delete()[0]:
         return False
     audit.record(actor, "second_factor_reset", Shop.load(), reason=reason, of=user.email)

@@ -23,7 +23,7 @@ from billing.payments import charging
 FEWEST_CALLS = 10
 SHORTEST_WINDOW = timedelta(seconds=10)
 LONGEST_WINDOW = timedelta(minutes=10)
-# The hosted page can fail while saved cards are charged as ever.
+# Checkouts can fail while saved cards are charged as ever.
 BILLING_CALLS = Q(endpoint__startswith="intent.") | Q(endpoint="event.list")
 
 PROBE_SECONDS = 5
@@ -83,7 +83,10 @@ def _open(breaker: Breaker, endpoint: str) -> None:
 
 
 def _probe(breaker: Breaker) -> None:
-    """A read shows that the provider answers. The attempts that wait show whether it charges."""
+    """Close the breaker if the provider is back, or else wake a few attempts to try it.
+
+    A read shows that the provider answers. The attempts that wait show whether it charges.
+    """
     now = clock.now()
     if isinstance(gateway.list_events(since=int(now.timestamp())), gateway.Unknown):
         _probe_later(breaker, answered_at=None)

@@ -29,6 +29,7 @@ def unresolved() -> QuerySet[Attempt]:
 
 
 def workable() -> QuerySet[Attempt]:
+    """The unresolved attempts that a worker may take up, given the sweep and the breaker."""
     attempts = unresolved()
     if sweep.in_doubt():
         return attempts.filter(Q(giving_up=True) | Q(state=Attempt.State.DECLINED))
@@ -57,7 +58,7 @@ def carry_on(attempt_id: int) -> None:
 
 
 def _wanted(attempt: Attempt, shop: Shop) -> bool:
-    """A pause stops a charge that is already queued, unless a person asked for it."""
+    """Whether a queued charge may still go. A pause stops it, unless a person asked for it."""
     asked_for = attempt.kind in (Attempt.Kind.CUSTOMER, Attempt.Kind.STAFF)
     return asked_for or runs_for(shop, attempt.invoice.customer_id)
 
@@ -78,6 +79,7 @@ def _create(attempt: Attempt) -> None:
 
 
 def _commit_intent(attempt: Attempt, intent_id: str) -> bool:
+    """Store the id of the one intent that may be confirmed. Returns False if it is too late."""
     with locked_attempt(attempt.pk) as current:
         if current.resolved or current.giving_up or current.stripe_intent_id:
             return False

@@ -1,6 +1,6 @@
 """Hosted checkouts, from the written intention to seeing them paid or expired.
 
-A page's address is given out only after its id is committed, so a checkout with no id can
+A checkout's URL is given out only after its id is committed, so a checkout with no id can
 never be paid.
 """
 
@@ -39,12 +39,12 @@ from billing.payments.settlement import settle
 from billing.safeguards import card_testing, restore_detection
 from billing.stripe_account import customer_updates
 
-# We expire a page ourselves when it is this old.
+# We expire a checkout ourselves when it is this old.
 LIFETIME = timedelta(minutes=30)
 # Stripe expires it if we don't. It refuses a time that is under 30 minutes away by its own clock,
 # so this leaves room for ours to be slow.
 PROVIDER_LIFETIME = timedelta(hours=1)
-# In case its events are lost, an open page is read at this age, and each time its age has doubled.
+# In case its events are lost, an open one is read at this age, and each time its age has doubled.
 FIRST_READ = timedelta(minutes=2)
 # How long a call may wait at the limiter before its time-out begins.
 QUEUE_SECONDS = 10
@@ -63,7 +63,7 @@ def prepare(
     success_url: str,
     cancel_url: str,
 ) -> None:
-    """Freeze and save a new checkout, leased to the caller, who commits and calls `open_page`."""
+    """Freeze and save a new checkout, leased to the caller. Commit, then call `open_at_stripe`."""
     if restore_detection.under_way():
         raise ProviderUnavailableError
     checkout.params = gateway.checkout_params(
@@ -82,12 +82,12 @@ def prepare(
     checkout.save()
 
 
-def open_page(checkout: Checkout) -> str:
-    """Ask the provider for the page of a checkout that the caller has just prepared."""
+def open_at_stripe(checkout: Checkout) -> str:
+    """Create at Stripe a checkout that the caller has just prepared, and return its URL."""
     _name_in_logs(checkout)
     try:
-        card_testing.count_page()
-    except card_testing.TooManyPagesError:
+        card_testing.count_checkout()
+    except card_testing.TooManyCheckoutsError:
         _expired(checkout, "")
         raise
     with gateway.customer_waiting():
@@ -98,7 +98,7 @@ def open_page(checkout: Checkout) -> str:
     elif row.update(stripe_id=outcome.id, url=outcome.url, leased_until=None):
         return outcome.url
     _expired(checkout, "")
-    card_testing.uncount_page()
+    card_testing.uncount_checkout()
     raise ProviderUnavailableError
 
 
@@ -119,14 +119,14 @@ def _customer_is_gone(checkout: Checkout) -> bool:
 
 
 def rejoin(checkout: Checkout, *, success_url: str = "") -> str | None:
-    """The page of a checkout that another request opened, or None if it can't be paid now.
+    """The URL of a checkout that another request opened, or None if it can't be paid now.
 
     If that request is still waiting for the provider, as in a double click, this one waits too
-    and shares its answer. A page that would not lead back to `success_url` is expired.
+    and shares its answer. A checkout that would not lead back to `success_url` is expired.
     """
     just_opened = not checkout.url
     if just_opened:
-        _wait_for_page(checkout)
+        _wait_for_url(checkout)
     unwanted = (
         not checkout.url
         or success_url not in ("", checkout.params["success_url"])
@@ -139,11 +139,11 @@ def rejoin(checkout: Checkout, *, success_url: str = "") -> str | None:
     return checkout.url if checkout.is_open and not checkout.giving_up else None
 
 
-def _wait_for_page(checkout: Checkout) -> None:
+def _wait_for_url(checkout: Checkout) -> None:
     """Wait for the request that is opening this checkout, until it must have died.
 
     Raises ProviderUnavailableError if that request fails, or if this one gets no seat. Nobody has
-    been given the page, so nobody has paid on it.
+    been given its URL, so nobody has paid.
     """
     asked_until = checkout.created_at + timedelta(seconds=settings.PROVIDER_TIMEOUT + QUEUE_SECONDS)
     with seats.seat() as seated:
@@ -158,7 +158,7 @@ def _wait_for_page(checkout: Checkout) -> None:
 
 
 def read(checkout: Checkout, *, expire: bool = False) -> Checkout:
-    """For a waiting customer: the checkout as the provider now has it, if it answers."""
+    """Bring a checkout up to date for a waiting customer, if the provider answers."""
     if checkout.is_open:
         if expire:
             Checkout.objects.filter(pk=checkout.pk).update(giving_up=True)
@@ -168,7 +168,7 @@ def read(checkout: Checkout, *, expire: bool = False) -> Checkout:
 
 
 def seen_unpaid(checkout: Checkout) -> bool:
-    """Like `read`, but tells a page that is still unpaid from a provider that did not answer."""
+    """Ask Stripe about a checkout. Returns True only if it is known to be unpaid."""
     if checkout.is_open:
         with gateway.customer_waiting():
             failure = ask_provider(checkout)
@@ -239,7 +239,7 @@ def _completed(checkout: Checkout, outcome: CheckoutComplete) -> None:
             checkout.refresh_from_db()
             card = cards.remember(customer, outcome.card, from_guest=guest)
             if checkout.params.get("customer_email", "") not in ("", customer.email):
-                customer_updates.send_email(customer)  # It changed while the page was open.
+                customer_updates.send_email(customer)  # It changed during the checkout.
             attempt = Attempt.objects.filter(checkout=checkout).first()
             if attempt and outcome.payment:
                 Attempt.objects.filter(pk=attempt.pk).update(card=card)

@@ -63,8 +63,11 @@ def start_attempt(shop: Shop, invoice: Invoice) -> Attempt | None:
 
 
 def retry_now(*, invoice_id: int, attempts_seen: int, actor: Actor, reason: str = "") -> bool:
-    """Ask for a try outside the schedule. False if one has begun since the caller looked,
-    or is under way, or there is nothing to try."""
+    """Ask for a try outside the schedule.
+
+    Returns False if one has begun since the caller looked, or is under way, or there is nothing to
+    try.
+    """
     with locked_invoice(invoice_id) as invoice:
         earlier = invoices.unresolved_attempt(invoice)
         if (
@@ -81,7 +84,10 @@ def retry_now(*, invoice_id: int, attempts_seen: int, actor: Actor, reason: str 
 
 
 def extend_grace(*, invoice_id: int, ends_on: date, days: int, actor: Actor, reason: str) -> bool:
-    """False if its last day is no longer `ends_on`, or it is no longer being collected."""
+    """Put off the last day of an invoice's grace.
+
+    Returns False if that day is no longer `ends_on`, or the invoice is no longer being collected.
+    """
     with locked_invoice(invoice_id) as invoice:
         if not invoice.is_open or invoice.void_reason or invoice.grace_ends_on != ends_on:
             return False
@@ -132,7 +138,7 @@ def _all_collectable(shop: Shop) -> QuerySet[Invoice]:
 
 def due() -> QuerySet[Invoice]:
     shop = Shop.load()
-    # An open Pay now page is no obstacle: the try that is due has it expired.
+    # An open Pay now checkout is no obstacle: the try that is due has it expired.
     obstacles = Attempt.objects.filter(
         Q(checkout=None) | Q(giving_up=True), invoice=OuterRef("pk"), resolved=False
     )

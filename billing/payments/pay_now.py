@@ -1,4 +1,4 @@
-"""Paying an open invoice on the provider's page, which also covers a bank's authentication."""
+"""Paying an open invoice at a checkout, which also covers a bank's authentication."""
 
 from django.db import models
 
@@ -20,7 +20,7 @@ class Standing(models.TextChoices):
     QUEUED = "queued", "We are about to charge your card. You have not been charged yet."
     CHECKING = "checking", StillCheckingError.verdict
     DECLINED = "declined", NotChargedError.verdict
-    PAGE_OPEN = "page_open", "A payment page is open. If you have paid there, don't pay again."
+    CHECKOUT_OPEN = "page_open", "A payment page is open. If you have paid there, don't pay again."
 
 
 def standing(invoice: Invoice) -> Standing:
@@ -28,7 +28,7 @@ def standing(invoice: Invoice) -> Standing:
     if invoice.void_reason or _may_be_paid(invoice):
         return Standing.CHECKING
     if attempt and attempt.checkout_id:
-        return Standing.PAGE_OPEN
+        return Standing.CHECKOUT_OPEN
     # An attempt with no intent has moved no money.
     if attempt and attempt.state == Attempt.State.UNKNOWN and attempt.stripe_intent_id:
         return Standing.CHECKING
@@ -37,8 +37,8 @@ def standing(invoice: Invoice) -> Standing:
     )
 
 
-def open_page(*, invoice_id: int, success_url: str, cancel_url: str) -> str:
-    """The address of the one page on which this invoice can be paid. Raises a PaymentError."""
+def checkout_url(*, invoice_id: int, success_url: str, cancel_url: str) -> str:
+    """The URL of the one checkout at which this invoice can be paid. Raises a PaymentError."""
     # The second pass finds the way clear, unless someone else began an attempt in between.
     for _ in range(3):
         with locked_invoice(invoice_id) as invoice:
@@ -47,7 +47,7 @@ def open_page(*, invoice_id: int, success_url: str, cancel_url: str) -> str:
             if earlier is None:
                 checkout = _prepare(Shop.load(), invoice, success_url, cancel_url)
         if earlier is None:
-            return checkouts.open_page(checkout)
+            return checkouts.open_at_stripe(checkout)
         if earlier.checkout:
             if url := checkouts.rejoin(earlier.checkout, success_url=success_url):
                 return url
@@ -76,7 +76,7 @@ def check_payable(invoice: Invoice, earlier: Attempt | None) -> None:
 
 
 def _cancel_declined(attempt: Attempt) -> None:
-    """Do now what a worker would do soon. A failure uses none of the worker's tries."""
+    """Cancel a declined intent now, not waiting for a worker. A failure uses none of its tries."""
     with gateway.customer_waiting():
         outcome = gateway.cancel_intent(attempt.stripe_intent_id)
     if isinstance(outcome, gateway.Canceled | gateway.Paid):

@@ -1,4 +1,4 @@
-"""Reads many invoices' payments back from the provider, a page at a time."""
+"""Reads many invoices' payments back from the provider, a batch at a time."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -12,20 +12,20 @@ GAP = timedelta(minutes=30)
 
 
 def read_payments(invoices: Sequence[Invoice]) -> dict[int, PaymentRecord] | Unknown:
-    """The provider's record for each invoice's id. A payment that it does not have is left out."""
+    """Read each invoice's payment, by invoice id. One that the provider lacks is left out."""
     payments = Attempt.objects.filter(invoice__in=invoices, state=Attempt.State.PAID, surplus=False)
     rows = list(payments.values_list("stripe_intent_id", "invoice_id", "stripe_created_at"))
     wanted = {intent_id: invoice_id for intent_id, invoice_id, _ in rows}
     found: dict[int, PaymentRecord] = {}
     for window in _windows(sorted(at for *_, at in rows if at)):
         after = ""
-        # Other payments may crowd a window. Past one page each, single reads cost less.
+        # Other payments may crowd a window. Past one batch each, single reads cost less.
         for _ in window:
-            page = gateway.list_payments(between=(window[0], window[-1]), after=after)
-            if isinstance(page, Unknown):
-                return page
-            found |= {wanted.pop(r.intent_id): r for r in page.items if r.intent_id in wanted}
-            if not (after := page.after):
+            batch = gateway.list_payments(between=(window[0], window[-1]), after=after)
+            if isinstance(batch, Unknown):
+                return batch
+            found |= {wanted.pop(r.intent_id): r for r in batch.items if r.intent_id in wanted}
+            if not (after := batch.after):
                 break
     for intent_id, invoice_id in wanted.items():
         match gateway.read_payment(intent_id):

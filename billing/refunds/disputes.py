@@ -13,9 +13,9 @@ from billing.ops.models import Shop
 
 
 def refresh(stripe_id: str) -> Dispute | Unknown | None:
-    """None if it is not about a payment that is recorded here.
+    """Read a dispute from the provider and record it. Returns None if its payment is not here.
 
-    A lost dispute can still be won, so no event can be trusted to be the latest: this reads it.
+    A lost dispute can still be won, so no event can be trusted to be the latest.
     """
     read_at = timezone.now()
     news = gateway.read_dispute(stripe_id)

@@ -110,7 +110,7 @@ def _draft(
 
 
 def _tax_in(invoice: Invoice, amount: int) -> int:
-    """In proportion, rounded so that refunding everything returns exactly the tax."""
+    """The tax in a refund: in proportion, and rounded so that refunding all returns all of it."""
     earlier = invoice.refunds.filter(state__in=Refund.STANDING, surplus=False).aggregate(
         total=Sum("amount", default=0), taxes=Sum("tax", default=0)
     )
@@ -122,7 +122,7 @@ def _tax_in(invoice: Invoice, amount: int) -> int:
 def record(news: RefundRecord) -> Refund | None:
     """Take in the provider's account of a refund, any number of times and in any order.
 
-    None if it is not of a payment that is recorded here.
+    Returns None if it is not of a payment that is recorded here.
     """
     paid = Attempt.objects.filter(state=Attempt.State.PAID, stripe_intent_id=news.intent_id)
     payment_id = paid.values_list("pk", flat=True).first() if news.intent_id else None
@@ -181,7 +181,10 @@ def _take(shop: Shop, refund: Refund, state: State, news: RefundRecord | None = 
 
 
 def clear_to_send(refund_id: int) -> bool:
-    """Whether it may go. One that staff asked for without knowing of another goes back to them."""
+    """Say whether a refund may be sent, and note when it first was.
+
+    One that staff asked for without knowing of another is abandoned, and goes back to them.
+    """
     with locked_invoice(Refund.objects.get(pk=refund_id).invoice_id) as invoice:
         unsent = invoice.refunds.filter(pk=refund_id, state=State.UNKNOWN, first_sent_at=None)
         unseen = invoice.refunds.filter(pk__gt=refund_id, state__in=Refund.MADE)
@@ -193,13 +196,16 @@ def clear_to_send(refund_id: int) -> bool:
 
 
 def exceeds_payment(invoice: Invoice) -> bool:
-    """Stripe's dashboard knows nothing of what went back as store credit."""
+    """Whether refunds come to more than the invoice.
+
+    They can, since Stripe's dashboard knows nothing of what went back as store credit.
+    """
     standing = invoice.refunds.filter(state__in=Refund.STANDING, surplus=False)
     return bool(standing.aggregate(sum=Sum("amount", default=0))["sum"] > invoice.gross)
 
 
 def abandon(*, refund_id: int, actor: Actor, why: str) -> bool:
-    """Free the amount of a refund that the provider does not have. False if it has it."""
+    """Free the amount of a refund that the provider does not have. Returns False if it may."""
     with locked_invoice(Refund.objects.get(pk=refund_id).invoice_id):
         unknown = Refund.objects.filter(pk=refund_id, state=State.UNKNOWN)
         if actor != SYSTEM:

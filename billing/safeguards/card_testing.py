@@ -1,8 +1,8 @@
-"""Limits the hosted pages that one client can open, since each is a place to try stolen cards.
+"""Limits the checkouts that one client can open, since each is a place to try stolen cards.
 
-`checkouts.open_page` does the counting, so it covers every page and endpoint, and rejoining an
-open page is free. A view shows TooManyPagesError as it would any NotChargedError; the middleware
-makes that answer a 429. Work outside a request has no client, and no limit.
+`checkouts.open_at_stripe` does the counting, so it covers every page and endpoint, and rejoining
+an open checkout is free. A view shows TooManyCheckoutsError as it would any NotChargedError; the
+middleware makes that answer a 429. Work outside a request has no client, and no limit.
 """
 
 from contextvars import ContextVar
@@ -17,7 +17,7 @@ from billing.ops.web.limits import Limit, LimitReachedError
 from billing.ops.web.middleware import View
 
 
-class TooManyPagesError(NotChargedError):
+class TooManyCheckoutsError(NotChargedError):
     def __init__(self, reached: LimitReachedError) -> None:
         super().__init__(f"Too many payment pages have been opened from your network. {reached}")
 
@@ -33,28 +33,28 @@ _client: ContextVar[_Client | None] = ContextVar("client", default=None)
 
 
 def count_as(who: str, *, shares: int = 1) -> None:
-    """For a trusted server that acts for buyers: count this request's pages against `who`."""
+    """Count this request's checkouts against `who`, for a trusted server that acts for buyers."""
     if client := _client.get():
         client.address, client.shares = who, shares
 
 
-def count_page() -> None:
-    """Raises TooManyPagesError if this request's client has had its share."""
+def count_checkout() -> None:
+    """Count a checkout, or raise TooManyCheckoutsError if the client has had its share."""
     if client := _client.get():
         try:
             _limit(client).spend(client.address)
         except LimitReachedError as reached:
             client.refused_for = reached.seconds
-            raise TooManyPagesError(reached) from None
+            raise TooManyCheckoutsError(reached) from None
 
 
-def uncount_page() -> None:
-    """The page never opened. Trying again through an outage must not lock a buyer out."""
+def uncount_checkout() -> None:
+    """Uncount a checkout that never opened, so that an outage does not lock a buyer out."""
     if client := _client.get():
         _limit(client).give_back(client.address)
 
 
-def limit_pages(get_response: View) -> View:
+def limit_checkouts(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         client = _Client(address_of(request))
         token = _client.set(client)

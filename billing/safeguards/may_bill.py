@@ -1,18 +1,18 @@
 """What must hold, whatever the switches say, before a worker starts to bill anyone."""
 
 from billing.models import Breaker, EventReceipt
-from billing.ops.db.poll_cache import once_a_glance
+from billing.ops.db.poll_cache import once_a_poll
 from billing.ops.models import Shop
 from billing.safeguards import sweep
 
 
-@once_a_glance
+@once_a_poll
 def is_clear(shop: Shop) -> bool:
     stopped = shop.is_copy or not sweep.is_fresh() or breaker_is_open()
     return not (stopped or _dispute_is_unread())
 
 
-@once_a_glance
+@once_a_poll
 def breaker_is_open() -> bool:
     return Breaker.objects.filter(opened_at__isnull=False).exists()
 

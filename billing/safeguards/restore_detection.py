@@ -16,12 +16,12 @@ from django.db.models import F, Max, QuerySet
 from django.db.models.functions import Greatest
 
 from billing import gateway
-from billing.gateway import Event, Page, Paid, Unknown, customers
+from billing.gateway import Batch, Event, Paid, Unknown, customers
 from billing.gateway.customers import CustomerRecord
 from billing.models import Attempt, Checkout, Restore, Stoppage
 from billing.ops import clock
 from billing.ops.audit import SYSTEM
-from billing.ops.db.poll_cache import once_a_glance
+from billing.ops.db.poll_cache import once_a_poll
 from billing.ops.models import Shop
 from billing.safeguards import stripe_notes, switches
 
@@ -31,7 +31,7 @@ MARGIN = timedelta(days=3)
 CLOCK_MARGIN = timedelta(hours=1)
 # Stripe lists them for 30 days.
 EVENTS_KEPT = timedelta(days=28)
-MOST_PAGES = 50
+MOST_BATCHES = 50
 
 log = structlog.get_logger(__name__)
 Row = TypeVar("Row")
@@ -50,7 +50,7 @@ def unfinished() -> QuerySet[Restore]:
     return Restore.objects.exclude(stage=Restore.Stage.DONE)
 
 
-@once_a_glance
+@once_a_poll
 def under_way() -> bool:
     return unfinished().exists()
 
@@ -66,14 +66,14 @@ def look_in_events(events: Iterable[Event], known_until: datetime) -> None:
 
 
 def look_beyond_events(known_until: datetime, place: str) -> str | Unknown:
-    """Look where the sweep does not. Only a database that has just been started needs this.
+    """Look for signs of a restore where the sweep does not, in a database just started.
 
-    Notes are read a page at a time. Returns the place to go on from, which is empty at the end.
+    Notes are read a batch at a time. Returns the place to go on from, which is empty at the end.
     """
-    lists: list[Callable[..., Page[CustomerRecord] | Unknown]] = [
+    lists: list[Callable[..., Batch[CustomerRecord] | Unknown]] = [
         partial(list_changed_customers, known_until)
     ]
-    looks = [_look_in_open_pages]
+    looks = [_look_in_open_checkouts]
     if is_beyond_events(known_until):
         lists.append(customers.list_customers)
         looks.append(_look_in_payments)
@@ -83,14 +83,14 @@ def look_beyond_events(known_until: datetime, place: str) -> str | Unknown:
     if unfinished().exists():
         return ""
     number, _, after = (place or "0").partition(" ")
-    page = lists[int(number)](after=after)
-    if isinstance(page, Unknown):
-        return page
-    if stripe_notes.missing_here(shop := Shop.load(), page.items):
+    batch = lists[int(number)](after=after)
+    if isinstance(batch, Unknown):
+        return batch
+    if stripe_notes.missing_here(shop := Shop.load(), batch.items):
         _begin(shop, known_until, 0)
         return ""
-    if page.after:
-        return f"{number} {page.after}"
+    if batch.after:
+        return f"{number} {batch.after}"
     return str(int(number) + 1) if int(number) + 1 < len(lists) else ""
 
 
@@ -100,13 +100,13 @@ def is_beyond_events(known_until: datetime) -> bool:
 
 def list_changed_customers(
     known_until: datetime, *, after: str = ""
-) -> Page[CustomerRecord] | Unknown:
+) -> Batch[CustomerRecord] | Unknown:
     return customers.list_updates(since=known_until - CLOCK_MARGIN, after=after)
 
 
-def _look_in_open_pages(known_until: datetime) -> Unknown | None:
-    """A checkout makes no event until it is paid or expires."""
-    return _look_in_pages(
+def _look_in_open_checkouts(known_until: datetime) -> Unknown | None:
+    """Look for open checkouts that we lack: one makes no event until it is paid or expires."""
+    return _look_in_batches(
         gateway.list_open_checkouts,
         lambda row: Trace(row.created, row.metadata, paid=False),
         known_until,
@@ -114,8 +114,8 @@ def _look_in_open_pages(known_until: datetime) -> Unknown | None:
 
 
 def _look_in_payments(known_until: datetime) -> Unknown | None:
-    """For a gap that is longer than the provider keeps its events."""
-    return _look_in_pages(
+    """Look for intents that we lack, after a gap longer than the provider keeps its events."""
+    return _look_in_batches(
         partial(gateway.list_intents, since=known_until - MARGIN),
         lambda row: Trace(row.created, row.metadata, isinstance(row.outcome, Paid)),
         known_until,
@@ -123,19 +123,22 @@ def _look_in_payments(known_until: datetime) -> Unknown | None:
 
 
 def start_again() -> None:
-    """A backup can be from the middle of a restore, and have missed more since."""
+    """Take an unfinished recovery back to its first stage.
+
+    A backup can be from the middle of one, and have missed more since.
+    """
     unfinished().update(stage=Restore.Stage.CHECKOUTS, after="", leased_until=None)
 
 
-def _look_in_pages(
-    read: Callable[..., Page[Row] | Unknown], trace: Callable[[Row], Trace], known_until: datetime
+def _look_in_batches(
+    read: Callable[..., Batch[Row] | Unknown], trace: Callable[[Row], Trace], known_until: datetime
 ) -> Unknown | None:
     after = ""
-    for _ in range(MOST_PAGES):
-        page = read(after=after)
-        if isinstance(page, Unknown):
-            return page
-        if _look(list(map(trace, page.items)), known_until) or not (after := page.after):
+    for _ in range(MOST_BATCHES):
+        batch = read(after=after)
+        if isinstance(batch, Unknown):
+            return batch
+        if _look(list(map(trace, batch.items)), known_until) or not (after := batch.after):
             break
     return None
 
@@ -154,8 +157,8 @@ def _look(traces: list[Trace], known_until: datetime) -> bool:
 
 def _missing(traces: list[Trace]) -> list[Trace]:
     checkouts = Checkout.objects.filter(public_id__in=[t.metadata.get("checkout") for t in traces])
-    # Only a page whose id we committed is ever shown to a customer.
-    pages = dict(checkouts.values_list("public_id", "stripe_id"))
+    # Only a checkout whose id we committed is ever shown to a customer.
+    stripe_ids = dict(checkouts.values_list("public_id", "stripe_id"))
     attempts = Attempt.objects.filter(
         invoice__public_id__in=[t.metadata.get("invoice") for t in traces]
     ).values_list("invoice__public_id", "number", "resolved", "stripe_intent_id")
@@ -164,8 +167,8 @@ def _missing(traces: list[Trace]) -> list[Trace]:
 
     def is_missing(trace: Trace) -> bool:
         if "checkout" in trace.metadata:
-            page = pages.get(trace.metadata["checkout"])
-            return page is None or (trace.paid and not page)
+            stripe_id = stripe_ids.get(trace.metadata["checkout"])
+            return stripe_id is None or (trace.paid and not stripe_id)
         key = (trace.metadata.get("invoice", ""), trace.metadata.get("attempt", ""))
         return all(key) and (key not in unsent or (trace.paid and unsent[key]))
 

@@ -14,7 +14,7 @@ from billing.ops.models import Shop
 
 
 def text_of(shop: Shop, note: CustomerUpdate) -> str:
-    """Stripe takes 500 characters, of which about 360 are left for the facts."""
+    """Write a note as a metadata value. Of Stripe's 500 characters, about 360 are for facts."""
     parts = {
         "shop": shop.installation,
         note.kind: note.subject,

@@ -7,12 +7,12 @@ from django.db import transaction
 from django.db.models import CharField, QuerySet
 from django.db.models.expressions import RawSQL
 
-from billing.events import event_pages, event_store
+from billing.events import event_batches, event_store
 from billing.gateway import Unknown
 from billing.models import Attempt, EventReceipt, SweepCursor
 from billing.ops import clock
 from billing.ops.db.compiled import Compiled
-from billing.ops.db.poll_cache import once_a_glance
+from billing.ops.db.poll_cache import once_a_poll
 from billing.ops.db.prepared import FromNow
 from billing.ops.jobs.runner import Chore
 from billing.safeguards import restore_detection
@@ -44,7 +44,7 @@ def _here() -> QuerySet[SweepCursor]:
 _vouched = Compiled(_here)
 
 
-@once_a_glance
+@once_a_poll
 def _caught_up_at() -> datetime | None:
     """When the last pass that finished in this very database began."""
     return cursor.caught_up_at if (cursor := _vouched.first()) else None
@@ -60,16 +60,18 @@ def has_read_everything() -> bool:
     return _here().exists()
 
 
-@once_a_glance
+@once_a_poll
 def is_fresh() -> bool:
     """Whether we have lately heard all that the provider has to tell. No billing starts if not."""
     return _caught_up_within(FRESH_FOR) and not restore_detection.under_way()
 
 
-@once_a_glance
+@once_a_poll
 def in_doubt() -> bool:
-    """Whether this database may be missing payments: it is being mended after a restore, or
-    has not been compared with the provider since it was started."""
+    """Whether this database may be missing payments.
+
+    It may while it is being mended after a restore, and from its start until a pass has finished.
+    """
     if _caught_up_at() is None and _has_run_elsewhere():
         return True
     return restore_detection.under_way()
@@ -100,8 +102,11 @@ def due() -> QuerySet[SweepCursor]:
     return SweepCursor.objects.exclude(pk__in=_here().filter(caught_up_at__gte=now - EVERY))
 
 
-def read_page(cursor_id: int) -> None:
-    """The cursor stays due, and is claimed again, until a pass reaches its last page."""
+def read_batch(cursor_id: int) -> None:
+    """Read and store the next batch of events, and move the cursor past it.
+
+    The cursor stays due, and is claimed again, until a pass reaches its last batch.
+    """
     _notice_another_database()
     cursor = SweepCursor.objects.get(pk=cursor_id)
     began_at = cursor.pass_began_at or clock.now()
@@ -119,23 +124,23 @@ def read_page(cursor_id: int) -> None:
     if isinstance(beyond, str) and beyond:
         row.update(notes_after=beyond, last_error="", leased_until=None)
         return
-    page = (
+    batch = (
         beyond
         if isinstance(beyond, Unknown)
-        else event_pages.read(since=cursor.since, after=cursor.pass_after)
+        else event_batches.read(since=cursor.since, after=cursor.pass_after)
     )
-    if isinstance(page, Unknown):
-        log.warning("sweep_failed", error=str(page))
-        row.update(last_error=str(page), leased_until=FromNow(WAIT_AFTER_FAILURE_SECONDS))
-        if page.reason == "refused":
+    if isinstance(batch, Unknown):
+        log.warning("sweep_failed", error=str(batch))
+        row.update(last_error=str(batch), leased_until=FromNow(WAIT_AFTER_FAILURE_SECONDS))
+        if batch.reason == "refused":
             # The event that marked our place is past Stripe's 30 days: begin the pass again.
             row.update(pass_began_at=None, pass_after="", notes_after="")
         return
-    restore_detection.look_in_events(page.items, known_until)
-    event_store.receive(page.items, EventReceipt.Source.SWEEP)
-    newest = max([cursor.newest, cursor.pass_newest, *(event.created for event in page.items)])
+    restore_detection.look_in_events(batch.items, known_until)
+    event_store.receive(batch.items, EventReceipt.Source.SWEEP)
+    newest = max([cursor.newest, cursor.pass_newest, *(event.created for event in batch.items)])
     place: dict[str, object] = {"pass_began_at": began_at}
-    if not page.after:
+    if not batch.after:
         # Once a later pass has found nothing newer, the overlap has no stragglers left to give.
         since = newest - OVERLAP_SECONDS if newest > cursor.newest else newest + 1
         place = {
@@ -145,7 +150,9 @@ def read_page(cursor_id: int) -> None:
             "newest": newest,
             "vouched": True,
         }
-    row.update(**place, pass_newest=newest, pass_after=page.after, last_error="", leased_until=None)
+    row.update(
+        **place, pass_newest=newest, pass_after=batch.after, last_error="", leased_until=None
+    )
 
 
 @transaction.atomic
@@ -157,4 +164,4 @@ def _notice_another_database() -> None:
         restore_detection.start_again()
 
 
-SWEEP = Chore("sweep", due, read_page)
+SWEEP = Chore("sweep", due, read_batch)

@@ -25,7 +25,7 @@ class SwitchError(Exception):
 
 
 def place_of(customer_id: int) -> int:
-    """From 0 to 99. A customer's renewals run while the percentage is above this."""
+    """A customer's fixed place, from 0 to 99. Their renewals run while the percentage is above."""
     return customer_id * STRIDE % 100
 
 
@@ -43,7 +43,7 @@ def switched_on(shop: Shop, rows: QuerySet[Row]) -> QuerySet[Row]:
 def set_renewals(
     *, percent: int, actor: Actor, reason: str = "", cause: Stoppage.Cause = Stoppage.Cause.SWITCH
 ) -> bool:
-    """Run renewals and retries for this share of customers. False if they already did."""
+    """Run renewals and retries for this share of customers. Returns False if they already did."""
     if not 0 <= percent <= 100:
         raise SwitchError("Give a percentage from 0 to 100.")
     with _locked_shop() as shop:
@@ -78,7 +78,7 @@ def unresumed_restore() -> Restore | None:
 
 
 def hold_releases(*, held: bool, actor: Actor, reason: str = "") -> bool:
-    """Keep parcels from being released at their cut-off, or let them go. False if no change."""
+    """Stop or resume releasing parcels at their cut-off. Returns False if nothing changed."""
     with _locked_shop() as shop:
         if shop.releases_held == held:
             if held:

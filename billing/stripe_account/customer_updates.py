@@ -34,7 +34,7 @@ def add_note(
     changed: Sequence[str] = (),
     card: Card | None = None,
 ) -> None:
-    """Keep facts at Stripe, out of a restore's reach: on this card's customer, if it can be."""
+    """Queue facts to keep at Stripe, out of a restore's reach: on this card's customer, if able."""
     require_lock(customer.pk)
     latest = (
         table.filter(subject=subject).aggregate(at=Max("created_at"))["at"]
@@ -68,7 +68,7 @@ def remove(customer: Customer, *, also: set[str]) -> None:
 
 
 def _stripe_ids(customer: Customer) -> set[str]:
-    """Until an import is live, the old platform may still be billing its Stripe customer."""
+    """The Stripe customers of their cards, except those that an old platform may still bill."""
     return {card.stripe_customer_id for card in customer.cards.all() if not card.waits_to_move}
 
 
@@ -85,7 +85,7 @@ def unsent() -> QuerySet[CustomerUpdate]:
 
 
 def due() -> QuerySet[CustomerUpdate]:
-    """A database that may have been restored reads Stripe's notes before it replaces any."""
+    """The updates to send. None while in doubt: Stripe's notes are read before any is replaced."""
     return CustomerUpdate.objects.none() if sweep.in_doubt() else unsent()
 
 
@@ -101,7 +101,10 @@ def send(update_id: int) -> None:
 
 
 def _send_note(note: CustomerUpdate) -> Unknown | None:
-    """A Stripe customer can be deleted, or full. The note then gets a blank one to hold it."""
+    """Write a note on a Stripe customer, and remove the notes that it replaces.
+
+    If that customer is deleted or full, a blank one is made to hold it.
+    """
     earlier = _replaced_by(note)
     changes = {name: "" for _, name, _ in earlier}
     changes[note.name] = stripe_notes.text_of(Shop.load(), note)
@@ -162,7 +165,7 @@ def _remove(update: CustomerUpdate) -> Unknown | None:
 
 
 def _is_shared(update: CustomerUpdate) -> bool:
-    """An import can give two people cards of one Stripe customer."""
+    """Whether someone else has a card of this Stripe customer, as can happen after an import."""
     cards = Card.objects.filter(
         stripe_customer_id=update.stripe_customer_id, customer__erased_at=None
     )

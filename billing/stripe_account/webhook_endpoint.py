@@ -39,7 +39,10 @@ def url() -> str:
 
 
 def has_secret(endpoint: Endpoint) -> bool:
-    """Stripe never shows a secret again, so one in the environment has to be taken on trust."""
+    """Whether we can check an endpoint's signatures.
+
+    Stripe never shows a secret again, so one in the environment has to be taken on trust.
+    """
     if "shop" in endpoint.metadata:
         return endpoint.id in webhook_secrets.kept()
     return bool(settings.PROVIDER_WEBHOOK_SECRETS)

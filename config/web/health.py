@@ -58,7 +58,7 @@ def _problems() -> Iterator[str]:
         yield "worker_stopped"
     if not watch.is_kept():
         yield "alerts_unwatched"
-    if lifecycle.still_open().filter(severity=Alert.Severity.PAGE).exists():
+    if lifecycle.still_open().filter(severity=Alert.Severity.URGENT).exists():
         yield "page_open"
 
 

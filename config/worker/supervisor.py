@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db import Error, connection
 from django_q.models import OrmQ
 
-from billing.ops.db.poll_cache import glance
+from billing.ops.db.poll_cache import one_poll
 from billing.ops.jobs.heartbeats import Pulse
 from billing.ops.jobs.runner import Job
 from config.db import connections
@@ -68,7 +68,7 @@ class Supervisor:
             self._empty_dead_queues()
             queues = [cluster.queue_name for cluster in self._clusters.values()]
             queued = set(OrmQ.objects.filter(key__in=queues).values_list("id", flat=True))
-            with glance():
+            with one_poll():
                 for cluster in self._clusters.values():
                     cluster.wake(queued)
         except Error as error:

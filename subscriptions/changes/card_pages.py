@@ -63,7 +63,7 @@ def open_page(*, subscription_id: int, return_url: str, shown: str | None = None
             if earlier is None:
                 checkout = _prepare(Shop.load(), subscription, return_url)
         if earlier is None:
-            return checkouts.open_page(checkout)
+            return checkouts.open_at_stripe(checkout)
         try:
             if url := checkouts.rejoin(earlier, success_url=return_url):
                 return url
@@ -71,7 +71,9 @@ def open_page(*, subscription_id: int, return_url: str, shown: str | None = None
             continue  # A card was saved there. The customer has come for another.
     else:
         raise ProviderUnavailableError
-    return pay_now.open_page(invoice_id=invoice.pk, success_url=return_url, cancel_url=return_url)
+    return pay_now.checkout_url(
+        invoice_id=invoice.pk, success_url=return_url, cancel_url=return_url
+    )
 
 
 def ask(subscription_id: int) -> Result:

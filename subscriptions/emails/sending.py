@@ -53,6 +53,7 @@ def register() -> None:
 
 
 def send(message: OutboxMessage) -> bool:
+    """Write and send a queued notice. Returns False if it is no longer true."""
     shop, notice, facts = Shop.load(), kinds.ALL[message.topic], dict(message.payload)
     if "gift_id" in facts:
         return _send_about_gift(message, shop, notice, **facts)
@@ -71,7 +72,7 @@ def send(message: OutboxMessage) -> bool:
 def _send_about_gift(
     message: OutboxMessage, shop: Shop, notice: Notice, gift_id: int, **facts: object
 ) -> bool:
-    """A gift has no subscription until it is redeemed, and its buyer never has one."""
+    """Send a notice that has a gift and no subscription: its buyer's, or one before redeeming."""
     gift = Gift.objects.get(pk=gift_id)
     buyer = Customer.objects.get(invoices__gift=gift)
     if notice == kinds.GIFT:

@@ -74,8 +74,11 @@ class ShippingMethod(models.Model):
 
 
 class TaxRate(models.Model):
-    """One rate applies to an item: the row for its tax class before a row for any class, and
-    then the row with the narrowest place."""
+    """The tax for a place and a class of goods.
+
+    One rate applies to an item: the row for its tax class before a row for any class, and then the
+    row with the narrowest place.
+    """
 
     name = models.CharField(max_length=80, default="Sales tax", help_text="Shown on invoices.")
     country = models.CharField(max_length=2)

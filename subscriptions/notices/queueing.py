@@ -33,7 +33,10 @@ def queue(
 
 
 def queue_ended(shop: Shop, subscription: Subscription) -> None:
-    """Time runs out at midnight. The news waits for the morning."""
+    """Queue the news that a subscription ended.
+
+    Time runs out at midnight, so it waits for morning.
+    """
     queue(ENDED, subscription, not_before=shop.reminders_begin_at(shop.today()))
 
 
@@ -62,6 +65,6 @@ def queue_sold_out(
 
 
 def queue_for_gift(notice: Notice, gift: Gift, *, about: str = "", **facts: Any) -> None:
-    """To its buyer or, before it is redeemed, to its recipient."""
+    """Queue a notice to a gift's buyer or, before it is redeemed, to its recipient."""
     key = f"{gift.signup.reserved_id}:{about}"
     outbox.add(notice.name, about=key, urgent=True, gift_id=gift.pk, **facts)

@@ -114,7 +114,7 @@ def payment_page(signup: Signup, *, cancel_path: str = "") -> str:
                 checkout = _prepare(signup, cancel_path)
             except IntegrityError:
                 continue
-            return checkouts.open_page(checkout)
+            return checkouts.open_at_stripe(checkout)
         if earlier.reference != signup.reference:
             checkouts.read(earlier, expire=True)
         elif url := checkouts.rejoin(earlier):

@@ -42,11 +42,11 @@ class Shoppers:
         return [
             Result.noted("buyers", len(waits)),
             Result.exactly("buyers refused", len(waits) - len(served), 0),
-            Result.noted("a buyer's longest wait for a page, in s", max(served, default=0)),
+            Result.noted("a buyer's longest wait for a checkout, in s", max(served, default=0)),
         ]
 
     def _buy(self, number):
-        """The longest wait for a page, or None if the buyer was turned away."""
+        """The longest wait for a checkout, or None if the buyer was turned away."""
         answers, pays = [], number % 4 != 3
         purchase = buyers.check_out(
             Browser(self._url, answers, {}),

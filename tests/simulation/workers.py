@@ -10,7 +10,7 @@ from itertools import count
 from django.db import connection
 
 from billing.models import Breaker, CallCount
-from billing.ops.db.poll_cache import glance
+from billing.ops.db.poll_cache import one_poll
 from billing.ops.jobs import leases
 from billing.ops.models import Retried
 from billing.payments import breaker
@@ -60,7 +60,7 @@ class Workers:
         if seconds > breaker.LONGEST_WINDOW.total_seconds():
             CallCount.objects.all().delete()
 
-    @glance()
+    @one_poll()
     def _claim(self, job):
         claimed = []
         for chore in () if job.stopped() else job.chores:

@@ -32,7 +32,10 @@ def unresolved() -> QuerySet[Difference]:
 
 @transaction.atomic
 def resolve(*, difference_id: int, how: str, actor: Actor, note: str) -> bool:
-    """False if it had been resolved. One that leaves money unbooked has to name an account."""
+    """Resolve a difference for staff. Returns False if it was resolved already.
+
+    One that leaves money unbooked has to name an account in `how`.
+    """
     difference = unresolved().select_for_update().filter(pk=difference_id).first()
     if difference is None:
         return False
@@ -76,6 +79,7 @@ def _book_routine(difference: Difference, line: BalanceLine, account: Account) -
 
 @transaction.atomic
 def close_those_mended() -> None:
+    """Close the differences that have stopped being true, or that now have an account."""
     surplus = Attempt.objects.filter(stripe_charge_id=OuterRef("subject"), surplus=True)
     returned = surplus.exclude(UNRETURNED_SURPLUS)
     for difference in unresolved().filter(Exists(returned), unbooked={}).select_for_update():

@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from billing import event_handlers, gateway, ledger
 from billing.accounting.reconciliation.categories import ROUTINE
 from billing.accounting.reconciliation.verdicts import Booked, judge
-from billing.gateway import Page, Transaction, Unknown
+from billing.gateway import Batch, Transaction, Unknown
 from billing.models import Account, Attempt, BalanceLine, Difference, LedgerLine
 from billing.ops.models import Shop
 from billing.refunds import disputes, refunds
@@ -17,25 +17,27 @@ from billing.refunds import disputes, refunds
 REPAIRS_A_TURN = 8
 
 
-def take_page(
-    shop: Shop, read: Callable[..., Page[Transaction] | Unknown], after: str
+def take_batch(
+    shop: Shop, read: Callable[..., Batch[Transaction] | Unknown], after: str
 ) -> str | Unknown | None:
-    """Returns where to go on from, or None at the end of the list."""
-    page = read(after=after)
-    if isinstance(page, Unknown):
-        return page
-    if reserved := [moved for moved in page.items if moved.in_reserve]:
+    """Read and take in one batch. Returns where to go on from, or None at the end of the list."""
+    batch = read(after=after)
+    if isinstance(batch, Unknown):
+        return batch
+    if reserved := [moved for moved in batch.items if moved.in_reserve]:
         take(shop, _undoing(reserved))
-    found = [moved for moved in page.items if not moved.in_reserve]
+    found = [moved for moved in batch.items if not moved.in_reserve]
     taken = take(shop, found)
     if isinstance(taken, Unknown):
         return taken
-    return found[taken - 1].id if taken < len(found) else page.after or None
+    return found[taken - 1].id if taken < len(found) else batch.after or None
 
 
 def _undoing(reserved: Sequence[Transaction]) -> list[Transaction]:
-    """The reserve's own transactions are no part of the balance. Version 0.1.0 kept them as if
-    they were, and nothing that is kept is deleted, so each of those gets its opposite."""
+    """Make an opposite for each of the reserve's transactions that is kept as a line.
+
+    They are no part of the balance, but version 0.1.0 kept them, and no line is ever deleted.
+    """
     kept = _kept(reserved)
     return [
         replace(moved, id=name, movement=name, amount=-moved.amount, charged=-moved.charged)
@@ -45,7 +47,7 @@ def _undoing(reserved: Sequence[Transaction]) -> list[Transaction]:
 
 
 def take(shop: Shop, found: Sequence[Transaction]) -> int | Unknown:
-    """Returns how many of them, from the first, are now kept."""
+    """Keep and book these transactions. Returns how many of them, from the first, are now kept."""
     known = _kept(found)
     booked = _booked([moved for moved in found if moved.id not in known])
     new: list[tuple[Transaction, bool]] = []
@@ -70,7 +72,7 @@ def take(shop: Shop, found: Sequence[Transaction]) -> int | Unknown:
             raised = [verdict.difference for verdict in verdicts if verdict.difference]
             Difference.objects.bulk_create(raised, ignore_conflicts=True)
     except IntegrityError:
-        # Another worker took the same page while this one stalled, and the lines' ids are unique.
+        # Another worker took the same batch while this one stalled, and the lines' ids are unique.
         if not _kept([moved for moved, _ in new]):
             raise
         return take(shop, found)

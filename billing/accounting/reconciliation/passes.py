@@ -1,4 +1,4 @@
-"""One pass goes through its stages a page at a time, and saves its place after each."""
+"""One pass goes through its stages a batch at a time, and saves its place after each."""
 
 from collections.abc import Callable
 from datetime import datetime, time, timedelta
@@ -28,7 +28,7 @@ def cursor() -> Reconciliation:
 
 
 def ask_for_pass() -> datetime:
-    """Have one begin now, or after the one under way. Returns the time that it will cover."""
+    """Have a pass begin now, or after the one under way. Returns the time that it will cover."""
     cursor()
     now = clock.now()
     Reconciliation.objects.update(due_at=now)
@@ -78,13 +78,13 @@ def _next_night(shop: Shop, now: datetime) -> datetime:
 
 def _read_transactions(shop: Shop, place: Reconciliation) -> str | Unknown | None:
     since = place.caught_up_at - OVERLAP if place.caught_up_at else None
-    return intake.take_page(shop, partial(gateway.list_transactions, since=since), place.after)
+    return intake.take_batch(shop, partial(gateway.list_transactions, since=since), place.after)
 
 
 # Each returns its place for the next turn, or None when its stage is done. Payouts come first, so
 # that all which they hold is in the list that follows.
 TURNS: dict[str, Callable[[Shop, Reconciliation], str | Unknown | None]] = {
-    Stage.PAYOUTS: payouts.read_page,
+    Stage.PAYOUTS: payouts.read_batch,
     Stage.TRANSACTIONS: _read_transactions,
     Stage.CONTENTS: payouts.itemize,
     Stage.BOOKS: unmatched.look_up,

@@ -9,7 +9,7 @@ from django.db.models import F, QuerySet, Sum
 from billing import gateway
 from billing.accounting.reconciliation import differences, intake
 from billing.accounting.reconciliation.differences import side
-from billing.gateway import Page, PayoutRecord, Transaction, Unknown
+from billing.gateway import Batch, PayoutRecord, Transaction, Unknown
 from billing.models import BalanceLine, Difference, Payout, Reconciliation
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
@@ -19,22 +19,25 @@ from billing.ops.models import Shop
 CHANGES_FOR = timedelta(days=30)
 
 
-def read_page(shop: Shop, place: Reconciliation) -> str | Unknown | None:
+def read_batch(shop: Shop, place: Reconciliation) -> str | Unknown | None:
     since = max(shop.opened_at, (place.caught_up_at or shop.opened_at) - CHANGES_FOR)
-    page = gateway.list_payouts(since=since, after=place.after)
-    if isinstance(page, Unknown):
-        return page
+    batch = gateway.list_payouts(since=since, after=place.after)
+    if isinstance(batch, Unknown):
+        return batch
     Payout.objects.bulk_create(
-        [Payout(**asdict(record)) for record in reversed(page.items)],
+        [Payout(**asdict(record)) for record in reversed(batch.items)],
         update_conflicts=True,
         unique_fields=["stripe_id"],
         update_fields=[field.name for field in fields(PayoutRecord) if field.name != "stripe_id"],
     )
-    return page.after or None
+    return batch.after or None
 
 
 def itemize(shop: Shop, place: Reconciliation) -> str | Unknown | None:
-    """One page of one payout. The place is that payout's id, a space and a transaction's."""
+    """Read one batch of a payout's transactions, and link their lines to it.
+
+    The place is that payout's id, a space and a transaction's id.
+    """
     unread = Payout.objects.filter(listable=True, itemized=False).order_by("id")
     stripe_id, _, after = place.after.partition(" ")
     payout = unread.filter(stripe_id=stripe_id).first()
@@ -44,14 +47,14 @@ def itemize(shop: Shop, place: Reconciliation) -> str | Unknown | None:
         return None
     listed: list[str] = []
 
-    def read(after: str) -> Page[Transaction] | Unknown:
-        page = gateway.list_transactions(payout=payout.stripe_id, after=after)
-        if not isinstance(page, Unknown):
+    def read(after: str) -> Batch[Transaction] | Unknown:
+        batch = gateway.list_transactions(payout=payout.stripe_id, after=after)
+        if not isinstance(batch, Unknown):
             own = ("payout", payout.stripe_id)  # the list also has the payout's own transaction
-            listed.extend(row.id for row in page.items if (row.category, row.source) != own)
-        return page
+            listed.extend(row.id for row in batch.items if (row.category, row.source) != own)
+        return batch
 
-    following = intake.take_page(shop, read, after)
+    following = intake.take_batch(shop, read, after)
     if isinstance(following, Unknown):
         return following
     BalanceLine.objects.filter(stripe_id__in=listed).update(payout=payout)
@@ -86,7 +89,7 @@ def unticked() -> QuerySet[Payout]:
 
 
 def failed() -> QuerySet[Payout]:
-    """Those whose failure nobody has noted yet."""
+    """The failed payouts that nobody has ticked yet."""
     return unticked().filter(status=Payout.Status.FAILED)
 
 

@@ -17,10 +17,11 @@ Standing = BalanceLine.Standing
 
 @transaction.atomic
 def move_what_is_still_owed(shop: Shop) -> None:
-    """A hold can be in the opening balance, or have been booked by hand, while its release is
-    booked as Held by Stripe. So the hold is moved there too; the Stripe balance is not touched.
+    """Move holds, advances and loans that were booked elsewhere into their own accounts.
 
-    Lines that cancel each other out stay where they are.
+    A hold can be in the opening balance, or have been booked by hand, while its return is booked as
+    Held by Stripe. The Stripe balance is not touched, and lines that cancel each other out stay
+    where they are.
     """
     Reconciliation.objects.select_for_update().get()  # one worker at a time
     moved = LedgerEntry.objects.filter(kind=Kind.MOVED, source=OuterRef("stripe_id"))
@@ -44,7 +45,7 @@ def move_what_is_still_owed(shop: Shop) -> None:
 
 
 def _account_of(line: BalanceLine) -> Account | None:
-    """Where it was booked instead of its own account, if anywhere."""
+    """The account to which a line was booked instead of its own, if any."""
     if line.standing == Standing.OPENING:
         return Account.OPENING
     chosen = (ACCOUNTS.get(Resolution(row.resolution)) for row in line.differences.all())

@@ -20,13 +20,16 @@ def without_transaction() -> QuerySet[LedgerLine]:
 
 
 def awaited() -> QuerySet[LedgerLine]:
-    """Those that nothing is known to be wrong with. Stripe lists a charge once it has its fee."""
+    """The ledger lines that Stripe has yet to list, and that have no difference.
+
+    Stripe lists a charge only once it has its fee.
+    """
     raised = Difference.objects.filter(subject=OuterRef("entry__movement"))
     return without_transaction().filter(~Exists(raised))
 
 
 def look_up(shop: Shop, place: Reconciliation) -> str | Unknown | None:
-    """Absence from a list proves nothing, so each is read by its id."""
+    """Read some awaited movements by their ids, since absence from a list proves nothing."""
     rows = awaited().filter(pk__gt=place.after or 0, entry__created_at__lte=place.pass_began_at)
     batch = list(rows.select_related("entry").order_by("id")[:READS_A_TURN])
     for line in batch:

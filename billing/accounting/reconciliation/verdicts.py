@@ -66,6 +66,7 @@ class Verdict:
 
 
 def judge(shop: Shop, moved: Transaction, booked: Booked | None, *, ours: bool) -> Verdict:
+    """Decide a transaction's line, its postings, and the difference that it raises, if any."""
     line = BalanceLine(
         stripe_id=moved.id,
         movement=moved.movement,

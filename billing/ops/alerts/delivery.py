@@ -1,4 +1,4 @@
-"""A message is written with what it tells of, and sent by the alerts job.
+"""Queueing and sending alerts' messages, each written in the transaction that it tells of.
 
 The outbox won't do: it waits during a restore, and stands behind the morning's receipts.
 """
@@ -19,8 +19,8 @@ Action = AlertMessage.Action
 Channel = AlertMessage.Channel
 
 
-def tell_operators(*, about: str, action: Action, page: bool, subject: str, text: str) -> None:
-    routes = _routes(_operators(), page=page)
+def tell_operators(*, about: str, action: Action, urgent: bool, subject: str, text: str) -> None:
+    routes = _routes(_operators(), urgent=urgent)
     if action == Action.RESOLVE:
         # Those who heard of it hear that it is over, and no others.
         told = AlertMessage.objects.filter(about=about)
@@ -29,17 +29,20 @@ def tell_operators(*, about: str, action: Action, page: bool, subject: str, text
 
 
 def tell_support(*, about: str, subject: str, text: str) -> None:
-    """By email and Slack, once for each `about`. With no support address, operators are told."""
+    """Queue news for support, by email and Slack, once for each `about`.
+
+    With no support address, operators are told.
+    """
     support = Shop.load().support_email
     routes = _routes([support] if support else _operators())
     _queue(routes, about=f"support:{about}", action=Action.TRIGGER, subject=subject, text=text)
 
 
 def send_test() -> dict[str, str]:
-    """Page from this process, with no worker. Returns each route's error, or "" for none."""
+    """Send a test urgent alert, with no worker. Returns each route's error, or "" for none."""
     shop, about, errors = Shop.load(), ids.new_id("test"), {}
     text = "This is a test. Nothing is wrong.\n\nRunbook: docs/runbook.md#test-alert"
-    for channel, to in _routes(_operators(), page=True):
+    for channel, to in _routes(_operators(), urgent=True):
         message = AlertMessage(about=about, channel=channel, to=to, subject="Test alert", text=text)
         errors[str(message)] = ""
         try:
@@ -57,9 +60,9 @@ def _operators() -> Iterable[str]:
     return settings.ALERT_EMAILS or owners.values_list("email", flat=True)
 
 
-def _routes(addresses: Iterable[str], *, page: bool = False) -> list[tuple[str, str]]:
+def _routes(addresses: Iterable[str], *, urgent: bool = False) -> list[tuple[str, str]]:
     routes: list[tuple[str, str]] = [(Channel.EMAIL, address) for address in addresses]
-    if page and settings.PAGERDUTY_KEY:
+    if urgent and settings.PAGERDUTY_KEY:
         routes.append((Channel.PAGERDUTY, ""))
     if settings.SLACK_WEBHOOK_URL:
         routes.append((Channel.SLACK, ""))
@@ -80,7 +83,7 @@ def failing() -> QuerySet[AlertMessage]:
 
 
 def discard_failing() -> int:
-    """For a channel or an address that is gone. What waits behind them goes too."""
+    """Delete the messages that keep failing, and those behind them, once their route is gone."""
     return unsent().filter(Exists(_alongside(failing()))).delete()[0]
 
 

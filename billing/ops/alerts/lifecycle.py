@@ -1,4 +1,4 @@
-"""An alert opens once and resolves once, whoever tries."""
+"""Opening and resolving alerts. Each opens once and resolves once, whoever tries."""
 
 import structlog
 from django.conf import settings
@@ -14,7 +14,7 @@ log = structlog.get_logger(__name__)
 
 
 def still_open() -> QuerySet[Alert]:
-    """Pages first."""
+    """The alerts that are open, urgent ones first."""
     return Alert.objects.filter(resolved_at=None).order_by("severity", "id")
 
 
@@ -34,7 +34,10 @@ def open_alert(*, name: str, severity: str, summary: str, subscriptions: int = 0
 
 @transaction.atomic
 def resolve(alert: Alert) -> bool:
-    """False if it was resolved already."""
+    """Resolve an alert, and tell those who heard of it.
+
+    Returns False if it was resolved already.
+    """
     if not still_open().filter(pk=alert.pk).update(resolved_at=clock.now()):
         return False
     alert.refresh_from_db()
@@ -46,7 +49,7 @@ def resolve(alert: Alert) -> bool:
 
 @transaction.atomic
 def close(alert: Alert, *, actor: Actor, reason: str = "") -> None:
-    """For a review, which no rule resolves."""
+    """Resolve an alert for staff. A review ends only this way, since no rule resolves it."""
     if resolve(alert):
         audit.record(actor, "alert_closed", alert, reason=reason)
 
@@ -55,7 +58,7 @@ def _announce(alert: Alert, action: AlertMessage.Action, label: str, text: str) 
     delivery.tell_operators(
         about=alert.public_id,
         action=action,
-        page=alert.severity == Alert.Severity.PAGE,
+        urgent=alert.severity == Alert.Severity.URGENT,
         subject=f"{label}: {alert}",
         text=f"{text}\n\nRunbook: docs/runbook.md#{alert.runbook}\n{settings.SITE_URL}/admin/",
     )

@@ -11,7 +11,7 @@ Row = dict[str, Any]
 
 
 def insert(model: type[Model], rows: Sequence[Row]) -> list[int]:
-    """Returns their ids. All the rows name the same columns, and the rest get their defaults."""
+    """Insert rows, and return their ids. All name the same columns; the rest get their defaults."""
     if not rows:
         return []
     table, given = model._meta.db_table, list(rows[0])
@@ -36,7 +36,7 @@ def insert(model: type[Model], rows: Sequence[Row]) -> list[int]:
 
 
 def update(model: type[Model], rows: Sequence[Row]) -> None:
-    """In a transaction. All the rows name the same columns, and `id` is one of them."""
+    """Update rows by `id`, in the caller's transaction. All the rows name the same columns."""
     if not rows:
         return
     table, columns = model._meta.db_table, _quoted(list(rows[0]))

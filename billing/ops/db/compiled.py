@@ -62,7 +62,7 @@ class Compiled(Generic[Row]):
 
     @cached_property
     def _plan(self) -> tuple[Any, str, Any, "_Reader"]:
-        # In an empty context, so that no answer kept for a glance can be built in unnoticed.
+        # In an empty context, so that no answer kept for a poll can be built in unnoticed.
         rows = Context().run(self._build_once)
         query = rows.query
         extras = query.annotation_select or query.extra_select or rows._prefetch_related_lookups

@@ -9,7 +9,7 @@ class TransactionOpenError(RuntimeError):
 
 
 def is_database_fault(error: Exception) -> bool:
-    """An outage or a time-out, which says nothing about the row that was being worked."""
+    """Whether an error is an outage or a time-out, which says nothing about the row at hand."""
     # psycopg classes this one time-out with our own mistakes, as an InternalError.
     timed_out = isinstance(error.__cause__, IdleInTransactionSessionTimeout)
     return timed_out or isinstance(error, OperationalError | InterfaceError)

@@ -1,6 +1,6 @@
-"""One look for work asks several chores, and each asks the same few questions of the database.
+"""Answers a question of the database once in each poll for work, though several chores ask it.
 
-Within a glance those are answered once. Work is never done in one: it checks again under its lock.
+Work is never done inside a poll: it checks again under its lock.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ _answers: ContextVar[dict[object, Any] | None] = ContextVar("answers", default=N
 
 
 @contextmanager
-def glance() -> Iterator[None]:
+def one_poll() -> Iterator[None]:
     outer = _answers.get()
     token = _answers.set({} if outer is None else outer)
     try:
@@ -25,8 +25,8 @@ def glance() -> Iterator[None]:
         _answers.reset(token)
 
 
-def once_a_glance(question: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
-    """For a function whose answer does not depend on its arguments."""
+def once_a_poll(question: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """Keep a function's answer until the poll ends. It must not depend on the arguments."""
 
     @wraps(question)
     def ask(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:

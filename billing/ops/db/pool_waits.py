@@ -45,7 +45,7 @@ def _keep_sampling(role: str) -> None:
 
 
 def mean_wait(before: Mapping[str, int], after: Mapping[str, int]) -> float:
-    """In seconds, between two readings of a pool's statistics."""
+    """The mean wait for a connection, in seconds, between two readings of a pool's statistics."""
     requests, waited = (
         after.get(key, 0) - before.get(key, 0) for key in ("requests_num", "requests_wait_ms")
     )

@@ -35,7 +35,7 @@ class Pool(ThreadPoolExecutor):
 
 
 class _Loan:
-    """Only its thread refers to it, so Python deletes it as that thread ends."""
+    """Closes a thread's connection as the thread ends, which is when Python deletes this."""
 
     def __init__(self, connection: BaseDatabaseWrapper) -> None:
         self._connection = connection
@@ -48,7 +48,10 @@ class _Loan:
 
 
 def give_back_at_the_end(connection: BaseDatabaseWrapper, **signal: Any) -> None:
-    """Receives `connection_created`, which Django sends each time that it takes from the pool."""
+    """Have this thread's connection returned to the pool when the thread ends.
+
+    It receives `connection_created`, which Django sends each time that it takes from the pool.
+    """
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main and not hasattr(_this_thread, connection.alias):
         setattr(_this_thread, connection.alias, _Loan(connection))

@@ -16,7 +16,7 @@ STRIP = 1_000_000
 
 
 def redraw(data: bytes) -> bytes:
-    """Runs in the confined process."""
+    """Turn an uploaded image into a small PNG. It runs in the confined process."""
     try:
         with Image.open(BytesIO(data), formats=FORMATS) as original:
             if original.width * original.height > MOST_MEGAPIXELS * 10**6:
@@ -43,7 +43,7 @@ def redraw(data: bytes) -> bytes:
 
 
 def _reduced(original: Image.Image) -> Image.Image:
-    """In colour, and smaller by a whole factor that leaves it over twice the size that is kept."""
+    """Copy an image in colour, shrunk by a whole factor to over twice the size that is kept."""
     width, height = original.size
     factor = max(1, max(width, height) // (2 * max(LARGEST_KEPT)))
     image = Image.new("RGBA", (-(-width // factor), -(-height // factor)))

@@ -24,7 +24,7 @@ class Drawing:
 
 
 def draw(upload: "UploadedFile[Any]") -> Drawing:
-    """Raises a ValidationError that says what is wrong with the file."""
+    """Make a logo of an upload, or raise a ValidationError that says what is wrong with it."""
     if (upload.size or 0) > MOST_MEGABYTES * 2**20:
         raise ValidationError(f"This file is over {MOST_MEGABYTES} MB. Save it smaller.")
     try:

@@ -11,7 +11,7 @@ Rows = Iterable[Iterable[object]]
 
 
 def as_text(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula. Numbers stay as they are."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     formula = isinstance(value, str) and value.lstrip().startswith(tuple("=+-@＝＋－＠"))
     return f"'{value}" if formula else value
 

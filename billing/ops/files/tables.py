@@ -54,7 +54,7 @@ class Table:
         return {field: self.header[n] for field, n in self.places.items()}
 
     def rows(self, *fields: str) -> Iterator[Row]:
-        """With all the fields, unless some are named."""
+        """Yield the rows that are not empty, with the named fields, or else all of them."""
         places = {name: n for name, n in self.places.items() if name in fields or not fields}
         titles, width = {name: self.header[n] for name, n in places.items()}, len(self.header)
         for number, row in enumerate(self._body(), start=self.header_row + 1):
@@ -81,7 +81,7 @@ class Table:
 def read(
     data: bytes, headers: Mapping[str, Sequence[str]], *, most_bytes: int, most_rows: int
 ) -> Table:
-    """`headers` has each field's possible headers, the best first."""
+    """Find the table in a file. `headers` has each field's possible headers, the best first."""
     if len(data) > most_bytes:
         raise TableError(f"The file is over {most_bytes // 10**6} MB. Split it.")
     wanted = {field: list(map(plain, names)) for field, names in headers.items()}

@@ -22,7 +22,7 @@ END_OF_SHEET = b"\xff"
 
 
 def sheets(data: bytes) -> list[bytes]:
-    """Each as UTF-8, with commas. Raises an UnreadableError or a TooLargeError."""
+    """Return each sheet as CSV in UTF-8. Raises an UnreadableError or a TooLargeError."""
     seconds = 10 + 5 * len(data) // 10**6
     text = confined.run(convert, data, memory=_memory_for(data), seconds=seconds)
     return text.split(END_OF_SHEET)[:-1]
@@ -33,7 +33,7 @@ def _memory_for(data: bytes) -> int:
 
 
 def convert(data: bytes) -> bytes:
-    """Runs in the confined process."""
+    """Turn a workbook into its sheets' CSV, joined. It runs in the confined process."""
     try:
         return _convert(data)
     except (MemoryError, TooLargeError, UnreadableError, KeyboardInterrupt):

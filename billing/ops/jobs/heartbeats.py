@@ -26,7 +26,7 @@ class Worker:
 
 
 class Pulse:
-    """This process's row."""
+    """Keeps this process's row fresh."""
 
     def __init__(self) -> None:
         self._name = f"{socket.gethostname()}:{os.getpid()}"
@@ -48,7 +48,7 @@ class Pulse:
 
 
 def workers() -> tuple[Worker, ...]:
-    """The latest to beat comes first. Each start makes good one earlier death."""
+    """List the workers, the latest to beat first. Each start makes good one earlier death."""
     rows = Heartbeat.objects.annotate(silence=Now() - F("beat_at")).order_by("-beat_at")
     starts = sorted(row.started_at for row in rows)
     found = []
@@ -66,7 +66,7 @@ def workers() -> tuple[Worker, ...]:
 
 
 def forget_dead() -> int:
-    """For workers that are not coming back. Returns how many there were."""
+    """Mark dead workers as stopped, when they are not coming back. Returns how many there were."""
     dead = [worker.name for worker in workers() if worker.state == "dead"]
     Heartbeat.objects.filter(name__in=dead, beat_at__lte=Now() - SILENT_AFTER).update(stopped=True)
     return len(dead)

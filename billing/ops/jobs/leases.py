@@ -58,7 +58,7 @@ def claim(rows: QuerySet[Row], limit: int) -> list[int]:
 
 
 def _claim_again(row: Leased) -> bool:
-    """Take a row that its last worker never gave back. False if it is set aside instead."""
+    """Take a row that its last worker never gave back. Returns False if it is set aside instead."""
     log.warning("lease_lapsed", row=row._meta.model_name, id=row.pk, claims=row.claims)
     if row.claims >= MOST_CLAIMS and set_aside(row, NEVER_GIVEN_BACK):
         return False
@@ -91,11 +91,12 @@ def fail(row: Leased, error: str) -> None:
 
 
 def backoff_seconds(tries: int) -> float:
-    """Doubling, with jitter so that rows which failed together don't return together."""
+    """How long to wait after so many tries: doubling, with jitter so that rows spread out."""
     return float(min(2 ** min(tries, 20), LONGEST_WAIT_SECONDS)) * random.uniform(0.5, 1)
 
 
 def back_off(row: Retried, error: str) -> None:
+    """Count a failed try, and have the row wait. After the last try it is set aside."""
     tries = row.tries + 1
     if tries >= MAX_TRIES:
         set_aside(row, error)
@@ -107,7 +108,10 @@ def back_off(row: Retried, error: str) -> None:
 
 
 def set_aside(row: Leased, error: str) -> bool:
-    """False for a row that the shop can't run without, such as the sweep's cursor."""
+    """Keep workers off a row until staff hand it back.
+
+    Returns False for a row that the shop can't run without, such as the sweep's cursor.
+    """
     log.error("set_aside", row=row._meta.model_name, error=error)
     return row.set_aside(error)
 

@@ -13,7 +13,7 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from billing.ops.db import threads
-from billing.ops.db.poll_cache import glance
+from billing.ops.db.poll_cache import one_poll
 from billing.ops.jobs import leases
 from billing.ops.models import Retried
 
@@ -59,17 +59,17 @@ class Job:
     def _chores(self) -> tuple[Chore, ...]:
         return () if self.stopped() else self.chores
 
-    @glance()
+    @one_poll()
     def waiting(self) -> bool:
         found = (chore.rows() for chore in self._chores())
         return any(leases.unclaimed(rows).exists() for rows in found if not rows.query.is_empty())
 
-    @glance()
+    @one_poll()
     def unfinished(self) -> bool:
         """Whether any work is left, counting what is in other hands or backing off."""
         return any(chore.rows().exists() for chore in self._chores())
 
-    @glance()
+    @one_poll()
     def _claim(self, room: int) -> list[tuple[Chore, int]]:
         claimed: list[tuple[Chore, int]] = []
         for chore in self._chores() if room else ():
@@ -81,7 +81,7 @@ class Job:
         return max(min(self.threads - in_flight, self.room()), 0 if in_flight else 1)
 
     def run(self, *, linger: float = 0) -> int:
-        """Until there has been nothing to claim for `linger` seconds. Returns the rows worked."""
+        """Work rows until there has been none to claim for `linger` seconds. Returns how many."""
         deadline = time.monotonic() + self.seconds
         worked, worked_at = 0, time.monotonic()
         in_flight: set[Future[None]] = set()
@@ -101,7 +101,7 @@ class Job:
                     worked, worked_at = worked + len(done), time.monotonic()
                 elif not claiming or time.monotonic() >= worked_at + linger:
                     return worked
-                # One row may be a cursor with more pages. More are a stream, worth letting gather.
+                # One row may be a cursor with more to read. More are a stream: let them gather.
                 if linger and len(claimed) != 1 and len(claimed) < self.threads:
                     stopping.wait(max(next_at - time.monotonic(), 0))
 

@@ -16,7 +16,7 @@ from billing.ops.models import SentMail, Shop
 
 
 def without_tokens(text: str) -> str:
-    """A link that works with no sign-in would let staff act as the customer, unaudited."""
+    """Hide the tokens of an email's links, which would let staff act as the customer, unaudited."""
     return link_tokens.hidden(text)
 
 

@@ -9,7 +9,7 @@ LINK = re.compile(r"(https?:\\?/\\?/[\w.:-]+)\S*")
 
 
 class NotSentError(Exception):
-    """The trouble is ours or the server's, so it is worth trying again."""
+    """A message did not go. The trouble is ours or the server's, so it is worth trying again."""
 
 
 class RefusedError(NotSentError):
@@ -24,7 +24,7 @@ class RefusedError(NotSentError):
 
 
 def without_addresses(text: str, *, to: str) -> str:
-    """A server's reply can quote the recipient, with or without the domain."""
+    """Take addresses out of a server's reply, and the recipient's name even with no domain."""
     mailbox = re.escape(to.rpartition("@")[0])
     text = ADDRESS.sub("[address]", text[: 10 * MOST_CHARACTERS])
     return (

@@ -32,7 +32,10 @@ OUR_FAULT = re.compile(
 
 
 def send(backend: Any, message: EmailMessage) -> None:
-    """Raises a RefusedError, or any other error for trouble that is not the recipient's."""
+    """Send an email through a provider.
+
+    Raises a RefusedError, or any other error for trouble that is not the recipient's.
+    """
     name, to = backend.esp_name, message.to[0]
     message.extra_headers = {
         header: value for header, value in message.extra_headers.items() if name in TAKEN_BY[header]

@@ -27,7 +27,10 @@ OTHERS_ASKED = 3
 
 
 def send(backend: BaseEmailBackend, message: EmailMessage) -> None:
-    """Raises a RefusedError, or any other error for trouble that is not the recipient's."""
+    """Send an email through a mail server.
+
+    Raises a RefusedError, or any other error for trouble that is not the recipient's.
+    """
     try:
         backend.send_messages([message])
         return
@@ -48,7 +51,7 @@ def send(backend: BaseEmailBackend, message: EmailMessage) -> None:
 
 
 def _takes_others(backend: BaseEmailBackend, message: EmailMessage, detail: str) -> bool:
-    """Name recipients whom it has taken before, and leave without sending them anything."""
+    """Whether the server takes other recipients. It is asked about a few, and sent nothing."""
     if not isinstance(backend, smtp.EmailBackend):
         return True
     sender = parseaddr(message.from_email)[1]

@@ -48,7 +48,7 @@ def add(
 
 
 def add_or_revive(topic: str, payloads: Mapping[str, Mapping[str, object]]) -> None:
-    """Queue many, by `about`. One that was dropped is queued again, since it may now be true."""
+    """Queue many messages, by `about`. One that was dropped is queued again: it may now be true."""
     messages = [
         OutboxMessage(topic=topic, key=f"{topic}:{about}", payload=payload)
         for about, payload in payloads.items()

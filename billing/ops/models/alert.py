@@ -16,7 +16,7 @@ class Alert(models.Model):
     """One spell of one kind of trouble."""
 
     class Severity(models.TextChoices):
-        PAGE = "page"
+        URGENT = "page", "Page"
         WARNING = "warning"
 
     public_id = models.CharField(

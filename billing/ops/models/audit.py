@@ -39,7 +39,7 @@ class AuditEntry(models.Model):
         return _words(self.action).capitalize()
 
     def particulars(self, **shown: object) -> str:
-        """`shown` has what to say in the place of some of its details."""
+        """The entry's details, in words. `shown` has what to say in the place of some."""
         details = {} if self.action == "state_changed" else self.details | shown
         return ", ".join(f"{_words(name)}: {value}" for name, value in details.items())
 

@@ -11,7 +11,7 @@ from django.db import models
 
 from billing.ops import clock
 from billing.ops.db.compiled import Compiled
-from billing.ops.db.poll_cache import once_a_glance
+from billing.ops.db.poll_cache import once_a_poll
 from billing.ops.ids import token
 
 DEFAULT_TERMS = (
@@ -165,7 +165,7 @@ class Shop(models.Model):
         return self.name
 
     @classmethod
-    @once_a_glance
+    @once_a_poll
     def load(cls) -> "Shop":
         return _the_shop.first() or cls.objects.get_or_create(pk=1)[0]
 
@@ -186,7 +186,10 @@ class Shop(models.Model):
 
     @property
     def is_copy(self) -> bool:
-        """A copy calls no provider and sends no mail."""
+        """Whether this database belongs to another site.
+
+        A copy calls no provider and sends no mail.
+        """
         return self.site_url != this_site()
 
     def made(self, metadata: dict[str, str]) -> bool:
@@ -232,7 +235,7 @@ def _the_shop() -> models.QuerySet[Shop]:
 
 
 class Logo(models.Model):
-    """Kept in the database, since hosts share no disk."""
+    """The shop's logo. It is kept in the database, since hosts share no disk."""
 
     shop = models.OneToOneField(Shop, models.CASCADE, primary_key=True, related_name="+")
     png = models.BinaryField()

@@ -17,7 +17,10 @@ class Leased(models.Model):
         abstract = True
 
     def set_aside(self, error: str) -> bool:
-        """Keep workers off the row until staff hand it back. False if the shop can't run so."""
+        """Keep workers off the row until staff hand it back.
+
+        Returns False if that can't be done.
+        """
         return False
 
 

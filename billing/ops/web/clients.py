@@ -1,6 +1,6 @@
 """Who is calling, as far as a rate limit needs to know.
 
-The limit on hosted pages needs no call from a view: see billing/safeguards/card_testing.py.
+The limit on checkouts needs no call from a view: see billing/safeguards/card_testing.py.
 """
 
 from ipaddress import IPv6Address, ip_address, ip_network

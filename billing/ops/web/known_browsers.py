@@ -15,7 +15,10 @@ LIFETIME = timedelta(days=365)
 
 @dataclass(frozen=True)
 class Cookie:
-    """The email is only the signature's salt, so the cookie does not reveal it."""
+    """A signed mark of one account.
+
+    Its email is only the salt, so the cookie does not reveal it.
+    """
 
     name: str
 

@@ -19,10 +19,10 @@ class KeyReusedError(Exception):
 
 @transaction.atomic
 def once(*, scope: str, key: str, contents: str, action: Callable[[], Any]) -> tuple[Any, bool]:
-    """The action's answer, which must be JSON, and whether it comes from an earlier request.
+    """Run an action once for a key. Returns its JSON answer, and whether this is a repeat.
 
-    The key commits with whatever the action writes, so the action can't call the provider. One
-    that raises leaves the key unused. A simultaneous repeat waits for the first to end.
+    The key commits with whatever the action writes, so the action can't call the provider. One that
+    raises leaves the key unused. A simultaneous repeat waits for the first to end.
     """
     fingerprint = sha256(contents.encode(errors="surrogatepass")).hexdigest()
     row, new = RequestKey.objects.get_or_create(

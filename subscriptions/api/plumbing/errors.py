@@ -16,7 +16,7 @@ from billing.errors import PaymentError, ProviderUnavailableError
 from billing.models.customer import ADDRESS_FIELDS
 from billing.ops.web.limits import LimitReachedError
 from billing.ops.web.middleware import View
-from billing.safeguards.card_testing import TooManyPagesError
+from billing.safeguards.card_testing import TooManyCheckoutsError
 from subscriptions.changes import ChangeRefusedError
 
 log = structlog.get_logger(__name__)
@@ -64,7 +64,7 @@ def respond(error: Exception, context: dict[str, Any]) -> Response:
     if isinstance(error, LimitReachedError):
         wait = {"Retry-After": str(error.seconds)}
         return Response(_body("throttled", str(error)), 429, headers=wait)
-    if isinstance(error, TooManyPagesError):
+    if isinstance(error, TooManyCheckoutsError):
         return Response(_body("throttled", str(error)), 429)  # its middleware adds Retry-After
     if isinstance(error, PaymentError | ChangeRefusedError):
         status = 503 if isinstance(error, ProviderUnavailableError) else 409

@@ -25,7 +25,7 @@ def statement(
     """
     # Read first, so that a checkout which is paid meanwhile is found open here or paid below.
     opened = Checkout.objects.filter(email=email, state="open", purpose=Checkout.Purpose.SIGNUP)
-    doubts = [Standing.PAGE_OPEN.label] if opened.exclude(stripe_id="").exists() else []
+    doubts = [Standing.CHECKOUT_OPEN.label] if opened.exclude(stripe_id="").exists() else []
     taken = list(_unplaced(shop, email, since))
     if Customer.objects.filter(email=email).exists():
         with locked_customer(email=email) as customer:
@@ -62,8 +62,8 @@ def _doubts(customer: Customer) -> Iterator[str]:
             case Standing.CHECKING:
                 amount = money.show(invoice.total, invoice.currency)
                 yield f"A payment of {amount} is not yet confirmed. {StillCheckingError.verdict}"
-            case Standing.PAGE_OPEN:
-                yield Standing.PAGE_OPEN.label
+            case Standing.CHECKOUT_OPEN:
+                yield Standing.CHECKOUT_OPEN.label
 
 
 def _unplaced(shop: Shop, email: str, since: datetime) -> Iterator[str]:

@@ -11,7 +11,7 @@ from billing.ops.models import Alert
 from subscriptions.operations.monitoring.attention import SUMMARIES
 from subscriptions.operations.monitoring.readings import Readings
 
-URGENT, WARNING = Alert.Severity.PAGE, Alert.Severity.WARNING
+URGENT, WARNING = Alert.Severity.URGENT, Alert.Severity.WARNING
 OFF_FOR_LONG_SECONDS = 4 * 3600
 FIRST_REVIEW_AT = 1000
 # A customer is waiting on one. The morning's threads are meant to queue for theirs.

@@ -61,7 +61,7 @@ class Panel:
 
     @property
     def removable(self) -> list[str]:
-        """A box keeps at least one regular item."""
+        """The ids of the items that can be removed. A box keeps at least one regular item."""
         several = sum(not item.once for item in self.outlook.items) > 1
         return [item.public_id for item in self.outlook.items if item.once or several]
 

@@ -23,7 +23,9 @@ def page(request: HttpRequest, link: Link) -> HttpResponse:
         return _show(request, invoice, token)
     back = settings.SITE_URL + _return_path(token)
     try:
-        return SeeOther(pay_now.open_page(invoice_id=invoice.pk, success_url=back, cancel_url=back))
+        return SeeOther(
+            pay_now.checkout_url(invoice_id=invoice.pk, success_url=back, cancel_url=back)
+        )
     except StillCheckingError:
         return still_checking(request, _return_path(token))
     except PaymentError as error:

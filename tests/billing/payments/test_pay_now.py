@@ -7,7 +7,7 @@ from tests.shop import CUSTOMER, GOOD, NO_FUNDS, STAFF, at_once
 
 
 def open_page(shop, subscription):
-    return pay_now.open_page(
+    return pay_now.checkout_url(
         invoice_id=shop.invoices(subscription).last().pk,
         success_url="http://testserver/done",
         cancel_url="http://testserver/back",

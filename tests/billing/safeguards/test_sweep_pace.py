@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from billing import gateway
-from billing.events import event_pages
+from billing.events import event_batches
 from billing.safeguards import sweep
 
 
@@ -59,7 +59,7 @@ def test_with_a_raised_limit_one_turn_reads_as_many_events_as_the_places_make(sh
     every = list_of_events(shop, [(2, 20)] * 30)
     settings.PROVIDER_CONCURRENCY, turns = 250, []
 
-    events = read_all(lambda after: event_pages.read(since=0, after=after), turns)
+    events = read_all(lambda after: event_batches.read(since=0, after=after), turns)
 
     assert [event.id for event in events] == every
     # A turn takes two calls' time, in which 200 places make 400 events.
@@ -78,7 +78,7 @@ def test_spans_read_at_once_miss_no_event_in_bursts_gaps_and_failures(shop, sett
     shop.sandbox.fail(on="events.list", times=3, every=5)
 
     def read(after):
-        page = event_pages.read(since=since, after=after)
+        page = event_batches.read(since=since, after=after)
         return read(after) if isinstance(page, gateway.Unknown) else page
 
     assert [event.id for event in read_all(read)] == [event.id for event in wanted]

@@ -235,7 +235,7 @@ def test_no_page_gives_away_a_way_to_pay_or_to_act_as_the_customer(shop, owner_c
     email = SentMail.objects.get(key__startswith="payment_failed")
     token = re.search(r"/pay/([^/\s]+)", email.text)[1]
     back = f"http://testserver/pay/{token}/"
-    url = pay_now.open_page(
+    url = pay_now.checkout_url(
         invoice_id=subscription.open_invoice_id, success_url=back, cancel_url=back
     )
     checkout = Checkout.objects.get(state="open")

@@ -8,7 +8,7 @@ from django.utils import timezone
 from billing.models import Customer
 from billing.ops import clock
 from billing.ops.db.compiled import Compiled, CompiledError, each
-from billing.ops.db.poll_cache import glance
+from billing.ops.db.poll_cache import one_poll
 from billing.ops.models import Shop
 
 customers = Customer.objects.all()
@@ -46,7 +46,7 @@ MISTAKES = {
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_what_would_give_a_silent_wrong_answer_raises_at_every_call(db, mistake):
     query = Compiled(MISTAKES[mistake])
-    with glance():
+    with one_poll():
         Shop.load()  # so that loading it again needs no query
         for _ in range(2):
             with pytest.raises(CompiledError):

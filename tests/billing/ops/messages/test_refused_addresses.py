@@ -178,7 +178,7 @@ def test_an_incident_shows_that_its_letter_to_a_guest_was_refused(shop, smtp):
 def test_an_alert_to_a_mistyped_address_is_set_aside_and_the_others_are_told(shop, smtp, settings):
     settings.ALERT_EMAILS = [TYPO, "owner@example.com"]
     smtp.refused[TYPO] = UNKNOWN
-    delivery.tell_operators(about="a", action="trigger", page=True, subject="Down", text="Down.")
+    delivery.tell_operators(about="a", action="trigger", urgent=True, subject="Down", text="Down.")
 
     for pk in AlertMessage.objects.values_list("pk", flat=True):
         delivery.deliver(pk)

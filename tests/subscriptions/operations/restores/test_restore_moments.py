@@ -39,7 +39,7 @@ def test_a_dump_from_the_middle_of_a_restore_is_mended_from_the_start(shop, back
     shop.jump_to(date(2027, 1, 22))
     shop.run_until_idle()
     first()
-    sweep.read_page(1)
+    sweep.read_batch(1)
     while not Restore.objects.filter(payments__state="adopted").exists():
         recovery.take_turn(Restore.objects.get().pk)
     second = back_up()

@@ -139,7 +139,7 @@ def test_a_dump_taken_mid_charge_and_older_than_the_providers_events_is_mended(s
     restore()
 
     shop.run("renewals")
-    sweep.read_page(1)
+    sweep.read_batch(1)
     with pytest.raises(CommandError, match="still being adopted"):
         call_command("renewals", "resume")
     with pytest.raises(ProviderUnavailableError):

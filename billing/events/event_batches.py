@@ -6,7 +6,7 @@ raised has more, and its list is read in several spans of time at once.
 """
 
 from billing import gateway
-from billing.gateway import Event, Page, Unknown
+from billing.gateway import Batch, Event, Unknown
 from billing.gateway.calls import places
 from billing.ops.db import threads
 
@@ -15,34 +15,34 @@ MOST_PLACES_FOR_ONE_CALL = 60
 PLACES_A_SPAN = 10
 
 
-def read(*, since: int, after: str) -> Page[Event] | Unknown:
-    """The next events, newest first and with none left out: one page, or several joined."""
-    page = gateway.list_events(since=since, after=after)
+def read(*, since: int, after: str) -> Batch[Event] | Unknown:
+    """Read the next events, newest first and with none left out: one batch, or several joined."""
+    batch = gateway.list_events(since=since, after=after)
     usable = len(places.usable_by(places.Rank.CHARGE))
-    if isinstance(page, Unknown) or not page.after or usable <= MOST_PLACES_FOR_ONE_CALL:
-        return page
-    return _with_earlier_spans(page, since, usable // PLACES_A_SPAN)
+    if isinstance(batch, Unknown) or not batch.after or usable <= MOST_PLACES_FOR_ONE_CALL:
+        return batch
+    return _with_earlier_spans(batch, since, usable // PLACES_A_SPAN)
 
 
-def _with_earlier_spans(first: Page[Event], since: int, count: int) -> Page[Event]:
-    # A little less time than the first page covered, so that a span should fit in one page.
+def _with_earlier_spans(first: Batch[Event], since: int, count: int) -> Batch[Event]:
+    # A little less time than the first batch covered, so that a span should fit in one batch.
     end = first.items[-1].created + 1
     seconds = max((first.items[0].created - end) * 3 // 4, 1)
     ends = range(end, since, -seconds)[:count]
 
-    def read_span(until: int) -> Page[Event] | Unknown:
+    def read_span(until: int) -> Batch[Event] | Unknown:
         after = first.after if until == end else ""
         return gateway.list_events(since=max(until - seconds, since), until=until, after=after)
 
     with threads.Pool(count) as pool:
-        pages = list(pool.map(read_span, ends))
+        batches = list(pool.map(read_span, ends))
     events = first.items
-    for until, page in zip(ends, pages, strict=True):
-        if isinstance(page, Unknown):
+    for until, batch in zip(ends, batches, strict=True):
+        if isinstance(batch, Unknown):
             break
-        events += page.items
-        if page.after:  # what lies beyond this span's first page is read next time
+        events += batch.items
+        if batch.after:  # what lies beyond this span's first batch is read next time
             break
         if until - seconds <= since:
-            return Page(events, "")
-    return Page(events, events[-1].id)
+            return Batch(events, "")
+    return Batch(events, events[-1].id)
