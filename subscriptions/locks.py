@@ -1,3 +1,5 @@
+"""Reading a subscription, with or without its customer's lock."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,18 +10,18 @@ from billing.locks import locked_customer
 from billing.ops.db.compiled import Compiled
 from subscriptions.models import Subscription
 
+RELATED = ["customer", "card", "shipping_method", "open_invoice__cycle", "open_invoice__card"]
+
 
 @Compiled
-def _subscription(pk: int) -> QuerySet[Subscription]:
-    related = Subscription.objects.select_related("card", "open_invoice", "shipping_method")
-    return related.filter(pk=pk)
+def with_related(pk: int) -> QuerySet[Subscription]:
+    return Subscription.objects.select_related(*RELATED).filter(pk=pk)
 
 
 @contextmanager
 def locked_subscription(subscription_id: int) -> Iterator[Subscription]:
-    """A transaction with the customer locked, and the subscription read after the lock."""
-    with locked_customer(subscriptions=subscription_id) as customer:
-        subscription = _subscription.get(subscription_id)
-        subscription.customer = customer
+    """Open a transaction, lock the customer, and then read the subscription."""
+    with locked_customer(subscriptions=subscription_id):
+        subscription = with_related.get(subscription_id)
         bind_contextvars(subscription=subscription.public_id)
         yield subscription

@@ -61,7 +61,14 @@ class Deal:
 
     @property
     def lasting(self) -> "Deal":
-        return self.after(self.discount_boxes or 0)
+        """The deal without a code that runs out."""
+        if self.discount_boxes is None:
+            return self
+        return Deal(
+            term_boxes=self.term_boxes,
+            term_percent=self.term_percent,
+            shipping_price=self.shipping_price,
+        )
 
     @property
     def discounted(self) -> int:

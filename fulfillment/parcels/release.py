@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef, QuerySet
 
 from billing.gateway import PaymentRecord, Unknown
+from billing.locks import require_lock
 from billing.models import Dispute, Invoice, Refund
 from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
-from billing.ops.db.compiled import Compiled
 from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Chore
 from billing.ops.models import Shop
@@ -58,17 +58,11 @@ def release_batch(roast_day_id: int) -> None:
     leases.start_afresh(day)
 
 
-@Compiled
-def _undecided_disputes(reference: str) -> QuerySet[Dispute]:
-    return Dispute.objects.filter(decided_at=None, invoice__shipments__reference=reference).only(
-        "pk"
-    )
-
-
 def _decide(shipment: Shipment, record: PaymentRecord | None) -> None:
     is_read = shipment.invoice.total and not shipment.is_replacement
     shipment.payment_read_at = clock.now() if is_read else None
-    if _undecided_disputes.first(shipment.reference):
+    undecided = Dispute.objects.filter(decided_at=None)
+    if undecided.filter(invoice__shipments__reference=shipment.reference).exists():
         shipment.problem = Shipment.Problem.DISPUTED
     else:
         shipment.problem = CHECKS[Shipment.Purpose(shipment.purpose)](shipment.invoice, record)
@@ -110,10 +104,8 @@ CHECKS: dict[Shipment.Purpose, Callable[[Invoice, PaymentRecord | None], str]] =
 
 
 def keep_back_if_it_may_have_shipped(shop: Shop, invoice: Invoice, taken_at: datetime) -> bool:
-    """A restored database can learn of a payment whose parcel went out before the restore.
-
-    The caller holds the customer's lock.
-    """
+    """Keep back the parcels of a forgotten payment whose cut-off was before the restore."""
+    require_lock(invoice.customer_id)
     since = sweep.database_since() if taken_at < clock.now() - JUST_NOW else None
     if not since or RoastCalendar.load(shop).first_open(taken_at).cutoff_at > since:
         return False

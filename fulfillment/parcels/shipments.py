@@ -1,20 +1,22 @@
 """Making a paid invoice's shipments, changing them in time, and sending them off."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
-from typing import Any
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
 from billing import ledger
 from billing.address import Address
 from billing.ledger import Revenue
-from billing.locks import locked_customer
+from billing.locks import locked_customer, require_lock
 from billing.models import Account, Invoice
 from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
-from billing.ops.db.compiled import Compiled, each
+from billing.ops.db.compiled import Compiled
 from billing.ops.models import Shop
 from fulfillment.models import RoastDay, Shipment, ShipmentLine
 from fulfillment.roasting import roast_days
@@ -65,16 +67,11 @@ class Destination:
         return vars(self.address) | {"method": self.method, "pickup": self.pickup}
 
 
-_shipment = Compiled(
-    lambda pk: Shipment.objects.select_related("invoice", "roast_day").filter(pk=pk)
-)
-
-
 @contextmanager
 def locked_shipment(shipment_id: int) -> Iterator[Shipment]:
-    """Under the lock of whoever paid for it, who is not a gift's recipient."""
+    """Lock whoever paid for a parcel, who is not a gift's recipient, and then read it."""
     with locked_customer(invoices__shipments=shipment_id):
-        yield _shipment.get(shipment_id)
+        yield Shipment.objects.select_related("invoice", "roast_day").get(pk=shipment_id)
 
 
 def create(
@@ -86,7 +83,8 @@ def create(
     to: Destination,
     first_on: RoastDay | None,
 ) -> None:
-    """All but the first are owed, until `schedule` gives each a day. The customer is locked."""
+    """Make a paid invoice's parcels. All but the first are owed, until `schedule` dates them."""
+    require_lock(invoice.customer_id)
     if invoice.state != Invoice.State.PAID:
         raise ValueError(f"{invoice} is not paid.")
     for position, box in enumerate(boxes, start=1):
@@ -103,7 +101,7 @@ def create(
 
 
 def schedule(parcel: Shipment, day: RoastDay) -> None:
-    """Unless it has just been canceled, under another customer's lock."""
+    """Give an owed parcel its roast day, unless it was just canceled under its buyer's lock."""
     if (
         Shipment.objects.owed()
         .filter(pk=parcel.pk)
@@ -139,32 +137,21 @@ def add(
     return shipment
 
 
-@Compiled
-def _unshipped(reference: str) -> QuerySet[Shipment]:
-    return (
-        Shipment.objects.to_ship()
-        .filter(reference=reference)
-        .select_related("roast_day")
-        .order_by("id")
-    )
-
-
-def unshipped(reference: str) -> list[Shipment]:
-    return _unshipped.all(reference)
+class Packed(NamedTuple):
+    parcel: Shipment
+    lines: tuple[BoxLine, ...]
 
 
 @Compiled
-def _lines_of(shipment_ids: list[int]) -> QuerySet[ShipmentLine]:
-    return ShipmentLine.objects.filter(shipment__in=each(shipment_ids, "bigint"))
+def _unshipped_lines(reference: str) -> QuerySet[ShipmentLine]:
+    lines = ShipmentLine.objects.select_related("shipment__roast_day").order_by("shipment", "id")
+    return lines.filter(shipment__reference=reference, shipment__state__in=Shipment.TO_SHIP)
 
 
-def unshipped_with_contents(reference: str) -> list[tuple[Shipment, tuple[BoxLine, ...]]]:
-    parcels = unshipped(reference)
-    lines = _lines_of.all([parcel.pk for parcel in parcels]) if parcels else []
-    return [
-        (parcel, tuple(BoxLine.of(line) for line in lines if line.shipment_id == parcel.pk))
-        for parcel in parcels
-    ]
+def unshipped(reference: str) -> list[Packed]:
+    """Read the parcels that have neither shipped nor been canceled, with what is in each."""
+    by_parcel = groupby(_unshipped_lines.all(reference), attrgetter("shipment"))
+    return [Packed(parcel, tuple(map(BoxLine.of, lines))) for parcel, lines in by_parcel]
 
 
 def is_before_cutoff(shipment: Shipment) -> bool:
@@ -176,35 +163,26 @@ def is_before_cutoff(shipment: Shipment) -> bool:
 
 
 def is_in_the_way(shipment: Shipment) -> bool:
-    """No renewal may join its roast day."""
+    """Whether it keeps a renewal from joining its roast day."""
     return is_before_cutoff(shipment) and not shipment.is_replacement
 
 
-def before_cutoff(reference: str) -> QuerySet[Shipment]:
-    """The paid boxes that their customer can still change."""
-    return Shipment.objects.filter(
-        reference=reference, state=Shipment.State.HELD, roast_day__cutoff_at__gt=clock.now()
-    ).exclude(problem__in=Shipment.PROBLEMS_OF_A_RESTORE)
+def repack(parcels: Sequence[Shipment], *, to: BoxLine) -> None:
+    """Change one item's line in the parcels of one recipient."""
+    require_lock(parcels[0].customer_id)
+    lines = ShipmentLine.objects.filter(shipment__in=parcels, item=to.item)
+    lines.update(**asdict(to), substituted=Q(substituted=True, sku=to.sku))
+    roast_days.name_choices(lines)
 
 
-def redirect(*, reference: str, to: Destination) -> int:
-    """The caller holds the customer's lock."""
-    return before_cutoff(reference).update(**to.columns())
-
-
-def repack(parcels: QuerySet[Shipment], *, item: str, change: Callable[[BoxLine], BoxLine]) -> None:
-    """Change one item's line. The caller holds the customer's lock."""
-    for line in ShipmentLine.objects.filter(shipment__in=parcels, item=item):
-        row, new = ShipmentLine.objects.filter(pk=line.pk), change(BoxLine.of(line))
-        row.update(**asdict(new), substituted=line.substituted and new.sku == line.sku)
-        roast_days.name_choices(row)
+def redirect(parcels: Sequence[Shipment], *, to: Destination) -> None:
+    """Send the parcels of one recipient somewhere else."""
+    require_lock(parcels[0].customer_id)
+    Shipment.objects.filter(pk__in=[parcel.pk for parcel in parcels]).update(**to.columns())
 
 
 def keep_back(parcels: QuerySet[Shipment], problem: Shipment.Problem) -> None:
-    """Even those that were released. One that is owed is checked at its own cut-off.
-
-    The caller holds the customer's lock.
-    """
+    """Stop parcels, even released ones. One that is owed is checked at its own cut-off."""
     going = Q(problem="", state=Shipment.State.HELD) | Q(state__in=Shipment.READY)
     for parcel in parcels.filter(going):
         _stop(parcel, Shipment.State.HELD, problem)
@@ -212,7 +190,7 @@ def keep_back(parcels: QuerySet[Shipment], problem: Shipment.Problem) -> None:
 
 
 def cancel(parcel: Shipment, *, against: Account, actor: Actor, reason: str) -> None:
-    """The caller holds the customer's lock."""
+    """Cancel a parcel, and move its share of deferred revenue to another account."""
     _stop(parcel, Shipment.State.CANCELED, "")
     ledger.post_canceled_shipment(
         Shop.load(),
@@ -225,6 +203,7 @@ def cancel(parcel: Shipment, *, against: Account, actor: Actor, reason: str) -> 
 
 
 def _stop(parcel: Shipment, state: str, problem: str) -> None:
+    require_lock(parcel.invoice.customer_id)
     parcel.to_pull |= parcel.state in Shipment.READY
     parcel.state, parcel.problem = state, problem
     parcel.released_at = parcel.packed_at = parcel.exported_at = None

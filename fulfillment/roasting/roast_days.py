@@ -11,9 +11,10 @@ from django.db.models import OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 
 from billing.ops import clock
+from billing.ops.db import prepared
 from billing.ops.db.compiled import Compiled
 from billing.ops.models import Shop
-from fulfillment.models import Assignment, Holiday, RoastDay, RoastWeekday, Shipment, ShipmentLine
+from fulfillment.models import Assignment, RoastDay, Shipment, ShipmentLine
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,14 @@ class Slot:
 # A paid box must have a day even before the owner has set any.
 EVERY_WORKING_DAY = dict.fromkeys(range(5), Cutoff(1, time(17)))
 
-_weekdays = Compiled(lambda: RoastWeekday.objects.all())
-_batches = Compiled(lambda since: RoastDay.objects.filter(on__gte=since))
+# One statement, since every renewal and every account page reads all three tables.
+CALENDAR = """
+    SELECT weekday, cutoff_days_before, cutoff_time, NULL::date, NULL::timestamptz
+    FROM fulfillment_roastweekday
+    UNION ALL SELECT NULL, NULL, NULL, "on", cutoff_at FROM fulfillment_roastday WHERE "on" >= $1
+    UNION ALL SELECT NULL, NULL, NULL, "on", NULL FROM fulfillment_holiday WHERE "on" >= $1
+"""
 _batch = Compiled(lambda day: RoastDay.objects.filter(on=day))
-_holidays = Compiled(lambda since: Holiday.objects.filter(on__gte=since))
 
 
 @dataclass(frozen=True)
@@ -47,15 +52,13 @@ class RoastCalendar:
 
     @classmethod
     def load(cls, shop: Shop) -> "RoastCalendar":
-        today = shop.today()
-        weekly = {
-            day.weekday: Cutoff(day.cutoff_days_before, day.cutoff_time) for day in _weekdays.all()
-        }
+        rows = prepared.run(CALENDAR, shop.today())
+        weekly = {weekday: Cutoff(days, at) for weekday, days, at, on, _ in rows if not on}
         return cls(
             zone=shop.zone,
             weekly=weekly or EVERY_WORKING_DAY,
-            batches={day.on: day.cutoff_at for day in _batches.all(today)},
-            holidays={day.on for day in _holidays.all(today)},
+            batches={on: cutoff_at for *_, on, cutoff_at in rows if cutoff_at},
+            holidays={on for *_, on, cutoff_at in rows if on and not cutoff_at},
         )
 
     def first_open(self, at: datetime) -> Slot:

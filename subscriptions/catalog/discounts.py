@@ -1,4 +1,4 @@
-"""Discount codes: finding one, keeping to its limit, and counting its boxes down."""
+"""Discount codes: finding one, keeping to its limit, and saying what it gives."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from django.db.models.functions import Concat
 from billing import money
 from billing.models import Checkout
 from billing.ops.models import Shop
-from subscriptions.models import Discount, Signup, Subscription
+from subscriptions.models import Discount, Signup
 from subscriptions.pricing import Deal
 
 USED_UP = "This code has been used as often as it can be."
@@ -51,17 +51,6 @@ def is_overdrawn(discount_id: int) -> bool:
     )
     uses = discount.signups.filter(Q(paid_at__isnull=False) | Exists(payable))
     return discount.most_uses is not None and uses.count() > discount.most_uses
-
-
-def use_up(subscription: Subscription, boxes: int) -> None:
-    """So many boxes have been paid for. The code goes with the first payment at the full price."""
-    deal = subscription.deal
-    plain = Deal(
-        term_boxes=deal.term_boxes,
-        term_percent=deal.term_percent,
-        shipping_price=deal.shipping_price,
-    )
-    subscription.set_deal(deal.after(boxes) if deal.discounted else plain)
 
 
 def benefit(deal: Deal, currency: str) -> str:

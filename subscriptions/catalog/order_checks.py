@@ -16,8 +16,8 @@ from django.db.models import Q
 from billing import money
 from billing.address import Address
 from billing.ops.models import Shop
+from subscriptions.boxes import Quote
 from subscriptions.catalog import discounts, quotes
-from subscriptions.catalog.quotes import Quote
 from subscriptions.catalog.typed_text import longest
 from subscriptions.models import (
     Cadence,

@@ -6,6 +6,7 @@ from billing.ops import audit
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
 from subscriptions.lifecycle.customer_view import Outlook
+from subscriptions.lifecycle.records import Records
 from subscriptions.models import Subscription
 
 
@@ -29,11 +30,18 @@ class StaleError(ChangeRefusedError):
 class Occasion:
     """What a change works on. The customer is locked, and `before` was read under the lock."""
 
-    shop: Shop
-    subscription: Subscription
+    records: Records
     before: Outlook
     actor: Actor
     reason: str
+
+    @property
+    def shop(self) -> Shop:
+        return self.records.shop
+
+    @property
+    def subscription(self) -> Subscription:
+        return self.records.subscription
 
     def record(self, action: str, **details: object) -> None:
         audit.record(self.actor, action, self.subscription, reason=self.reason, **details)
@@ -54,15 +62,15 @@ class Change(ABC):
         return cls.obstacle(outlook)
 
     def only_stops_charges(self, before: Outlook) -> bool:
-        """Such a wish stands even if the subscription has moved on since the preview."""
+        """Whether all it does is stop a charge. Such a change is never refused as stale."""
         return False
 
     @abstractmethod
     def make(self, occasion: Occasion) -> list[str]:
-        """Write the change and say what it does. A preview rolls this back."""
+        """Make the change and say what it does. The records are saved afterwards."""
 
     def follow_through(self, occasion: Occasion) -> None:  # noqa: B027
-        """What a preview must not do, because a rollback would not undo it."""
+        """Do what a preview must not, because a rollback would not undo it."""
 
 
 def not_running(outlook: Outlook) -> str:
@@ -74,5 +82,5 @@ def not_running(outlook: Outlook) -> str:
 
 
 def no_boxes(outlook: Outlook) -> str:
-    """Prepaid boxes still come after a cancellation."""
+    """Say why no box is coming, if none is. Prepaid ones come even after a cancellation."""
     return "" if outlook.owed else not_running(outlook)

@@ -125,7 +125,7 @@ def _paid_since(subscription: Subscription, since: datetime) -> bool:
 
 
 def complete(*, checkout: Checkout, card: Card) -> None:
-    """The provider has saved a card. The customer is locked."""
+    """Use the card that the provider has saved."""
     subscription = Subscription.objects.get(public_id=checkout.reference.removesuffix(":card"))
     use_card(subscription, card, Actor("customer", card.customer.public_id))
 

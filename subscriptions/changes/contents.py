@@ -1,18 +1,21 @@
 """Changes to what is in the boxes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 
 from django.core.exceptions import ValidationError
 
 from billing import money
+from fulfillment.models import Shipment
 from fulfillment.parcels import shipments
 from fulfillment.parcels.shipments import Box, BoxLine
-from subscriptions.catalog import order_checks, quotes
+from subscriptions.boxes import box_line
+from subscriptions.catalog import order_checks
 from subscriptions.catalog.order_checks import OrderItem
 from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, no_boxes
 from subscriptions.changes.dates import prepaid_boxes
-from subscriptions.lifecycle import prepaid
 from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Item, Variant
 from subscriptions.models.subscription import MAX_ITEMS
@@ -23,7 +26,7 @@ Repack = Callable[[BoxLine], BoxLine]
 
 @dataclass(frozen=True, kw_only=True)
 class AddItem(Change):
-    """To every box from the next one on or, with `once`, to the next box alone."""
+    """Add an item to every box from the next one on or, with `once`, to the next box alone."""
 
     name = "add_item"
     sku: str
@@ -45,6 +48,7 @@ class AddItem(Change):
         )
         item.subscription, item.once = occasion.subscription, self.once
         item.save()
+        occasion.records.items_changed()
         occasion.record("item_added", item=str(item), unit_price=item.unit_price, once=self.once)
         where = "your next box only" if self.once else "every box from the next one on"
         where = "every box from your next payment on" if prepays else where
@@ -54,7 +58,7 @@ class AddItem(Change):
 
 @dataclass(frozen=True, kw_only=True)
 class EditItem(Change):
-    """What is None stays as it is. The agreed price lasts as long as the coffee and size do."""
+    """Change an item. What is None stays, and so does the price of the same coffee and size."""
 
     name = "edit_item"
     item: str
@@ -78,6 +82,7 @@ class EditItem(Change):
             new.next_price, new.next_price_on = old.next_price, old.next_price_on
         if old.pk:
             new.save(force_update=True)
+            occasion.records.items_changed()
         elif (new.unit_price, new.quantity) != (old.unit_price, old.quantity) or not self.paid_box:
             raise ChangeRefusedError(
                 "This is only in a box that is already invoiced. You can change its grind or "
@@ -85,20 +90,18 @@ class EditItem(Change):
             )
         occasion.record("item_changed", source=str(old), target=str(new), unit_price=new.unit_price)
 
-        def repack(line: BoxLine) -> BoxLine:
-            return _repacked(line, old, new) if self.paid_box and line.item == self.item else line
-
-        _repack_invoiced_boxes(occasion, self.item, repack)
+        repack = cache(lambda line: _repacked(line, old, new) if line.item == self.item else line)
+        invoiced: Repack = repack if self.paid_box else lambda line: line
+        _repack_parcels(occasion, owed=repack, paid=invoiced)
+        _repack_unpaid_box(occasion, invoiced)
         headline = f"{new} takes the place of {old}." if str(new) != str(old) else f"{new} stays."
         return [
             headline,
-            *_about_earlier_boxes(occasion.before, repack),
-            *self._change_owed_boxes(occasion, lambda line: _repacked(line, old, new)),
+            *_about_earlier_boxes(occasion.before, invoiced),
+            *self._about_owed_boxes(occasion.before, repack),
         ]
 
-    def _change_owed_boxes(self, occasion: Occasion, repack: Repack) -> Iterator[str]:
-        before = occasion.before
-        shipments.repack(prepaid.owed(occasion.subscription), item=self.item, change=repack)
+    def _about_owed_boxes(self, before: Outlook, repack: Repack) -> Iterator[str]:
         for line in before.owed[0] if before.owed else ():
             if line.item == self.item:
                 changed = "will hold" if repack(line) != line else "will still hold"
@@ -130,6 +133,7 @@ class RemoveItem(Change):
         if all(other.once for other in occasion.before.items if other != item):
             raise ChangeRefusedError("This is your only regular item. Swap it, pause or cancel.")
         Item.objects.filter(pk=item.pk).delete()
+        occasion.records.items_changed()
         occasion.record("item_removed", item=str(item), unit_price=item.unit_price)
         return [f"{item} is taken out.", *_about_earlier_boxes(occasion.before)]
 
@@ -143,7 +147,7 @@ def _find(items: list[Item], public_id: str) -> Item:
 
 def _repacked(line: BoxLine, old: Item, new: Item) -> BoxLine:
     """An invoiced line after a change to its item. What it cost must not change."""
-    fresh = replace(quotes.box_line(new), quantity=line.quantity, unit_price=line.unit_price)
+    fresh = replace(box_line(new), quantity=line.quantity, unit_price=line.unit_price)
     if fresh.sku == line.sku:
         return fresh
     taxed_alike = Variant.objects.filter(
@@ -156,9 +160,21 @@ def _repacked(line: BoxLine, old: Item, new: Item) -> BoxLine:
     return replace(line, grind=fresh.grind) if line.grind and fresh.grind else line
 
 
-def _repack_invoiced_boxes(occasion: Occasion, item: str, repack: Repack) -> None:
+def _repack_parcels(occasion: Occasion, *, owed: Repack, paid: Repack) -> None:
+    """Change the parcels that are owed, and those that have not reached their cut-off."""
+    changes: dict[BoxLine, list[Shipment]] = defaultdict(list)
+    for parcel, lines in occasion.records.parcels:
+        is_owed = parcel.state == Shipment.State.OWED
+        for line in lines if is_owed or shipments.is_before_cutoff(parcel) else ():
+            if (new := owed(line) if is_owed else paid(line)) != line:
+                changes[new].append(parcel)
+    for new, parcels in changes.items():
+        shipments.repack(parcels, to=new)
+        occasion.records.parcels_changed()
+
+
+def _repack_unpaid_box(occasion: Occasion, repack: Repack) -> None:
     subscription = occasion.subscription
-    shipments.repack(shipments.before_cutoff(subscription.public_id), item=item, change=repack)
     if subscription.open_invoice:
         cycle = subscription.open_invoice.cycle
         boxes = map(Box.from_json, cycle.boxes)

@@ -6,10 +6,8 @@ from datetime import date, timedelta
 from django.core.exceptions import ValidationError
 
 from billing.errors import AlreadyPaidError, StillCheckingError
-from billing.invoicing import invoices
 from billing.models import Attempt, Invoice
 from billing.payments import collection
-from fulfillment.roasting.roast_days import RoastCalendar
 from subscriptions.catalog import order_checks
 from subscriptions.changes.base import (
     Change,
@@ -19,9 +17,10 @@ from subscriptions.changes.base import (
     no_boxes,
     not_running,
 )
-from subscriptions.lifecycle import cycles, ending, renewals
-from subscriptions.lifecycle.customer_view import Outlook, Renewal, UnpaidBox, roast_for
+from subscriptions.lifecycle import ending, renewals
+from subscriptions.lifecycle.customer_view import Outlook, Renewal, UnpaidBox
 from subscriptions.schedule import in_full
+from subscriptions.timetable import Timetable
 
 FURTHEST = timedelta(days=366)
 UNDER_WAY = "is being paid for. We are checking with your bank; don't pay again."
@@ -29,7 +28,7 @@ UNDER_WAY = "is being paid for. We are checking with your bank; don't pay again.
 
 @dataclass(frozen=True, kw_only=True)
 class Skip(Change):
-    """One of the coming renewals, or the unpaid box."""
+    """Leave out one of the coming renewals, or the unpaid box."""
 
     name = "skip"
     renews_on: date
@@ -55,13 +54,7 @@ class Skip(Change):
             return [skipped]
         if shown and self.renews_on > shown[-1].on:
             raise ValidationError({"renews_on": "That is too far ahead to skip. Pause instead."})
-        outcome = ending.skip(
-            subscription_id=occasion.subscription.pk,
-            renews_on=self.renews_on,
-            actor=occasion.actor,
-            reason=occasion.reason,
-        )
-        match outcome:
+        match ending.skip_box(occasion.records, self.renews_on, occasion.actor, occasion.reason):
             case ending.Skip.DONE:
                 return [skipped]
             case ending.Skip.PENDING:
@@ -89,14 +82,12 @@ class Unskip(Change):
         return no_boxes(outlook) or ("" if some else "No coming box is skipped.")
 
     def make(self, occasion: Occasion) -> list[str]:
-        day, subscription = self.renews_on, occasion.subscription
+        day, dates = self.renews_on, occasion.records.timetable
         if Renewal(day, skipped=True) not in occasion.before.renewals:
             raise ChangeRefusedError(f"There is no skipped box on {in_full(day)} to bring back.")
-        if occasion.before.unpaid and day < cycles.soonest_renewal(occasion.shop):
+        if occasion.before.unpaid and day < dates.soonest:
             raise ChangeRefusedError("That is too soon after the box that is still unpaid.")
-        subscription.skipped_on.remove(day)
-        subscription.renews_on = min(subscription.renews_on or day, day)
-        subscription.save()
+        occasion.records.timetable = dates.unskip(day)
         occasion.record("unskipped", renews_on=day)
         return [f"The box of {in_full(day)} is back on."]
 
@@ -114,18 +105,23 @@ class Reschedule(Change):
         return _no_next_box(outlook)
 
     def make(self, occasion: Occasion) -> list[str]:
-        shop, before = occasion.shop, occasion.before
+        before, dates = occasion.before, occasion.records.timetable
         _check_ahead("to", self.to, before.today)
         _check_still_next(before, self.renews_on)
-        soonest = cycles.soonest_renewal(shop)
-        if before.unpaid and self.to < soonest:
-            raise ValidationError({"to": f"With a box unpaid, choose {in_full(soonest)} or later."})
-        roast = roast_for(shop, RoastCalendar.load(shop), self.to)
+        if before.unpaid and self.to < dates.soonest:
+            soonest = in_full(dates.soonest)
+            raise ValidationError({"to": f"With a box unpaid, choose {soonest} or later."})
+        if dates.ends_on and self.to >= dates.ends_on and not before.owed:
+            end = in_full(dates.ends_on)
+            raise ValidationError(
+                {"to": f"This subscription ends on {end}. Choose an earlier day."}
+            )
+        roast = occasion.records.calendar.roast_for(self.to)
         if any(box.roast.on == roast.on for box in before.boxes_in_the_way):
-            after = in_full(shop.date_of(roast.cutoff_at))
+            after = in_full(occasion.shop.date_of(roast.cutoff_at))
             already = f"A paid box is already being roasted on {in_full(roast.on)}."
             raise ValidationError({"to": f"{already} Choose a day after {after}."})
-        lost = _anchor(occasion, self.to)
+        lost = _move(occasion, dates.move_to(self.to))
         occasion.record("rescheduled", source=self.renews_on, target=self.to)
         return [f"The next box moves from {in_full(self.renews_on)} to {in_full(self.to)}.", *lost]
 
@@ -166,14 +162,14 @@ class SendNow(Change):
             raise ChangeRefusedError(
                 "There has been a box today already. You have not been charged for another."
             )
-        lost = _anchor(occasion, today)
+        lost = _move(occasion, occasion.records.timetable.move_to(today))
         occasion.record("sent_now", source=self.renews_on)
         paid_by = "at no further charge" if occasion.before.owed else f"on your {subscription.card}"
         return [f"The box of {in_full(self.renews_on)} comes now, {paid_by}.", *lost]
 
     def follow_through(self, occasion: Occasion) -> None:
         # Issuing an invoice uses up its number. A worker sends the charge.
-        if invoice := renewals.begin_period(occasion.shop, occasion.subscription):
+        if invoice := renewals.begin_period(occasion.records):
             collection.ask_for_try(invoice, Attempt.Kind.CUSTOMER)
 
 
@@ -189,25 +185,19 @@ class Pause(Change):
 
     def make(self, occasion: Occasion) -> list[str]:
         subscription, before = occasion.subscription, occasion.before
-        first = subscription.paused_from if before.paused else subscription.renews_on
-        assert first is not None
-        subscription.paused_from, subscription.paused_until = first, self.until
-        subscription.renews_on = self.until
         if self.until:
             _check_ahead("until", self.until, before.today)
-            if self.until <= first and not before.unpaid:
-                raise ValidationError(
-                    {"until": f"No box comes before {in_full(first)}. Choose a later day."}
-                )
-            subscription.renews_on = max(first, self.until)
-            cycles.keep_gap(occasion.shop, subscription)
-        subscription.save()
+        occasion.records.timetable = occasion.records.timetable.pause(self.until)
+        first = subscription.paused_from
+        if self.until and first and self.until <= first and not before.unpaid:
+            too_soon = f"No box comes before {in_full(first)}. Choose a later day."
+            raise ValidationError({"until": too_soon})
         occasion.record("paused", until=self.until)
         until = in_full(self.until) if self.until else "you resume it"
         said = [f"Your subscription is paused until {until}. You keep your price."]
         if before.unpaid and (invoice := subscription.open_invoice):
             if not invoice.void_reason:
-                invoices.request_void(invoice, Invoice.VoidReason.PAUSED)
+                occasion.records.drop_unpaid(Invoice.VoidReason.PAUSED)
             said.append(dropped(before.unpaid, in_doubt=invoice.is_open))
         return said + still_shipping(before)
 
@@ -221,18 +211,14 @@ class Resume(Change):
         return not_running(outlook) or ("" if outlook.paused else "It is not paused.")
 
     def make(self, occasion: Occasion) -> list[str]:
-        subscription = occasion.subscription
-        subscription.renews_on = subscription.paused_from
-        subscription.paused_from = subscription.paused_until = None
-        cycles.keep_gap(occasion.shop, subscription)
-        subscription.save()
+        occasion.records.timetable = occasion.records.timetable.resume()
         occasion.record("resumed")
         return ["The pause is over."]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ChangeCadence(Change):
-    """Dates count from the next box, or from the first that a pause holds back."""
+    """Change how often boxes come."""
 
     name = "change_cadence"
     cadence: str
@@ -243,16 +229,10 @@ class ChangeCadence(Change):
         if interval == subscription.interval:
             raise ValidationError({"cadence": f"Your boxes already come {interval.phrase}."})
         occasion.record("cadence_changed", source=str(subscription.interval), target=str(interval))
-        subscription.interval_count, subscription.interval_unit = interval.count, interval.unit
-        if before.paused and subscription.paused_from:
-            subscription.anchor_on = subscription.paused_from
-            lost = _drop_stray_skips(occasion)
-            if subscription.paused_until:
-                subscription.renews_on = subscription.paused_until
-                cycles.keep_gap(occasion.shop, subscription)
-            subscription.save()
-        else:
-            lost = _anchor(occasion, before.next_dates[0])
+        dates = occasion.records.timetable
+        next_on = before.next_box.renews_on if before.next_box else dates.following
+        assert next_on is not None
+        lost = _move(occasion, dates.change_cadence(interval, next_on))
         return [f"Your boxes come {interval.phrase}.", *lost]
 
 
@@ -277,30 +257,22 @@ def still_shipping(outlook: Outlook) -> list[str]:
     ]
 
 
-def _anchor(occasion: Occasion, day: date) -> list[str]:
-    """Count the schedule from a day. Says what that does away with."""
-    subscription = occasion.subscription
-    subscription.anchor_on = subscription.renews_on = day
-    subscription.paused_from = subscription.paused_until = None
-    said = _drop_stray_skips(occasion)
-    subscription.save()
-    return ["This ends your pause.", *said] if occasion.before.paused else said
-
-
-def _drop_stray_skips(occasion: Occasion) -> list[str]:
-    subscription = occasion.subscription
-    plain = subscription.schedule.unskipped
-    later = [day for day in subscription.skipped_on if day > subscription.anchor_on]
-    subscription.skipped_on = [day for day in later if plain.on_or_after(day) == day]
-    return [
+def _move(occasion: Occasion, new: Timetable) -> list[str]:
+    """Put the subscription on a new schedule, and say what that does away with."""
+    old, occasion.records.timetable = occasion.records.timetable, new
+    lapsed = [
         f"You skipped {in_full(day)}, which is no longer a renewal date. That skip lapses."
-        for day in later
-        if day not in subscription.skipped_on
+        for day in sorted(old.schedule.skipped - new.schedule.skipped)
+        if day > new.schedule.anchor
     ]
+    return ["This ends your pause."] * (occasion.before.paused and not new.is_paused) + lapsed
 
 
 def _no_next_box(outlook: Outlook) -> str:
-    return no_boxes(outlook) or ("" if outlook.next_box else "It is paused. Resume it first.")
+    if outlook.next_box:
+        return ""
+    over = "No box is due before it ends."
+    return no_boxes(outlook) or ("It is paused. Resume it first." if outlook.paused else over)
 
 
 def _check_still_next(outlook: Outlook, renews_on: date) -> None:

@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 
 from billing import money
 from billing.address import Address
+from billing.locks import require_lock
 from billing.models import Attempt, Card
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
@@ -16,7 +17,7 @@ from billing.payments import collection
 from fulfillment.parcels import shipments
 from subscriptions.catalog import order_checks
 from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, no_boxes
-from subscriptions.lifecycle import holds, prepaid
+from subscriptions.lifecycle import holds
 from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Subscription
 from subscriptions.schedule import in_full
@@ -27,7 +28,7 @@ MOST_TRIES_A_DAY = 3
 
 @dataclass(frozen=True, kw_only=True)
 class ChangeAddress(Change):
-    """Later invoices use the new place's shipping and tax. Errors are keyed by address field."""
+    """Send the boxes elsewhere, at that place's shipping and tax. Errors name an address field."""
 
     name = "change_address"
     address: Address
@@ -41,7 +42,7 @@ class ChangeAddress(Change):
         return "" if outlook.changeable_boxes or outlook.unpaid else no_boxes(outlook)
 
     def make(self, occasion: Occasion) -> list[str]:
-        subscription = occasion.subscription
+        records, subscription = occasion.records, occasion.subscription
         address = order_checks.checked_address(self.address)
         method = (
             order_checks.shipping_method(address, self.shipping_method)
@@ -52,21 +53,18 @@ class ChangeAddress(Change):
             subscription.shipping_price = None
         subscription.set_address(address)
         subscription.shipping_method = method
-        subscription.save()
-        holds.doubt_address(
-            subscription, occasion.actor, "The address is confirmed.", doubted=False
-        )
+        holds.doubt_address(records, occasion.actor, "The address is confirmed.", doubted=False)
         # A box that was paid for as a pickup has paid for no delivery.
         unposted = any(b.pickup and not b.paid_shipping for b in occasion.before.changeable_boxes)
         follows = self.paid_box and (method.pickup or not unposted)
-        moved = follows and shipments.redirect(
-            reference=subscription.public_id, to=subscription.destination
-        )
-        owed = prepaid.owed(subscription)
-        stay = owed.none() if method.pickup else owed.filter(pickup=True, shipping=0)
-        note = ["Boxes that were prepaid as pickups still wait to be collected."] * stay.exists()
-        owed.exclude(pk__in=stay).update(**subscription.destination.columns())
-        occasion.record("address_changed", paid_boxes=int(moved))
+        paid = [p for p, _ in records.parcels if follows and shipments.is_before_cutoff(p)]
+        owed = [p for p, _ in records.owed if method.pickup or not p.pickup or p.shipping]
+        staying = len(owed) < len(records.owed)
+        note = ["Boxes that were prepaid as pickups still wait to be collected."] * staying
+        if paid or owed:
+            shipments.redirect([*paid, *owed], to=subscription.destination)
+            records.parcels_changed()
+        occasion.record("address_changed", paid_boxes=len(paid))
         if method.pickup:
             headline = f"{address.name} collects your boxes ({method})."
         else:
@@ -87,7 +85,7 @@ class ChangeAddress(Change):
 
 @dataclass(frozen=True, kw_only=True)
 class UseCard(Change):
-    """Another of the customer's saved cards. `card_pages` adds a new one."""
+    """Pay with another of the customer's saved cards. `card_pages` adds a new one."""
 
     name = "use_card"
     card: str
@@ -123,7 +121,8 @@ def cards_for(subscription: Subscription) -> QuerySet[Card]:
 
 
 def use_card(subscription: Subscription, card: Card, actor: Actor, reason: str = "") -> None:
-    """Keep a card for renewals, and try it on the open invoice. The caller holds the lock."""
+    """Keep a card for renewals, and try it on the open invoice."""
+    require_lock(subscription.customer_id)
     subscription.card = card
     subscription.save(update_fields=["card"])
     if subscription.open_invoice:

@@ -3,7 +3,7 @@
 A preview makes the change and rolls it back, so it can't differ from the real thing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from hashlib import sha256
@@ -17,11 +17,14 @@ from billing.ops.audit import SYSTEM, Actor
 from billing.ops.models import Shop
 from subscriptions.catalog import order_checks
 from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, StaleError
-from subscriptions.lifecycle import choice_notes, customer_view, monthly_revenue
-from subscriptions.lifecycle.customer_view import NextBox, Outlook
-from subscriptions.locks import locked_subscription
-from subscriptions.models import Subscription
+from subscriptions.lifecycle import choice_notes, customer_view
+from subscriptions.lifecycle.customer_view import Outlook
+from subscriptions.lifecycle.records import Records, locked_records
+from subscriptions.planner import ComingBox
 from subscriptions.schedule import in_full
+
+# A change, or a function that chooses one from the outlook as it stands under the lock.
+Asked = Change | Callable[[Outlook], Change]
 
 
 @dataclass(frozen=True)
@@ -30,50 +33,74 @@ class Effect:
     after: Outlook
     # The first says what the change is. They read the same before and after it is made.
     sentences: list[str]
-
-    @property
-    def digest(self) -> str:
-        items = [f"{item} {item.unit_price} {item.once}" for item in self.after.items]
-        pause = f"{self.before.paused} {self.before.subscription.paused_until}"
-        return sha256("\n".join([*self.sentences, *items, pause]).encode()).hexdigest()[:32]
+    # Of the dates, prices and contents before and after. New wording leaves it as it is.
+    digest: str
 
 
-def preview(*, subscription_id: int, change: Change) -> Effect:
-    with transaction.atomic():
-        _, effect = _make(subscription_id, change, SYSTEM, "")
+def preview(*, subscription_id: int, change: Asked, shop: Shop | None = None) -> Effect:
+    """Say what a change would do, and change nothing."""
+    with transaction.atomic(), locked_records(subscription_id, shop) as records:
+        effect = _make(*_begin(records, change, SYSTEM, ""))
         transaction.set_rollback(True)
     return effect
 
 
-@transaction.atomic
 def apply(
-    *, subscription_id: int, change: Change, actor: Actor, expected: str = "", reason: str = ""
+    *,
+    subscription_id: int,
+    change: Asked,
+    actor: Actor,
+    expected: str = "",
+    reason: str = "",
+    shop: Shop | None = None,
 ) -> Effect:
-    """With `expected`, a preview's digest, the change is made only if it does just that."""
-    with choice_notes.changing(subscription_id):
-        occasion, effect = _make(subscription_id, change, actor, reason)
-    if expected not in ("", effect.digest) and not change.only_stops_charges(effect.before):
-        raise StaleError
-    change.follow_through(occasion)
-    if effect.after.subscription.state != Subscription.State.EXPIRED:
-        monthly_revenue.take_note(occasion.shop, effect.after.subscription)
-    if actor.kind == "customer" and not occasion.subscription.takes_credit:
-        Subscription.objects.filter(pk=subscription_id).update(takes_credit=True)
+    """Make a change. With `expected`, a preview's digest, it is made only if it does just that."""
+    with locked_records(subscription_id, shop) as records:
+        with choice_notes.noting(records):
+            occasion, change = _begin(records, change, actor, reason)
+            effect = _make(occasion, change)
+        if expected not in ("", effect.digest) and not change.only_stops_charges(effect.before):
+            raise StaleError
+        change.follow_through(occasion)
+        records.subscription.takes_credit |= actor.kind == "customer"
+        records.save()
     return effect
 
 
-def _make(subscription_id: int, change: Change, actor: Actor, why: str) -> tuple[Occasion, Effect]:
-    with locked_subscription(subscription_id) as subscription:
-        shop = Shop.load()
-        before = customer_view.of(shop, subscription_id)
-        if obstacle := change.refusal(before):
-            raise ChangeRefusedError(obstacle)
-        occasion = Occasion(shop, subscription, before, actor, why)
-        said = change.make(occasion)
-        after = customer_view.of(shop, subscription_id)
-        if _dearest(after) > max(_dearest(before), money.MAXIMUM_CHARGE):
-            raise ValidationError({"quantity": order_checks.TOO_DEAR})
-        return occasion, Effect(before, after, [*said, *_consequences(before, after)])
+def _begin(records: Records, asked: Asked, actor: Actor, reason: str) -> tuple[Occasion, Change]:
+    before = customer_view.outlook(records)
+    change = asked if isinstance(asked, Change) else asked(before)
+    if obstacle := change.refusal(before):
+        raise ChangeRefusedError(obstacle)
+    return Occasion(records, before, actor, reason), change
+
+
+def _make(occasion: Occasion, change: Change) -> Effect:
+    said = change.make(occasion)
+    occasion.records.save()
+    before, after = occasion.before, customer_view.outlook(occasion.records)
+    if _dearest(after) > max(_dearest(before), money.MAXIMUM_CHARGE):
+        raise ValidationError({"quantity": order_checks.TOO_DEAR})
+    digest = sha256(repr([_facts(before), _facts(after)]).encode()).hexdigest()[:32]
+    return Effect(before, after, [*said, *_consequences(before, after)], digest)
+
+
+def _facts(view: Outlook) -> list[object]:
+    """All that a customer agrees to by confirming: what comes, when, where, and for how much."""
+    row, unpaid = view.subscription, view.unpaid
+    return [
+        (str(row.state), str(row.hold), view.paused, row.paused_until, row.interval),
+        (row.address, row.shipping_method_id, row.card_id, view.usual_bill.total),
+        [(item.variant_id, item.roast_id, item.grind_id) for item in view.items],
+        [(item.quantity, item.unit_price, item.once) for item in view.items],
+        [
+            (box.renews_on, box.roast.on, box.bill and box.bill.total)
+            for box in filter(None, [view.next_box, view.next_charge])
+        ],
+        (view.renewals, view.owed),
+        [(box.roast.on, box.lines, box.address, box.method) for box in view.changeable_boxes],
+        unpaid and (unpaid.invoice.pk, unpaid.lines),
+    ]
 
 
 def _dearest(view: Outlook) -> int:
@@ -100,7 +127,7 @@ def _consequences(before: Outlook, after: Outlook) -> Iterator[str]:
         yield f"The next three {what} are on {first}, {second} and {third}."
 
 
-def _next_charge(view: Outlook, box: NextBox) -> str:
+def _next_charge(view: Outlook, box: ComingBox) -> str:
     if box.bill is None:
         return f"All of the box of {in_full(box.renews_on)} is sold out. It will not be charged."
     if view.subscription.hold:

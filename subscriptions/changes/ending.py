@@ -35,17 +35,13 @@ class Cancel(Change):
         if len(self.note) > LONGEST_NOTE:
             raise ValidationError({"note": f"Keep this within {LONGEST_NOTE} characters."})
         subscription, unpaid = occasion.subscription, occasion.before.unpaid
-        ending.cancel(
-            subscription_id=subscription.pk,
-            actor=occasion.actor,
-            why=self.why,
-            note=self.note or occasion.reason,
-        )
-        subscription.refresh_from_db()
+        note = self.note or occasion.reason
+        ending.stop_renewing(occasion.records, occasion.actor, why=self.why, note=note)
         said = ["Your subscription is canceled. It does not renew again."]
         if unpaid:
             said.append(dropped(unpaid, in_doubt=subscription.open_invoice_id is not None))
-        elif ending.can_undo(occasion.shop, subscription):
+        elif ending.can_undo(occasion.records):
+            occasion.records.save()  # which ends a pause that would strand prepaid boxes
             said.append(f"You can undo this before {in_full(subscription.paid_until)}.")
         if occasion.before.owed:
             said.append(f"You still get {prepaid_boxes(occasion.before)}.")
@@ -64,15 +60,12 @@ class UndoCancel(Change):
 
     def make(self, occasion: Occasion) -> list[str]:
         subscription = occasion.subscription
-        ending.undo_cancel(
-            subscription_id=subscription.pk, actor=occasion.actor, reason=occasion.reason
-        )
-        subscription.refresh_from_db()
+        ending.go_on(occasion.records, occasion.actor, occasion.reason)
         said = ["Your subscription goes on, at the price that you had."]
         invoice = subscription.open_invoice
         if invoice and not invoice.void_reason:
             amount = money.show(invoice.total, invoice.currency)
             said.append(f"The box of {in_full(invoice.cycle.starts_on)} is due again: {amount}.")
-        if subscription.is_paused(occasion.before.today):
+        if occasion.records.timetable.is_paused:
             said.append("It is still paused.")
         return said

@@ -1,13 +1,15 @@
 """Notices of a change to the catalog. Each function returns None if it is no longer true."""
 
 from billing.ops.models import Shop
+from subscriptions import boxes
 from subscriptions.catalog import quotes
 from subscriptions.models import Subscription
 from subscriptions.notice_kinds import Context
 
 
 def unavailable(shop: Shop, subscription: Subscription) -> Context | None:
-    missing = quotes.contents(quotes.items_of(subscription)).missing
+    items = quotes.items_of(subscription)
+    missing = boxes.fill(items, quotes.sold_out(items)).missing
     if not missing or subscription.state == Subscription.State.EXPIRED:
         return None
     return {"missing": [[old.name, new.name if new else ""] for old, new in missing]}

@@ -1,6 +1,6 @@
 """The morning round, which queues the notices that time brings.
 
-It goes through the subscriptions once a day, a page at a time, and for the rest of the day a
+It goes through the subscriptions once a day, a batch at a time, and for the rest of the day a
 worker's poll reads one row. It locks and leases no subscription, so it delays no renewal. Since
 it starts afresh each morning, nothing that changes a date, a card or a setting has to tell it.
 """
@@ -9,6 +9,7 @@ from calendar import isleap
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date, timedelta
+from typing import Any
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
@@ -18,10 +19,14 @@ from billing.ops.messages import outbox
 from billing.ops.models import Shop
 from fulfillment.models import Shipment
 from subscriptions import notice_kinds as kinds
+from subscriptions import planner
 from subscriptions.emails.renewing import YEARLY_LATEST, card_edition, full_price_from
+from subscriptions.lifecycle.records import calendar_of
 from subscriptions.models import ReminderRound, Subscription
+from subscriptions.models.subscription import Subscriptions
+from subscriptions.planner import Timing
 
-PAGE = 2000
+BATCH = 2000
 DAY = timedelta(days=1)
 DISCOUNT_NOTICE = timedelta(days=14)
 # A payment that is for more than a month, or for several boxes.
@@ -29,7 +34,6 @@ LONG_TERM = (
     Q(interval_unit="month", interval_count__gt=1) | Q(interval_count__gt=4) | Q(term_boxes__gt=1)
 )
 
-Rows = QuerySet[Subscription]
 # A subscription, and what the notice is about: it goes once for each of those.
 Found = Iterator[tuple[Subscription, object]]
 
@@ -40,15 +44,15 @@ def due() -> QuerySet[ReminderRound]:
     return ReminderRound.objects.filter(finished_on__lt=day)
 
 
-def read_page(round_id: int) -> None:
-    """The round stays due, and is claimed again, until it reaches its last page."""
+def read_batch(round_id: int) -> None:
+    """Queue the notices of the next batch. The round is claimed again until it has done all."""
     shop, progress = Shop.load(), ReminderRound.objects.get(pk=round_id)
     day = shop.last_reminder_day()
     after_id = progress.after_id if progress.started_on == day else 0
     later = Subscription.objects.filter(pk__gt=after_id).order_by("pk")
-    ids = list(later.values_list("pk", flat=True)[:PAGE])
+    ids = list(later.values_list("pk", flat=True)[:BATCH])
     if ids:
-        rows = later.filter(pk__lte=ids[-1]).exclude(state=Subscription.State.EXPIRED)
+        rows = later.filter(pk__lte=ids[-1]).not_ended()
         _queue(kinds.UPCOMING, "on", _renewing_soon(shop, rows, day))
         _queue(kinds.CARD_EXPIRING, "edition", _cards_expiring(shop, rows, day))
         _queue(kinds.GRACE_ENDING, "on", _grace_ending(shop, rows, day))
@@ -57,7 +61,7 @@ def read_page(round_id: int) -> None:
     ReminderRound.objects.filter(pk=round_id).update(
         started_on=day,
         after_id=max(ids, default=after_id),
-        finished_on=day if len(ids) < PAGE else progress.finished_on,
+        finished_on=day if len(ids) < BATCH else progress.finished_on,
         leased_until=None,
     )
 
@@ -69,38 +73,41 @@ def _queue(notice: kinds.Notice, fact: str, found: Found) -> None:
     outbox.add_or_revive(notice.name, payloads)
 
 
-def _renewing(shop: Shop, rows: Rows) -> Rows:
-    return rows.filter(
-        state=Subscription.State.ACTIVE,
-        hold="",
-        open_invoice=None,
-        renews_on__gt=shop.last_renewal_day(),
-    )
+def _renewing(shop: Shop, rows: Subscriptions) -> Subscriptions:
+    return rows.renewing().filter(renews_on__gt=shop.last_renewal_day())
 
 
-def _renewing_soon(shop: Shop, rows: Rows, day: date) -> Found:
+def _with_timing(shop: Shop, rows: QuerySet[Any]) -> Iterator[tuple[Any, Timing]]:
+    """Pair each renewing subscription with what the planner needs to date its charges."""
+    found, calendar = list(rows), calendar_of(shop)
+    boxes = Shipment.objects.owed().filter(reference__in=[row.public_id for row in found])
+    owed = Counter(boxes.values_list("reference", flat=True))
+    for row in found:
+        terms = {"renews": True, "term_boxes": row.term_boxes, "owed": owed[row.public_id]}
+        yield row, Timing(calendar=calendar, timetable=row.timetable(shop), **terms)
+
+
+def _renewing_soon(shop: Shop, rows: Subscriptions, day: date) -> Found:
     short, long = (
         day + days * DAY for days in (shop.renewal_notice_days, shop.long_term_notice_days)
     )
     soon = Q(renews_on__lte=short) | LONG_TERM & Q(renews_on__lte=long)
-    found = list(_renewing(shop, rows).filter(soon).annotate(long_term=LONG_TERM))
-    boxes = Shipment.objects.owed().filter(reference__in=[row.public_id for row in found])
-    owed = Counter(boxes.values_list("reference", flat=True))
-    for row in found:
-        assert row.renews_on is not None
-        charged_on = row.schedule.dates(row.renews_on, owed[row.public_id] + 1)[-1]
+    near = _renewing(shop, rows).filter(soon).annotate(long_term=LONG_TERM)
+    for row, timing in _with_timing(shop, near):
+        charged_on = next(planner.charge_dates(timing), date.max)
         if charged_on <= (long if row.long_term else short):
             yield row, charged_on
 
 
-def _discounts_ending(shop: Shop, rows: Rows, day: date) -> Found:
+def _discounts_ending(shop: Shop, rows: Subscriptions, day: date) -> Found:
     horizon = day + DISCOUNT_NOTICE
-    for row in _renewing(shop, rows).filter(discount_boxes__lte=2, renews_on__lte=horizon):
-        if (full_price_from(row) or date.max) <= horizon:
+    near = _renewing(shop, rows).filter(discount_boxes__lte=2, renews_on__lte=horizon)
+    for row, timing in _with_timing(shop, near):
+        if (full_price_from(row, timing) or date.max) <= horizon:
             yield row, row.discount_code
 
 
-def _cards_expiring(shop: Shop, rows: Rows, day: date) -> Found:
+def _cards_expiring(shop: Shop, rows: Subscriptions, day: date) -> Found:
     horizon = day + shop.card_notice_days * DAY
     months = _renewing(shop, rows).alias(
         card_month=F("card__exp_year") * 12 + F("card__exp_month"),
@@ -114,7 +121,7 @@ def _cards_expiring(shop: Shop, rows: Rows, day: date) -> Found:
         yield row, card_edition(row.card)
 
 
-def _grace_ending(shop: Shop, rows: Rows, day: date) -> Found:
+def _grace_ending(shop: Shop, rows: Subscriptions, day: date) -> Found:
     ending = rows.filter(
         state=Subscription.State.PAST_DUE,
         open_invoice__grace_ends_on__range=(day, day + shop.grace_notice_days * DAY),
@@ -125,9 +132,9 @@ def _grace_ending(shop: Shop, rows: Rows, day: date) -> Found:
         yield row, row.last_day
 
 
-def _anniversaries(shop: Shop, rows: Rows, finished_on: date, day: date) -> Found:
-    """Those since the last round. One that began on 29 February has it on the 28th."""
-    running = rows.exclude(Q(state=Subscription.State.CANCELED_PENDING) | Q(hold="import"))
+def _anniversaries(shop: Shop, rows: Subscriptions, finished_on: date, day: date) -> Found:
+    """Find the anniversaries since the last round. That of 29 February can be on the 28th."""
+    running = rows.live().running()
     for days_ago in range(min(day - finished_on, YEARLY_LATEST).days):
         on = day - days_ago * DAY
         days = [28, 29] if (on.month, on.day) == (2, 28) and not isleap(on.year) else [on.day]
@@ -142,4 +149,4 @@ def _anniversaries(shop: Shop, rows: Rows, finished_on: date, day: date) -> Foun
         yield from ((row, on) for row in found)
 
 
-REMIND = Chore("remind", due, read_page)
+REMIND = Chore("remind", due, read_batch)

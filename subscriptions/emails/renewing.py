@@ -1,32 +1,31 @@
 """Notices about renewals to come. Each function returns None if its notice is no longer true."""
 
 from datetime import date, timedelta
+from itertools import islice
 
 from billing.models import Card
 from billing.ops import clock
 from billing.ops.models import Shop
+from subscriptions import planner
 from subscriptions.customers import links
 from subscriptions.lifecycle import customer_view
-from subscriptions.lifecycle.customer_view import NextBox, Outlook
+from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Subscription
 from subscriptions.notice_kinds import Context
+from subscriptions.planner import ComingBox, Timing
 
 # After this, a missed anniversary is passed over.
 YEARLY_LATEST = timedelta(days=30)
 
 
-def coming_box(view: Outlook) -> NextBox | None:
+def coming_box(view: Outlook) -> ComingBox | None:
     """The next box, if we can truthfully say that we will charge for it on its date."""
-    subscription, box = view.subscription, view.next_charge
-    if subscription.state != Subscription.State.ACTIVE or subscription.hold or view.unpaid:
-        return None
-    if box is None or box.renews_on >= (subscription.ends_on or date.max):
-        return None
-    return box if clock.now() < box.charged_at else None
+    box = view.next_charge
+    return box if box and view.subscription.is_renewing and clock.now() < box.charged_at else None
 
 
 def card_edition(card: Card | None) -> str:
-    """Changes when the card is replaced, or the bank gives it a new date."""
+    """Name a card in a way that changes when it is replaced, or the bank gives it a new date."""
     return f"{card.public_id}:{card.exp_year}-{card.exp_month}" if card else ""
 
 
@@ -59,16 +58,16 @@ def moved(shop: Shop, subscription: Subscription) -> Context | None:
     return _terms(view) | {"card_url": _card_url(subscription, until) if needs_card else ""}
 
 
-def full_price_from(subscription: Subscription) -> date | None:
-    """For one that pays box by box. A prepaid term's own reminder gives its price."""
-    left, day = subscription.discount_boxes, subscription.renews_on
-    if left is None or day is None or subscription.term_boxes > 1:
+def full_price_from(subscription: Subscription, timing: Timing) -> date | None:
+    """The first charge with no discount. A prepaid term's own reminder gives its price instead."""
+    if subscription.discount_boxes is None or subscription.term_boxes > 1:
         return None
-    return subscription.schedule.dates(day, left + 1)[-1]
+    return next(islice(planner.charge_dates(timing), subscription.discount_boxes, None), None)
 
 
 def discount_ending(shop: Shop, subscription: Subscription, code: str) -> Context | None:
-    view, day = customer_view.of(shop, subscription.pk), full_price_from(subscription)
+    view = customer_view.of(shop, subscription.pk)
+    day = full_price_from(view.subscription, view.timing)
     if not (day and coming_box(view)):
         return None
     return {"code": code, "applies_on": day, "usual": view.usual_bill}
@@ -92,11 +91,11 @@ def card_expiring(shop: Shop, subscription: Subscription, edition: str) -> Conte
     lapses_on = card.lapses_on if card else None
     if lapses_on is None or card_edition(card) != edition:
         return None
-    box = coming_box(customer_view.of(shop, subscription.pk))
-    if box is None:
+    view = customer_view.of(shop, subscription.pk)
+    if coming_box(view) is None:
         return None
     # With boxes every week or two, the card may still be good for the next one.
-    renews_on = subscription.schedule.on_or_after(max(box.renews_on, lapses_on))
+    renews_on = next((on for on in planner.charge_dates(view.timing) if on >= lapses_on), date.max)
     if renews_on > shop.today() + timedelta(days=shop.card_notice_days):
         return None
     return {

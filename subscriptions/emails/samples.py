@@ -17,7 +17,6 @@ from fulfillment.models import RoastDay, Shipment
 from fulfillment.roasting.roast_days import Slot
 from subscriptions import notice_kinds as kinds
 from subscriptions.emails import letters
-from subscriptions.lifecycle.customer_view import NextBox
 from subscriptions.models import Gift, ShippingMethod, Signup, Subscription
 from subscriptions.notice_kinds import Context, Notice
 
@@ -73,7 +72,13 @@ def _facts(shop: Shop, notice: Notice) -> Context:
         "items": [f"1 × {COFFEE}"],
         "usual": bill,
         "lines": bill.lines,
-        "box": NextBox(renews_on, charged_at, roast, roast.on, [], [], bill),
+        "box": {
+            "renews_on": renews_on,
+            "charged_at": charged_at,
+            "roast": roast,
+            "ships_on": roast.on,
+            "bill": bill,
+        },
         "invoice": Invoice(
             pk=0,
             public_id="invoice-sample",

@@ -150,7 +150,7 @@ def _subscription(shop: Shop, each: Subscription, boxes: list[list[list[Any]]]) 
     owed = waits.boxes_owed if waits else len(boxes)
     contents = waits.owed_contents if waits else boxes and boxes[0]
     status, day = str(each.state), each.renews_on
-    if each.is_running and each.is_paused(shop.today()):
+    if each.is_running and each.timetable(shop).is_paused:
         status, day = "paused", each.paused_from
     elif each.is_running and each.is_live and each.hold:
         status = "paused"  # the cause of the hold stays behind, and it must not be charged

@@ -1,6 +1,7 @@
 """Taking imported subscriptions live, a group at a time."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -16,14 +17,14 @@ from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Chore
 from billing.ops.models import Shop
 from subscriptions import notice_kinds, notices
+from subscriptions.boxes import Quote, box_line
 from subscriptions.catalog import quotes
 from subscriptions.catalog.order_checks import GiftOrder
-from subscriptions.catalog.quotes import Quote
 from subscriptions.imports import writing
 from subscriptions.imports.entries import carried_on
 from subscriptions.imports.lookups import Products
-from subscriptions.lifecycle import cycles, ending, monthly_revenue, prepaid
-from subscriptions.locks import locked_subscription
+from subscriptions.lifecycle import renewals
+from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Arrival, Item, Move, Signup, SignupItem, Subscription
 from subscriptions.sales import gifts
 
@@ -34,7 +35,7 @@ GIFT_SCOPE = "import"
 
 
 def waiting() -> QuerySet[Arrival]:
-    """One that has ended has nothing to take live, unless it brings store credit."""
+    """The imports that wait to go live. An ended one waits only if it brings store credit."""
     return Arrival.objects.filter(live_at=None).exclude(subscription__state=State.EXPIRED, credit=0)
 
 
@@ -65,7 +66,7 @@ def disband(move_id: int) -> bool:
 
 
 def passed(move: Move, today: date) -> QuerySet[Arrival]:
-    """Today's count too: the old platform may have charged them this morning."""
+    """Those whose date has gone by, today included: the old platform may have charged them."""
     has_boxes = Q(subscription__state=State.ACTIVE) | Q(boxes_owed__gt=0)
     return waiting().filter(has_boxes, move=move, subscription__renews_on__lte=today)
 
@@ -74,7 +75,7 @@ def passed(move: Move, today: date) -> QuerySet[Arrival]:
 def begin(
     *, move_id: int, passed_seen: int, charges_passed: bool, tells: bool, actor: Actor
 ) -> bool:
-    """False if it has begun, or more dates have passed than the owner was shown."""
+    """Start a group. Returns False if it has begun, or more dates have passed than were shown."""
     writing.take_turn()
     move = Move.objects.filter(pk=move_id, begun_at=None).first()
     if move is None or (overdue := passed(move, Shop.load().today())).count() != passed_seen:
@@ -96,15 +97,17 @@ def take_turn(move_id: int) -> None:
     for subscription_id in left.values_list("subscription", flat=True)[:A_TURN]:
         with transaction.atomic():
             writing.take_turn()
-            with locked_subscription(subscription_id) as subscription:
-                if arrival := left.filter(subscription=subscription).first():
-                    _go_live(Shop.load(), move, arrival, subscription)
+            with locked_records(subscription_id) as records:
+                if arrival := left.filter(subscription=subscription_id).first():
+                    _go_live(records, move, arrival)
+                    records.save()
     if not left.exists():
         under_way().filter(pk=move_id).update(finished_at=clock.now())
     leases.start_afresh(move)
 
 
-def _go_live(shop: Shop, move: Move, arrival: Arrival, subscription: Subscription) -> None:
+def _go_live(records: Records, move: Move, arrival: Arrival) -> None:
+    shop, subscription = records.shop, records.subscription
     actor, today = Actor("staff", move.by), shop.today()
     Arrival.objects.filter(pk=arrival.pk).update(live_at=clock.now())
     if not waiting().filter(subscription__customer=subscription.customer_id).exists():
@@ -126,29 +129,25 @@ def _go_live(shop: Shop, move: Move, arrival: Arrival, subscription: Subscriptio
         _give(shop, arrival, subscription, actor)
         return
     if (end := subscription.ends_on) and end <= today and subscription.is_running:
-        subscription.ending, subscription.paid_until = Subscription.Ending.TERM, end
+        subscription.ending = Subscription.Ending.TERM
+        records.timetable = replace(records.timetable, paid_until=end)
         subscription.begin_ending(actor, Subscription.Ending.TERM.label)
-    owed = _deal_with_what_passed(shop, move, arrival, subscription)
-    if owed:
-        _owe(shop, subscription, owed, arrival.owed_contents)
+    if owed := _deal_with_what_passed(records, move, arrival):
+        _owe(records, owed, arrival.owed_contents)
     elif not subscription.is_running and subscription.paid_until <= today:
         # It ran out on the old platform, so it is no news to its customer, and no churn of ours.
-        ending.expire(shop, subscription, actor, "It ran out before it went live.")
-        subscription.save()
+        subscription.expire(actor, "It ran out before it went live.")
         return
     subscription.hold = ""
-    subscription.save()
-    monthly_revenue.take_note(shop, subscription)
     audit.record(actor, "went_live", subscription)
     if move.tells or (subscription.is_running and subscription.card is None):
         notices.queue(notice_kinds.MOVED, subscription)
 
 
-def _deal_with_what_passed(
-    shop: Shop, move: Move, arrival: Arrival, subscription: Subscription
-) -> int:
-    """Returns how many boxes are owed."""
-    day, today, owed = subscription.renews_on, shop.today(), arrival.boxes_owed
+def _deal_with_what_passed(records: Records, move: Move, arrival: Arrival) -> int:
+    """Charge or pass over a date that has gone by, as the owner chose. Returns the boxes owed."""
+    subscription = records.subscription
+    day, today, owed = subscription.renews_on, records.shop.today(), arrival.boxes_owed
     if day is None or day > today or not (owed or subscription.is_running):
         return owed
     # Of a date that the owner never saw we know nothing, so it costs the customer no box.
@@ -157,7 +156,7 @@ def _deal_with_what_passed(
     if arrival.passed:
         term = subscription.term_boxes * subscription.is_running
         owed = carried_on(subscription.schedule, day, today, owed=owed, term=term)
-    cycles.keep_gap(shop, subscription)
+    records.timetable = records.timetable.after_gap()
     audit.record(
         Actor("staff", move.by), "skipped", subscription, reason="It had passed.", renews_on=day
     )
@@ -167,7 +166,7 @@ def _deal_with_what_passed(
 def _paid_before(
     shop: Shop, subscription: Subscription, boxes: int, contents: list[list[Any]]
 ) -> Quote:
-    """Their money went to the old platform's books, so the bill is for nothing."""
+    """Quote boxes that were prepaid. The old platform booked their money, so the bill is zero."""
     line = Line(
         kind="item", description="Box paid for before the move", unit_price=0, quantity=boxes
     )
@@ -181,17 +180,14 @@ def _paid_before(
             price = prices.get(choice.variant.sku, choice.variant.price)
             regular.append(Item(**choice._asdict(), quantity=quantity, unit_price=price))
             regular[-1].public_id = ids.pop(choice.variant.sku, regular[-1].public_id)
-    return Quote(
-        Bill(currency=shop.currency, lines=(line,)), tuple(map(quotes.box_line, regular)), boxes
-    )
+    return Quote(Bill(currency=shop.currency, lines=(line,)), tuple(map(box_line, regular)), boxes)
 
 
 def _give(shop: Shop, arrival: Arrival, placeholder: Subscription, actor: Actor) -> None:
-    """From here on it is like a gift that was bought in this shop, unless staff have ended it."""
+    """Turn an imported gift into one like those bought here, unless staff have ended it."""
     Arrival.objects.filter(pk=arrival.pk).update(gift={"email": ""})
     if placeholder.ending == Subscription.Ending.STAFF:
-        ending.expire(shop, placeholder, actor, "It was ended before it went live.")
-        placeholder.save()
+        placeholder.expire(actor, "It was ended before it went live.")
         return
     buyer, quote = placeholder.customer, _paid_before(shop, placeholder, arrival.boxes_owed, [])
     items = quotes.items_of(placeholder)
@@ -208,23 +204,15 @@ def _give(shop: Shop, arrival: Arrival, placeholder: Subscription, actor: Actor)
         Item.objects.filter(pk=item.pk).update(public_id=ids.new_id("item"))
     gift = gifts.order(shop, signup, GiftOrder(**arrival.gift))
     invoices.mark_paid(shop, gifts.bill(shop, gift, buyer, card=None))
-    ending.expire(shop, placeholder, actor, f"It kept the place of {gift}.")
-    placeholder.save()
+    placeholder.expire(actor, f"It kept the place of {gift}.")
 
 
-def _owe(shop: Shop, subscription: Subscription, boxes: int, contents: list[list[Any]]) -> None:
-    quote = _paid_before(shop, subscription, boxes, contents)
-    invoice = cycles.open_cycle(
-        shop,
-        subscription,
-        purpose=Invoice.Purpose.IMPORTED,
-        starts_on=shop.today(),
-        bill=quote.bill,
-        boxes=quote.boxes_json(),
-    )
-    invoices.mark_paid(shop, invoice)
-    subscription.open_invoice = None
-    prepaid.run_to_the_end(subscription, boxes)
+def _owe(records: Records, boxes: int, contents: list[list[Any]]) -> None:
+    shop, purpose = records.shop, Invoice.Purpose.IMPORTED
+    quote = _paid_before(shop, records.subscription, boxes, contents)
+    terms: dict[str, Any] = {"on": shop.today(), "bill": quote.bill, "boxes": quote.boxes_json()}
+    invoices.mark_paid(shop, renewals.open_cycle(records, purpose, **terms))
+    records.reload()
 
 
 GO_LIVE = Chore("go_live", under_way, take_turn)

@@ -11,13 +11,13 @@ from django.db import transaction
 from billing.ops.audit import Actor
 from billing.ops.files.tables import TableError
 from billing.ops.models import Shop
+from subscriptions import boxes
 from subscriptions.catalog import quotes
 from subscriptions.imports import cards, matching, reading, writing
 from subscriptions.imports.entries import Entry, Fault, State
 from subscriptions.imports.layouts import Options
 from subscriptions.imports.matching import Match
 from subscriptions.imports.reading import Reading
-from subscriptions.lifecycle import cycles
 from subscriptions.models import Item, TaxRate
 
 WEEK = timedelta(days=7)
@@ -36,7 +36,7 @@ class Outcome:
         return self.reading.faults + self.match.faults
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        today, soonest = self.shop.today(), cycles.soonest_renewal(self.shop)
+        today, soonest = self.shop.today(), _soonest(self.shop)
         for entry in self.reading.entries:
             passed = entry.passed(today)
             yield {
@@ -98,8 +98,12 @@ def run(
     return outcome
 
 
+def _soonest(shop: Shop) -> date:
+    return shop.today() + timedelta(days=shop.minimum_gap_days)
+
+
 def _charged_within_a_week(shop: Shop, entries: list[Entry]) -> Iterator[int]:
-    today, soonest = shop.today(), cycles.soonest_renewal(shop)
+    today, soonest = shop.today(), _soonest(shop)
     by_postcode = TaxRate.objects.exclude(postcode="").exists()
     totals: dict[object, int] = {}
     for entry in entries:
@@ -118,7 +122,7 @@ def _charged_within_a_week(shop: Shop, entries: list[Entry]) -> Iterator[int]:
 
 def _total(shop: Shop, entry: Entry, day: date) -> int:
     items = [Item(**line.choice._asdict(), **line.terms()) for line in entry.lines]
-    selections = quotes.priced_on(items, day)
+    selections = boxes.priced_on(items, day)
     return quotes.quote(
         shop, selections=selections, address=entry.address, method=entry.method, deal=entry.deal
     ).bill.total

@@ -10,9 +10,9 @@ from datetime import date
 from typing import Any
 
 from billing.models import CustomerUpdate, Invoice
+from billing.ops.models import Shop
 from billing.stripe_account import customer_updates
-from subscriptions.lifecycle import prepaid
-from subscriptions.locks import locked_subscription
+from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Subscription
 
 # What fits in a note. Of more, the first ones come before `renews_on`, which passes over them.
@@ -20,19 +20,26 @@ MOST_SKIPS = 16
 
 
 @contextmanager
-def changing(subscription_id: int) -> Iterator[Subscription]:
-    """Like `locked_subscription`, and notes what the block does to its ending and its dates."""
-    with locked_subscription(subscription_id) as subscription:
-        before, unpaid = _chosen(subscription), _to_collect(subscription)
-        yield subscription
-        with locked_subscription(subscription_id) as now:
-            changed = [name for name, value in _chosen(now).items() if value != before[name]]
-            if changed or _to_collect(now) != unpaid:
-                note(now, changed=changed)
+def changing(subscription_id: int, shop: Shop | None = None) -> Iterator[Records]:
+    """Lock a subscription for a change. Afterwards save it, and note what became of it."""
+    with locked_records(subscription_id, shop) as records, noting(records):
+        yield records
+        records.save()
 
 
-def note(subscription: Subscription, *, changed: Sequence[str] = ()) -> None:
-    """The caller holds the customer's lock."""
+@contextmanager
+def noting(records: Records) -> Iterator[None]:
+    """Write a note if the block changes the ending, the dates or what is to be collected."""
+    subscription = records.subscription
+    before, unpaid = _chosen(subscription), _to_collect(subscription)
+    yield
+    changed = [name for name, value in _chosen(subscription).items() if value != before[name]]
+    if changed or _to_collect(subscription) != unpaid:
+        note(records, changed=changed)
+
+
+def note(records: Records, *, changed: Sequence[str] = ()) -> None:
+    subscription = records.subscription
     cycle = subscription.cycles.select_related("invoice").last()
     unpaid = cycle is not None and cycle.invoice.state != Invoice.State.PAID
     facts = _chosen(subscription) | {
@@ -40,19 +47,16 @@ def note(subscription: Subscription, *, changed: Sequence[str] = ()) -> None:
         "billed_on": _text(cycle.starts_on if cycle else None),
         "dropped": cycle.invoice.void_reason if cycle and unpaid else "",
         "paid_until": _text(subscription.paid_until),
-        "owed": prepaid.owed(subscription).count(),
+        "owed": len(records.owed),
     }
-    earlier = CustomerUpdate.objects.filter(subject=subscription.public_id).order_by("id").last()
-    # One change can be made inside another, and both then find the same.
-    if earlier is None or earlier.facts != facts or not set(changed) <= set(earlier.changed):
-        customer_updates.add_note(
-            subscription.customer,
-            CustomerUpdate.Kind.CHOICE,
-            subject=subscription.public_id,
-            facts=facts,
-            changed=changed,
-            card=subscription.card,
-        )
+    customer_updates.add_note(
+        subscription.customer,
+        CustomerUpdate.Kind.CHOICE,
+        subject=subscription.public_id,
+        facts=facts,
+        changed=changed,
+        card=subscription.card,
+    )
 
 
 def _chosen(subscription: Subscription) -> dict[str, Any]:

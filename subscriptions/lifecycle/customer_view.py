@@ -1,47 +1,33 @@
-"""A subscription as its customer sees it: what is coming, when, and for how much.
+"""A subscription as its customer sees it: the planner's boxes, with those already invoiced.
 
 An outlook holds all that it shows, so reading one costs no further query.
 """
 
+from copy import copy
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
+from datetime import date
+from itertools import dropwhile, islice
 
-from django.db.models import QuerySet
+from django.db.models import Min
 
 from billing.address import Address
 from billing.bills import Bill
-from billing.invoicing import credits
 from billing.models import Invoice
-from billing.ops import clock
-from billing.ops.db.compiled import Compiled
 from billing.ops.models import Shop
 from billing.payments import pay_now
 from billing.payments.pay_now import Standing
 from fulfillment.models import Shipment
 from fulfillment.parcels import shipments
 from fulfillment.parcels.shipments import Box, BoxLine
-from fulfillment.roasting.roast_days import RoastCalendar, Slot
+from fulfillment.roasting.roast_days import Slot
+from subscriptions import boxes, locks, planner
 from subscriptions.catalog import discounts, quotes
-from subscriptions.lifecycle import cycles, ending
-from subscriptions.models import Item, Product, Subscription
-from subscriptions.pricing import Deal
+from subscriptions.lifecycle import ending
+from subscriptions.lifecycle.records import Records
+from subscriptions.models import Item, Subscription
+from subscriptions.planner import ComingBox, Facts, Kind, Timing
 
 DATES_SHOWN = 6
-
-
-@dataclass(frozen=True)
-class NextBox:
-    renews_on: date
-    # Until this moment anything about the box can change. Past it, the charge is imminent.
-    charged_at: datetime
-    roast: Slot
-    ships_on: date
-    # With substitutes in the place of what is sold out.
-    items: list[Item]
-    missing: list[tuple[Product, Product | None]]
-    # None if it is prepaid, or all of it is sold out so that there will be no box.
-    bill: Bill | None
-    prepaid: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,15 +68,19 @@ class Renewal:
 class Outlook:
     subscription: Subscription
     today: date
+    # For asking the planner about dates beyond those here.
+    timing: Timing
     items: list[Item]
     # Unsaved: what is only in a box that is invoiced and can still change, such as a one-off.
     invoiced_items: list[Item]
     # One payment, with no one-offs, nothing sold out and no discount that runs out.
     usual_bill: Bill
-    # None once it is canceled and no box is owed, and during an open-ended pause.
-    next_box: NextBox | None
+    # What is left of a discount code, in words.
+    discount: str
+    # None if no box is coming: it is canceled with none owed, or paused until further notice.
+    next_box: ComingBox | None
     # The same, unless boxes are owed: then the first of the next term, if there is one.
-    next_charge: NextBox | None
+    next_charge: ComingBox | None
     # What is in each prepaid box that has no roast day yet.
     owed: list[tuple[BoxLine, ...]]
     renewals: list[Renewal]
@@ -108,10 +98,6 @@ class Outlook:
         return len(self.owed)
 
     @property
-    def discount(self) -> str:
-        return discounts.in_words(_next_deal(self.subscription), self.usual_bill.currency)
-
-    @property
     def editable_items(self) -> list[Item]:
         return [*self.items, *self.invoiced_items]
 
@@ -124,130 +110,69 @@ class Outlook:
         return [box for box in self.paid_boxes if box.in_the_way]
 
 
-@Compiled
-def _subscription(pk: int) -> QuerySet[Subscription]:
-    return Subscription.objects.filter(pk=pk).select_related(
-        "customer", "card", "shipping_method", "open_invoice__cycle", "open_invoice__card"
-    )
-
-
 def of(shop: Shop, subscription_id: int) -> Outlook:
-    subscription = _subscription.get(subscription_id)
-    items = quotes.items_of(subscription)
-    usual = quotes.usual(shop, subscription, _at_next_renewal(subscription, items))
-    unshipped = shipments.unshipped_with_contents(subscription.public_id)
-    owed = [lines for parcel, lines in unshipped if parcel.state == Shipment.State.OWED]
-    paid_boxes = [_paid_box(parcel, lines) for parcel, lines in unshipped if parcel.roast_day]
-    next_box, next_charge = _coming(shop, subscription, items, usual, paid_boxes, owed)
+    """Read a subscription's outlook, with no lock."""
+    return outlook(Records(shop, locks.with_related.get(subscription_id)))
+
+
+def outlook(records: Records) -> Outlook:
+    """The outlook as the records now stand. Later changes to them leave it as it is."""
+    subscription, facts = copy(records.subscription), _facts(records)
+    owed, dates = [each.lines for each in records.owed], facts.timing.timetable
+    coming = _coming(facts)
+    paid_boxes = [_paid_box(parcel, lines) for parcel, lines in records.parcels if parcel.roast_day]
     unpaid = _unpaid(subscription.open_invoice) if subscription.open_invoice else None
     invoiced = [line for box in paid_boxes if box.changeable for line in box.lines]
     invoiced += unpaid.lines if unpaid else owed[0] if owed else ()
-    kept = {item.public_id for item in items}
+    kept = {item.public_id for item in records.items}
+    others = {line.item: line for line in invoiced if line.item not in kept}
+    deal = subscription.deal.after(facts.timing.unpaid.boxes if facts.timing.unpaid else 0)
     return Outlook(
         subscription=subscription,
-        today=shop.today(),
-        items=items,
-        invoiced_items=quotes.items_from(
-            list({line.item: line for line in invoiced if line.item not in kept}.values())
-        ),
-        usual_bill=usual,
-        next_box=next_box,
-        next_charge=next_charge,
+        today=dates.today,
+        timing=facts.timing,
+        items=records.items,
+        invoiced_items=quotes.items_from(list(others.values()), like=records.items),
+        usual_bill=facts.tariff.usual(boxes.priced_on(records.items, dates.renews_on or date.max)),
+        discount=discounts.in_words(deal, records.shop.currency),
+        next_box=next(iter(coming), None),
+        next_charge=next((box for box in coming if not box.prepaid), None),
         owed=owed,
-        renewals=_renewals(shop, subscription, next_box.renews_on, len(owed)) if next_box else [],
+        renewals=_renewals(facts.timing, [box.renews_on for box in coming[:DATES_SHOWN]]),
         paid_boxes=paid_boxes,
         unpaid=unpaid,
-        paused=subscription.is_running and subscription.is_paused(shop.today()),
-        can_undo_cancel=ending.can_undo(shop, subscription),
+        paused=subscription.is_running and dates.is_paused,
+        can_undo_cancel=ending.can_undo(records),
     )
 
 
-def _at_next_renewal(subscription: Subscription, items: list[Item]) -> list[Item]:
-    return quotes.priced_on(items, subscription.renews_on or date.max)
+def _facts(records: Records) -> Facts:
+    """The planner's facts, with the day from which another subscription may use up the credit."""
+    facts, subscription = records.facts(), records.subscription
+    if not facts.credit:
+        return facts
+    others = subscription.customer.subscriptions.running().exclude(pk=subscription.pk)
+    first = others.filter(takes_credit=True).aggregate(on=Min("renews_on"))["on"]
+    return replace(facts, credit_until=first or date.max)
 
 
-def roast_for(shop: Shop, calendar: RoastCalendar, renews_on: date) -> Slot:
-    """The roast day that a renewal's box joins if it is paid on time."""
-    return calendar.first_open(max(shop.renewals_begin_at(renews_on), clock.now()))
+def _coming(facts: Facts) -> list[ComingBox]:
+    """The boxes to show, as far as the next charge at least."""
+    plan = (box for box in planner.plan(facts) if box.kind is not Kind.SAME_ROAST_DAY)
+    if not facts.timing.owed:  # the later boxes of a term that is unpaid are not promised
+        return list(islice(dropwhile(lambda box: box.prepaid, plan), DATES_SHOWN))
+    return list(islice(plan, max(DATES_SHOWN, facts.timing.owed + 1)))
 
 
-def _coming(
-    shop: Shop,
-    subscription: Subscription,
-    items: list[Item],
-    usual: Bill,
-    paid_boxes: list[PaidBox],
-    owed: list[tuple[BoxLine, ...]],
-) -> tuple[NextBox | None, NextBox | None]:
-    """The next box, and the next that is charged for."""
-    day, schedule = subscription.renews_on, subscription.schedule
-    if day is None or not (subscription.is_running or owed):
-        return None, None
-    unpaid = subscription.open_invoice
-    if unpaid and shop.today() > unpaid.cycle.starts_on:
-        day = schedule.on_or_after(max(day, cycles.soonest_renewal(shop)))
-    calendar = RoastCalendar.load(shop)
-    taken = {box.roast.on for box in paid_boxes if box.in_the_way}
-    while roast_for(shop, calendar, day).on in taken:
-        day = schedule.after(day)
-
-    def box(on: date, contents: quotes.Contents, bill: Bill | None) -> NextBox:
-        roast = roast_for(shop, calendar, on)
-        ships_on = roast.on + timedelta(days=shop.ship_days)
-        charged_at = shop.renewals_begin_at(on)
-        return NextBox(on, charged_at, roast, ships_on, contents.selections, contents.missing, bill)
-
-    charged = None
-    if subscription.is_running:
-        ahead = len(owed) + (len(unpaid.cycle.boxes) - 1 if unpaid else 0)
-        on = schedule.dates(day, ahead + 1)[-1]
-        contents = quotes.contents(quotes.priced_on(items, on))
-        charged = box(on, contents, _bill(shop, subscription, contents, usual, on))
-    if not owed:
-        return charged, charged
-    prepaid = box(day, quotes.contents(quotes.items_from(owed[0])), None)
-    return replace(prepaid, prepaid=True), charged
-
-
-def _bill(
-    shop: Shop, subscription: Subscription, contents: quotes.Contents, usual: Bill, day: date
-) -> Bill | None:
-    if not contents.selections:
-        return None
-    deal, bill = _next_deal(subscription), usual
-    unusual = contents.missing or contents.has_one_offs or deal.discount_boxes
-    if unusual or day != subscription.renews_on:
-        bill = quotes.for_contents(shop, subscription, contents, deal).bill
-    return credits.applied(bill, _credit(subscription, day))
-
-
-def _next_deal(subscription: Subscription) -> Deal:
-    """Supposing that the unpaid box is paid."""
-    unpaid = subscription.open_invoice
-    return subscription.deal.after(len(unpaid.cycle.boxes) if unpaid else 0)
-
-
-def _credit(subscription: Subscription, day: date) -> int:
-    """Store credit goes to whichever renews first, so only that one can count on it."""
-    credit = quotes.credit_for(subscription)
-    if not credit:
-        return 0
-    others = subscription.customer.subscriptions.exclude(pk=subscription.pk)
-    rivals = others.filter(state__in=["active", "past_due"], takes_credit=True, renews_on__lte=day)
-    return 0 if rivals.exists() else credit
-
-
-def _renewals(shop: Shop, subscription: Subscription, first: date, owed: int) -> list[Renewal]:
-    today, schedule = shop.today(), subscription.schedule
-    second = schedule.after(first)
-    if first < today:
-        second = schedule.on_or_after(max(second, cycles.soonest_renewal(shop)))
-    kept = [first, *schedule.dates(second, DATES_SHOWN - 1)]
-    end = (subscription.ends_on or date.max) if subscription.is_running else date.min
-    kept = [day for n, day in enumerate(kept) if n < max(owed, 1) or day < end]
-    since = max(today, subscription.paused_until or today)
-    skipped = [day for day in subscription.skipped_on if since <= day < kept[-1]]
-    return [Renewal(day, day in skipped) for day in sorted([*kept, *skipped])]
+def _renewals(timing: Timing, days: list[date]) -> list[Renewal]:
+    """The coming dates, with the skipped ones among them that can be brought back."""
+    dates = timing.timetable
+    until = max(days, default=date.min)
+    if timing.renews and dates.renews_on and len(days) < DATES_SHOWN:
+        until = dates.ends_on or until
+    since = max(dates.today, dates.paused_until or dates.today)
+    skipped = [day for day in dates.schedule.skipped if since <= day < until]
+    return [Renewal(day, day in skipped) for day in sorted([*days, *skipped])]
 
 
 def _paid_box(shipment: Shipment, lines: tuple[BoxLine, ...]) -> PaidBox:

@@ -3,26 +3,31 @@
 from django.db.models import QuerySet
 
 from billing.gateway.payloads import DISPUTE_KEEPS_MONEY
-from billing.locks import locked_customer
+from billing.locks import locked_customer, require_lock
 from billing.models import Account, Dispute
 from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
+from billing.ops.models import Shop
 from fulfillment.models import Shipment
 from fulfillment.parcels import shipments
 from subscriptions.lifecycle import ending, holds
 from subscriptions.lifecycle.holds import undecided
+from subscriptions.lifecycle.records import Records
 from subscriptions.models import Subscription
 
 DISPUTED = Shipment.Problem.DISPUTED
 
 
 def follow(dispute: Dispute, *, was: str) -> None:
-    """`was` is its status before, if it had one. The customer is locked."""
+    """Hold or free what a new or changed dispute touches. `was` is its earlier status, if any."""
+    require_lock(dispute.invoice.customer_id)
     if not was or _needs_another_look(dispute, was):
         Dispute.objects.filter(pk=dispute.pk).update(decided_at=None)
         shipments.keep_back(_parcels(dispute), DISPUTED)
         if subscription := _subscription(dispute):
-            holds.review(subscription, SYSTEM, f"{dispute.invoice} is disputed.")
+            holds.review(
+                Records(Shop.load(), subscription), SYSTEM, f"{dispute.invoice} is disputed."
+            )
     else:
         _check_again(dispute)
 
@@ -38,7 +43,7 @@ def _needs_another_look(dispute: Dispute, was: str) -> bool:
 
 
 def decide(*, dispute_id: int, end: bool, cancel_parcels: bool, actor: Actor, reason: str) -> bool:
-    """End the subscription or let it go on. False if it had been decided.
+    """End the subscription or let it go on. Returns False if that was already decided.
 
     The disputed payment's own parcel, unless it is canceled, waits until the money is safe.
     """
@@ -54,14 +59,14 @@ def decide(*, dispute_id: int, end: bool, cancel_parcels: bool, actor: Actor, re
                 shipments.cancel(parcel, against=Account.DISPUTES, actor=actor, reason=reason)
         _check_again(dispute)
         if subscription := _subscription(dispute):
-            holds.review(subscription, actor, reason)
+            holds.review(Records(Shop.load(), subscription), actor, reason)
             if end:
                 ending.end_now(subscription_id=subscription.pk, actor=actor, note=reason)
         return True
 
 
 def _subscription(dispute: Dispute) -> Subscription | None:
-    """None for a gift, which has no renewals to hold."""
+    """The subscription whose payment is disputed. A gift has none to hold."""
     return Subscription.objects.filter(cycles__invoice=dispute.invoice_id).first()
 
 

@@ -1,4 +1,8 @@
-"""Skipping, cancelling and ending. Each is safe to repeat, and safe during a renewal."""
+"""Skipping, cancelling and ending. Each is safe to repeat, and safe during a renewal.
+
+Functions that take an id lock the subscription and save it. Those that take its records leave the
+saving to their caller.
+"""
 
 from datetime import date
 from enum import Enum, auto
@@ -14,8 +18,9 @@ from billing.ops.jobs.runner import Chore
 from billing.ops.models import AuditEntry, Shop
 from billing.safeguards import sweep
 from subscriptions import notices
-from subscriptions.lifecycle import choice_notes, cycles, monthly_revenue, prepaid
-from subscriptions.locks import locked_subscription
+from subscriptions.lifecycle import prepaid
+from subscriptions.lifecycle.choice_notes import changing
+from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Subscription
 
 State = Subscription.State
@@ -31,45 +36,43 @@ class Skip(Enum):
 
 
 def skip(*, subscription_id: int, renews_on: date, actor: Actor, reason: str = "") -> Skip:
+    with changing(subscription_id) as records:
+        return skip_box(records, renews_on, actor, reason)
+
+
+def skip_box(records: Records, day: date, actor: Actor, reason: str) -> Skip:
     """Skip the box that the caller was looking at: a coming one, or the unpaid one."""
-    with choice_notes.changing(subscription_id) as subscription:
-        cycle = subscription.cycles.select_related("invoice").filter(starts_on=renews_on).last()
-        if subscription.is_running and cycle and cycle.invoice.is_open:
-            if not cycle.invoice.void_reason:
-                audit.record(actor, "skipped", subscription, reason=reason, renews_on=renews_on)
-                invoices.request_void(cycle.invoice, Invoice.VoidReason.SKIPPED)
-            return Skip.PENDING if cycle.invoice.is_open else Skip.DONE
-        owed = prepaid.owed(subscription).count()
-        if (subscription.is_running or owed) and _is_coming(subscription, renews_on):
-            cycles.skip_date(subscription, renews_on)
-            if renews_on < (shop := Shop.load()).today():
-                cycles.keep_gap(shop, subscription)
-            if owed:
-                prepaid.run_to_the_end(subscription, owed)
-            subscription.save(update_fields=["renews_on", "skipped_on", "paid_until"])
-            audit.record(actor, "skipped", subscription, reason=reason, renews_on=renews_on)
-            return Skip.DONE
-        paid = cycle is not None and cycle.invoice.state == Invoice.State.PAID
-        return Skip.ALREADY_PAID if paid else Skip.NOTHING_TO_SKIP
-
-
-def _is_coming(subscription: Subscription, day: date) -> bool:
-    first = subscription.renews_on
-    return first is not None and day >= first and subscription.schedule.on_or_after(day) == day
+    subscription, invoice = records.subscription, records.subscription.open_invoice
+    if subscription.is_running and invoice and invoice.cycle.starts_on == day:
+        if not invoice.void_reason:
+            audit.record(actor, "skipped", subscription, reason=reason, renews_on=day)
+            records.drop_unpaid(Invoice.VoidReason.SKIPPED)
+        return Skip.PENDING if invoice.is_open else Skip.DONE
+    if (subscription.is_running or records.owed) and records.timetable.is_coming(day):
+        dates = records.timetable.skip(day)
+        records.timetable = dates.after_gap() if day < dates.today else dates
+        audit.record(actor, "skipped", subscription, reason=reason, renews_on=day)
+        return Skip.DONE
+    paid = subscription.cycles.filter(starts_on=day, invoice__state=Invoice.State.PAID)
+    return Skip.ALREADY_PAID if paid.exists() else Skip.NOTHING_TO_SKIP
 
 
 def cancel(*, subscription_id: int, actor: Actor, why: str = "", note: str = "") -> None:
-    """Stop renewing. What has been paid for runs to its end."""
-    with choice_notes.changing(subscription_id) as subscription:
-        if subscription.is_running:
-            subscription.cancel_reason = why
-            _end(subscription, Ending.CANCELED, actor, note)
-            number = times_canceled(subscription)
-            notices.queue(notices.CANCELED, subscription, about=str(number), number=number)
+    with changing(subscription_id) as records:
+        stop_renewing(records, actor, why=why, note=note)
+
+
+def stop_renewing(records: Records, actor: Actor, *, why: str, note: str) -> None:
+    """Cancel, and tell the customer. What has been paid for runs to its end."""
+    if (subscription := records.subscription).is_running:
+        subscription.cancel_reason = why
+        _end(records, Ending.CANCELED, actor, note)
+        number = times_canceled(subscription)
+        notices.queue(notices.CANCELED, subscription, about=str(number), number=number)
 
 
 def times_canceled(subscription: Subscription) -> int:
-    """A cancellation can be undone, and made again."""
+    """Count its cancellations. One can be undone, and made again."""
     return AuditEntry.objects.filter(
         subject=subscription.public_id,
         action="state_changed",
@@ -80,116 +83,104 @@ def times_canceled(subscription: Subscription) -> int:
 
 def end_now(*, subscription_id: int, actor: Actor, note: str) -> None:
     """End without waiting for the paid period. Paid boxes still ship."""
-    with choice_notes.changing(subscription_id) as subscription:
+    with changing(subscription_id) as records:
+        subscription = records.subscription
         if subscription.state != State.EXPIRED and subscription.ending != Ending.STAFF:
-            _end(subscription, Ending.STAFF, actor, note)
+            _end(records, Ending.STAFF, actor, note)
 
 
-def end_again(subscription: Subscription, ending: Ending, *, why: str) -> None:
-    """For an ending that a restore forgot, of which the customer was told. They are locked."""
+def end_again(records: Records, ending: Ending, *, why: str) -> None:
+    """Repeat an ending that a restore forgot. The customer has been told of it."""
+    subscription = records.subscription
     if subscription.is_running or (ending == Ending.STAFF and subscription.ending != ending):
         subscription.cancel_reason = why
-        _end(subscription, ending, SYSTEM, "")
+        _end(records, ending, SYSTEM, "")
 
 
-def _end(subscription: Subscription, ending: Ending, actor: Actor, note: str) -> None:
+def _end(records: Records, ending: Ending, actor: Actor, note: str) -> None:
+    subscription, invoice = records.subscription, records.subscription.open_invoice
     subscription.ending, subscription.ending_note = ending, note
     # A customer's own words stay out of the audit trail, from which nothing can be erased.
     reason = f"{ending.label}: {note}" if note and actor.kind == "staff" else str(ending.label)
-    if owed := prepaid.owed(subscription).count():
-        prepaid.end_pause(Shop.load(), subscription)
-        prepaid.run_to_the_end(subscription, owed)
-    invoice = subscription.open_invoice
-    in_doubt = invoice is not None and invoices.unresolved_attempt(invoice) is not None
-    # After a restore, more may be paid for than this database yet knows.
-    if not (in_doubt or sweep.in_doubt()) and _has_run_out(Shop.load(), subscription):
-        expire(Shop.load(), subscription, actor, reason)
+    if _has_run_out(records) and not _more_may_be_paid(invoice):
+        subscription.expire(actor, reason)
         if ending == Ending.STAFF:
             notices.queue(notices.ENDED, subscription)
     elif subscription.state != State.CANCELED_PENDING:
         subscription.begin_ending(actor, reason)
     else:
         audit.record(actor, "end_requested", subscription, reason=reason)
-    subscription.save()
     if invoice and not invoice.void_reason:
-        invoices.request_void(invoice, Invoice.VoidReason.CANCELED)
+        records.drop_unpaid(Invoice.VoidReason.CANCELED)
 
 
-def end_term(shop: Shop, subscription: Subscription) -> None:
-    """Its agreed end leaves no further payment. The caller holds the lock, and saves it."""
-    if subscription.is_running:
+def _more_may_be_paid(invoice: Invoice | None) -> bool:
+    """Whether an attempt may yet succeed, or a restored database may yet learn of a payment."""
+    return bool(invoice and invoices.unresolved_attempt(invoice)) or sweep.in_doubt()
+
+
+def end_term(records: Records) -> None:
+    """Stop renewing, because its agreed end leaves no further payment."""
+    if (subscription := records.subscription).is_running:
         subscription.ending = Ending.TERM
         subscription.begin_ending(SYSTEM, Ending.TERM.label)
-        expire_if_run_out(shop, subscription)
+        expire_if_run_out(records)
 
 
 def undo_cancel(*, subscription_id: int, actor: Actor, reason: str = "") -> bool:
-    """False if it is too late, or staff ended the subscription."""
-    with choice_notes.changing(subscription_id) as subscription:
-        if subscription.is_running:
-            return True
-        if not can_undo(Shop.load(), subscription):
-            return False
-        invoice = subscription.open_invoice
-        subscription.reinstate(actor, reason or "The cancellation was withdrawn.")
-        if (subscription.renews_on or date.max) < (shop := Shop.load()).today():
-            cycles.keep_gap(shop, subscription)
-        if invoice:
-            if invoice.void_reason == Invoice.VoidReason.CANCELED:
-                invoices.withdraw_void(invoice)
-            if invoice.declined_on:
-                subscription.fall_past_due(SYSTEM, f"{invoice} is still unpaid.")
-        subscription.save()
-        return True
+    with changing(subscription_id) as records:
+        return go_on(records, actor, reason)
 
 
-def can_undo(shop: Shop, subscription: Subscription) -> bool:
+def go_on(records: Records, actor: Actor, reason: str) -> bool:
+    """Undo a cancellation. Returns False if it is too late, or staff ended the subscription."""
+    subscription, invoice = records.subscription, records.subscription.open_invoice
+    if not can_undo(records):
+        return subscription.is_running
+    subscription.reinstate(actor, reason or "The cancellation was withdrawn.")
+    records.timetable = records.timetable.caught_up()
+    if invoice and invoice.void_reason == Invoice.VoidReason.CANCELED:
+        invoices.withdraw_void(invoice)
+    if invoice and invoice.declined_on:
+        subscription.fall_past_due(SYSTEM, f"{invoice} is still unpaid.")
+    return True
+
+
+def can_undo(records: Records) -> bool:
+    subscription = records.subscription
     return (
         subscription.state == State.CANCELED_PENDING
         and subscription.ending == Ending.CANCELED
-        and (subscription.open_invoice_id is not None or not _has_run_out(shop, subscription))
+        and (subscription.open_invoice_id is not None or not _has_run_out(records))
     )
 
 
-def expire(shop: Shop, subscription: Subscription, actor: Actor, reason: str) -> None:
-    """The caller holds the customer's lock, and saves the subscription."""
-    subscription.expire(actor, reason)
-    monthly_revenue.take_note(shop, subscription)
+def expire_if_run_out(records: Records) -> None:
+    """End a subscription that does not renew, once nothing that was paid for is left."""
+    subscription = records.subscription
+    waiting = subscription.state == State.CANCELED_PENDING and not subscription.open_invoice_id
+    if waiting and _has_run_out(records):
+        subscription.expire(SYSTEM, f"{subscription.get_ending_display()}; nothing is left to run.")
+        notices.queue_ended(records.shop, subscription)
 
 
-def expire_if_run_out(shop: Shop, subscription: Subscription) -> None:
-    """The caller holds the customer's lock, and saves the subscription."""
-    if (
-        subscription.state == State.CANCELED_PENDING
-        and subscription.open_invoice_id is None
-        and _has_run_out(shop, subscription)
-    ):
-        expire(
-            shop,
-            subscription,
-            SYSTEM,
-            f"{subscription.get_ending_display()}; nothing is left to run.",
-        )
-        notices.queue_ended(shop, subscription)
-
-
-def _has_run_out(shop: Shop, subscription: Subscription) -> bool:
-    over = subscription.ending == Ending.STAFF or subscription.paid_until <= shop.today()
-    if not subscription.is_live and subscription.arrival.boxes_owed:
+def _has_run_out(records: Records) -> bool:
+    subscription = records.subscription
+    if records.owed or (not subscription.is_live and subscription.arrival.boxes_owed):
         return False
-    return over and not prepaid.owed(subscription).exists()
+    return subscription.ending == Ending.STAFF or subscription.paid_until <= records.shop.today()
 
 
-def running_out() -> QuerySet[Subscription]:
+def run_out() -> QuerySet[Subscription]:
     over = Q(paid_until__lte=Shop.load().today()) | Q(ending=Ending.STAFF)
     return Subscription.objects.live().running_out().filter(over, ~prepaid.OWES, open_invoice=None)
 
 
 def finish(subscription_id: int) -> None:
-    with locked_subscription(subscription_id) as subscription:
-        expire_if_run_out(Shop.load(), subscription)
-        subscription.save()
-        leases.give_up(subscription)
+    with locked_records(subscription_id) as records:
+        expire_if_run_out(records)
+        records.save()
+        leases.give_up(records.subscription)
 
 
-FINISH = Chore("finish", running_out, finish)
+FINISH = Chore("finish", run_out, finish)

@@ -1,37 +1,46 @@
 """Keeps a record of each change in what a subscription is worth a month."""
 
+from collections.abc import Callable
 from fractions import Fraction
 
 from django.db.models import Sum
 
+from billing.bills import Bill
 from billing.ops.models import Shop
 from subscriptions import pricing
-from subscriptions.catalog import quotes
 from subscriptions.models import RevenueChange, Subscription
 
 Kind = RevenueChange.Kind
 A_MONTH = {"week": Fraction(52, 12), "month": Fraction(1)}
 
 
-def monthly_value(shop: Shop, subscription: Subscription) -> int:
-    """A usual box with its shipping and without tax, spread over months."""
-    if subscription.state == Subscription.State.EXPIRED or subscription.paused_from:
-        return 0
-    usual = pricing.revenue(quotes.usual(shop, subscription, quotes.items_of(subscription)))
-    interval = subscription.interval
-    return round(usual.net * A_MONTH[interval.unit] / interval.count / subscription.term_boxes)
+def depends_on(subscription: Subscription) -> object:
+    """The fields of a subscription that decide its worth, apart from its items."""
+    return (
+        subscription.is_live,
+        subscription.state == Subscription.State.EXPIRED,
+        subscription.paused_from is None,
+        subscription.interval,
+        subscription.address,
+        subscription.shipping_method_id,
+        subscription.deal.lasting,
+    )
 
 
-def take_note(shop: Shop, subscription: Subscription) -> None:
-    """After anything that may have changed it. The caller holds the customer's lock."""
+def take_note(shop: Shop, subscription: Subscription, usual: Callable[[], Bill]) -> None:
+    """Record any change in its worth: a usual payment without tax, spread over months."""
     if subscription.is_gift or not subscription.is_live:
         return
+    ended, now = subscription.state == Subscription.State.EXPIRED, 0
+    if not (ended or subscription.paused_from):
+        interval = subscription.interval
+        payments = A_MONTH[interval.unit] / interval.count / subscription.term_boxes
+        now = round(pricing.revenue(usual()).net * payments)
     earlier = RevenueChange.objects.filter(subscription=subscription)
     before = earlier.aggregate(sum=Sum("amount"))["sum"]
-    now = monthly_value(shop, subscription)
     if before is None:
         kind = Kind.NEW
-    elif subscription.state == Subscription.State.EXPIRED:
+    elif ended:
         kind = Kind.UNPAID if subscription.ending == Subscription.Ending.UNPAID else Kind.CHOSEN
     elif now == before:
         return

@@ -3,6 +3,7 @@
 So skipping, pausing and rescheduling need to know nothing of them.
 """
 
+from collections.abc import Iterable
 from datetime import date
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -12,13 +13,11 @@ from billing.ops.audit import SYSTEM
 from billing.ops.models import Shop
 from fulfillment.models import Shipment, ShipmentLine
 from fulfillment.parcels import shipments
-from fulfillment.parcels.shipments import BoxLine
 from fulfillment.roasting import roast_days
 from subscriptions import notices
-from subscriptions.catalog import quotes
-from subscriptions.lifecycle import cycles
-from subscriptions.locks import locked_subscription
+from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Subscription
+from subscriptions.planner import ComingBox
 
 OWES = Exists(Shipment.objects.owed().filter(reference=OuterRef("public_id")))
 
@@ -27,20 +26,18 @@ def owed(subscription: Subscription) -> QuerySet[Shipment]:
     return Shipment.objects.owed().filter(reference=subscription.public_id).order_by("id")
 
 
-def send(shop: Shop, subscription: Subscription, parcel: Shipment, *, on: date) -> bool:
-    """Give it the next roast day. False if some of it is sold out and has no substitute.
+def send(records: Records, box: ComingBox) -> bool:
+    """Give the first owed parcel its roast day.
 
-    The caller holds the customer's lock.
+    Returns False, and the parcel waits, if some of it is sold out and has no substitute.
     """
-    lines = list(parcel.lines.all())
-    contents = quotes.contents(quotes.items_from(list(map(BoxLine.of, lines))))
-    whole = all(new for _, new in contents.missing)
-    if contents.missing:
-        missing = [(old, new) for old, new in contents.missing if whole or not new]
-        notices.queue_sold_out(subscription, missing, on=on, skipped=not whole)
+    parcel, missing = records.owed[0].parcel, box.contents.missing
+    whole = all(new for _, new in missing)
+    if told := [(old, new) for old, new in missing if whole or not new]:
+        notices.queue_sold_out(records.subscription, told, on=box.renews_on, skipped=not whole)
     if not whole:
         return False
-    for item in contents.selections if contents.missing else ():
+    for item in box.items if missing else ():
         stale = ShipmentLine.objects.filter(shipment=parcel, item=item.public_id)
         stale.exclude(sku=item.variant.sku).update(
             packed_sku=item.variant.sku,
@@ -48,37 +45,29 @@ def send(shop: Shop, subscription: Subscription, parcel: Shipment, *, on: date) 
             roast=str(item.roast or ""),
             substituted=True,
         )
-    shipments.schedule(parcel, roast_days.open_batch(shop))
-    audit.record(SYSTEM, "scheduled", parcel, renews_on=on)
+    calendar = records.calendar
+    shipments.schedule(parcel, roast_days.batch_for(calendar.roasts.first_open(calendar.now)))
+    audit.record(SYSTEM, "scheduled", parcel, renews_on=box.renews_on)
+    records.parcels_changed()
+    records.timetable = records.timetable.owing(len(records.owed))
     return True
 
 
-def run_to_the_end(subscription: Subscription, boxes: int) -> None:
-    """With so many owed, what is paid for lasts until the date after the last of them."""
-    if subscription.renews_on:
-        subscription.paid_until = subscription.schedule.dates(subscription.renews_on, boxes + 1)[-1]
-
-
-def end_pause(shop: Shop, subscription: Subscription) -> None:
-    """Once it is canceled, nothing could end a pause that has no date."""
-    if subscription.renews_on is None:
-        subscription.renews_on, subscription.paused_from = subscription.paused_from, None
-        cycles.keep_gap(shop, subscription)
-
-
-def doubt(shop: Shop, parcel: Shipment) -> None:
-    """After a restore: it may have gone since the backup was made, so staff have to say."""
-    Shipment.objects.filter(pk=parcel.pk).update(problem=Shipment.Problem.MAY_HAVE_SHIPPED)
-    shipments.schedule(parcel, roast_days.open_batch(shop))
+def doubt(records: Records, parcels: Iterable[Shipment]) -> None:
+    """Leave it to staff to say whether owed parcels went after a restored backup was made."""
+    for parcel in parcels:
+        Shipment.objects.filter(pk=parcel.pk).update(problem=Shipment.Problem.MAY_HAVE_SHIPPED)
+        shipments.schedule(parcel, roast_days.open_batch(records.shop))
+    records.parcels_changed()
 
 
 def doubt_those_that_were_due(shop: Shop, *, before: date) -> None:
     """A prepaid box leaves no payment behind by which a restored database could learn of it."""
     rows = Subscription.objects.filter(OWES, hold="", renews_on__lt=before)
     for subscription_id in rows.values_list("pk", flat=True):
-        with locked_subscription(subscription_id) as subscription:
-            for parcel in owed(subscription):
-                if (day := subscription.renews_on) and day < before:
-                    doubt(shop, parcel)
-                    subscription.renews_on = subscription.schedule.after(day)
-            subscription.save()
+        with locked_records(subscription_id, shop) as records:
+            for parcel, _ in records.owed:
+                if (records.subscription.renews_on or date.max) < before:
+                    doubt(records, [parcel])
+                    records.timetable = records.timetable.passed()
+            records.save()

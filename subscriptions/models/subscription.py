@@ -1,6 +1,6 @@
 import dataclasses
 from collections.abc import Iterable
-from datetime import date
+from datetime import timedelta
 from functools import partial
 from typing import Any, Self
 
@@ -16,15 +16,18 @@ from billing.ops import audit, clock
 from billing.ops.audit import Actor
 from billing.ops.folding import PhoneEnding, Squeezed, Words
 from billing.ops.ids import new_id
-from billing.ops.models import Leased
+from billing.ops.models import Leased, Shop
 from fulfillment.parcels.shipments import Destination
 from subscriptions.models.catalog import Grind, Repeating, Roast, Variant
 from subscriptions.models.rates import ShippingMethod
 from subscriptions.pricing import Deal
 from subscriptions.schedule import Schedule
+from subscriptions.timetable import Timetable
 
 MAX_QUANTITY = 20
 MAX_ITEMS = 10
+# The fields that a subscription and its timetable share.
+DATES = ["renews_on", "paid_until", "paused_from", "paused_until", "ends_on"]
 
 
 class Agreement(Addressed, Repeating):
@@ -241,6 +244,27 @@ class Subscription(Agreement, Leased):
     def schedule(self) -> Schedule:
         return Schedule(self.anchor_on, self.interval, frozenset(self.skipped_on))
 
+    def timetable(self, shop: Shop) -> Timetable:
+        return Timetable(
+            schedule=self.schedule,
+            today=shop.today(),
+            gap=timedelta(days=shop.minimum_gap_days),
+            **{name: getattr(self, name) for name in DATES},
+        )
+
+    def set_timetable(self, dates: Timetable) -> None:
+        """Take on new dates. Nothing else changes those of a subscription that is live."""
+        schedule = dates.schedule
+        self.anchor_on, self.skipped_on = schedule.anchor, sorted(schedule.skipped)
+        self.interval_count, self.interval_unit = schedule.interval.count, schedule.interval.unit
+        for name in DATES:
+            setattr(self, name, getattr(dates, name))
+
+    @property
+    def is_renewing(self) -> bool:
+        """Whether it is among `Subscription.objects.renewing()`."""
+        return self.state == State.ACTIVE and not (self.hold or self.open_invoice_id)
+
     @property
     def is_running(self) -> bool:
         return self.state in (State.ACTIVE, State.PAST_DUE)
@@ -249,9 +273,6 @@ class Subscription(Agreement, Leased):
     def is_live(self) -> bool:
         """False for an imported one until it goes live. The old platform still has charge of it."""
         return self.hold != self.Hold.IMPORT
-
-    def is_paused(self, today: date) -> bool:
-        return self.paused_from is not None and (self.paused_until or date.max) > today
 
     def set_aside(self, error: str) -> bool:
         """Put it on hold. False if an error has done so, which does not stop it from ending."""

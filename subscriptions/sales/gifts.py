@@ -16,7 +16,7 @@ from billing.address import Address
 from billing.bills import Bill
 from billing.invoicing import invoices
 from billing.locks import locked_customer
-from billing.models import Card, Customer, Invoice
+from billing.models import Card, Customer, Invoice, Refund
 from billing.ops import audit, clock, encryption
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.jobs import leases
@@ -28,7 +28,8 @@ from fulfillment.parcels.shipments import Box
 from subscriptions import notice_kinds, notices
 from subscriptions.catalog import order_checks
 from subscriptions.catalog.order_checks import GiftOrder
-from subscriptions.lifecycle import prepaid
+from subscriptions.lifecycle import renewals
+from subscriptions.lifecycle.records import Records
 from subscriptions.models import Gift, Item, Signup, Subscription
 from subscriptions.pricing import Deal
 
@@ -44,10 +45,7 @@ def order(shop: Shop, signup: Signup, asked: GiftOrder) -> Gift:
 
 
 def bill(shop: Shop, gift: Gift, buyer: Customer, *, card: Card | None) -> Invoice:
-    """It has been paid for: at its checkout or, with no card, before a move.
-
-    The buyer is locked.
-    """
+    """Issue the invoice of a gift that was paid for at its checkout or, with no card, elsewhere."""
     signup = gift.signup
     gift.invoice = invoice = invoices.issue(
         shop,
@@ -64,7 +62,8 @@ def bill(shop: Shop, gift: Gift, buyer: Customer, *, card: Card | None) -> Invoi
     return invoice
 
 
-def paid(shop: Shop, invoice: Invoice) -> None:
+def paid(shop: Shop, invoice: Invoice, **_: object) -> None:
+    """Owe a paid gift's boxes to its buyer, and plan the email to its recipient."""
     gift = Gift.objects.get(invoice=invoice)
     shipments.create(
         purpose=Shipment.Purpose.GIFT,
@@ -79,6 +78,11 @@ def paid(shop: Shop, invoice: Invoice) -> None:
         notices.queue_for_gift(
             notices.RECEIPT, gift, about=invoice.public_id, invoice_id=invoice.pk
         )
+
+
+def refunded(refund: Refund) -> None:
+    gift = refund.invoice.gift
+    notices.queue_for_gift(notices.REFUNDED, gift, about=refund.public_id, refund_id=refund.pk)
 
 
 def boxes(gift: Gift) -> QuerySet[Shipment]:
@@ -112,7 +116,7 @@ def by_token(token: str) -> Gift | None:
 
 
 def _is_signed(gift: Gift, token: str) -> bool:
-    """A database that was restored from a backup may have no digest of a link that was sent."""
+    """Check a link's signature, since a restored database may have no digest of it."""
     try:
         signed = signing.Signer(salt=SALT, sep="~").unsign(token)
     except signing.BadSignature:
@@ -129,9 +133,10 @@ def _mailboxes(gift: Gift) -> list[str]:
 
 
 def redeem(*, gift_id: int, address: Address, actor: Actor) -> Subscription | None:
-    """Its first box joins the next roast day. None if it was redeemed or refunded.
+    """Give a gift's recipient its subscription, whose first box joins the next roast day.
 
-    Raises a ValidationError for an address that we don't ship to.
+    Returns None if it was redeemed or refunded, and raises a ValidationError for an address that
+    we don't ship to.
     """
     with locked_customer(invoices__gift=gift_id):
         shop, gift = Shop.load(), Gift.objects.get(pk=gift_id)
@@ -143,10 +148,7 @@ def redeem(*, gift_id: int, address: Address, actor: Actor) -> Subscription | No
         with locked_customer(pk=recipient.pk):
             subscription = _subscribe(shop, gift, recipient, address)
             boxes(gift).update(customer=recipient, **subscription.destination.columns())
-            first = prepaid.owed(subscription)[0]
-            prepaid.send(shop, subscription, first, on=shop.today())
-            prepaid.run_to_the_end(subscription, boxes(gift).count())
-            subscription.save()
+            renewals.begin_period(Records(shop, subscription))
         Gift.objects.filter(pk=gift_id).update(subscription=subscription, write_on=None)
         details = {"source": None, "target": subscription.state}
         audit.record(actor, "state_changed", subscription, reason="A gift was redeemed.", **details)
@@ -164,6 +166,7 @@ def _subscribe(shop: Shop, gift: Gift, recipient: Customer, address: Address) ->
         is_gift=True,
         takes_credit=False,
         anchor_on=today,
+        renews_on=today,
         paid_until=today,
         **signup.agreed() | {"terms": "", "terms_total": 0} | asdict(Deal()),
     )
@@ -173,7 +176,6 @@ def _subscribe(shop: Shop, gift: Gift, recipient: Customer, address: Address) ->
             subscription.shipping_method = order_checks.method_at(
                 subscription.address, signup.shipping_method
             )
-    subscription.renews_on = subscription.schedule.nth(1)
     subscription.save()
     Item.objects.bulk_create(
         Item(subscription=subscription, **item.fields()) for item in signup.items.all()
@@ -194,7 +196,7 @@ def readdress(*, gift_id: int, email: str, actor: Actor, reason: str) -> bool:
 
 
 def to_write() -> QuerySet[Gift]:
-    """A gift for today goes at once, and any other with its morning's reminders."""
+    """The gifts to write about: one bought for today at once, and others with the reminders."""
     shop = Shop.load()
     bought_today = Gift.objects.filter(
         write_on=shop.today(), signup__paid_at__gte=shop.start_of(shop.today())

@@ -20,7 +20,8 @@ from billing.payments import checkouts
 from subscriptions import notices
 from subscriptions.catalog import discounts, order_checks
 from subscriptions.catalog.order_checks import Order
-from subscriptions.lifecycle import cycles, monthly_revenue
+from subscriptions.lifecycle import renewals
+from subscriptions.lifecycle.records import Records
 from subscriptions.models import Item, Signup, SignupItem, Subscription
 from subscriptions.sales import gifts, order_notes
 from subscriptions.schedule import Schedule
@@ -176,18 +177,17 @@ def _refuse_if_overtaken(signup: Signup) -> None:
 
 
 def complete(*, checkout: Checkout, card: Card, payment: Paid | None) -> None:
-    """The provider has confirmed a signup's checkout. The customer is locked."""
+    """Make the subscription or the gift of a signup whose checkout the provider has confirmed."""
     shop = Shop.load()
     signup = Signup.objects.get(reserved_id=checkout.reference.removesuffix(":0"))
     if gift := getattr(signup, "gift", None):
         invoice = gifts.bill(shop, gift, card.customer, card=card)
     else:
         subscription = subscribe(signup, card, on=shop.today())
-        invoice = cycles.open_cycle(
-            shop,
-            subscription,
-            purpose=Invoice.Purpose.SIGNUP,
-            starts_on=subscription.anchor_on,
+        invoice = renewals.open_cycle(
+            Records(shop, subscription),
+            Invoice.Purpose.SIGNUP,
+            on=subscription.anchor_on,
             bill=Bill.from_json(signup.bill),
             boxes=signup.boxes,
         )
@@ -214,7 +214,9 @@ def subscribe(signup: Signup, card: Card, *, on: date) -> Subscription:
     Item.objects.bulk_create(
         Item(subscription=subscription, **item.fields()) for item in signup.items.all()
     )
-    monthly_revenue.take_note(Shop.load(), subscription)
+    records = Records(Shop.load(), subscription)
+    records.items_changed()
+    records.save()
     signup.subscription, signup.paid_at = subscription, subscription.created_at
     signup.save(update_fields=["subscription", "paid_at"])
     audit.record(

@@ -17,6 +17,7 @@ from billing.ops.models import OutboxMessage, Shop
 from config.demo.advance import set_clock
 from config.worker.processes import Child, wait_until
 from subscriptions.lifecycle import renewals
+from subscriptions.lifecycle.records import Records
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Subscription
 from tests.benchmarks import usage
@@ -31,7 +32,7 @@ def renew(subscription_id):
     )
     with locked_subscription(subscription_id) as subscription:
         shop, card = Shop.load(), subscription.card
-        invoice = renewals.begin_period(shop, subscription)
+        invoice = renewals.begin_period(Records(shop, subscription))
         payer = {"customer": card.stripe_customer_id, "payment_method": card.stripe_id}
         price = {"amount": invoice.total, "currency": "usd"}
         api.v1.payment_intents.create({"confirm": True, "off_session": True, **price, **payer})

@@ -1,7 +1,7 @@
 """Giving a forgotten payment back its subscription, invoice and shipment."""
 
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 from decimal import Decimal
 
 import structlog
@@ -10,7 +10,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from billing import ledger
 from billing.bills import Bill, Line, Tax
 from billing.gateway import CardDetails, Paid
-from billing.invoicing import credits, invoices
+from billing.invoicing import credits
 from billing.locks import locked_customer
 from billing.models import Attempt, Card, Customer, ForgottenPayment, Invoice
 from billing.ops import audit
@@ -19,13 +19,14 @@ from billing.ops.models import Shop
 from billing.payments import attempts, cards
 from billing.payments.settlement import settle
 from fulfillment.models import Shipment
-from subscriptions.catalog import quotes
-from subscriptions.catalog.quotes import Quote
-from subscriptions.lifecycle import cycles, monthly_revenue, prepaid, renewals
-from subscriptions.locks import locked_subscription
+from subscriptions import planner
+from subscriptions.boxes import Quote
+from subscriptions.lifecycle import prepaid, renewals
+from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Arrival, Gift, Signup, Subscription
 from subscriptions.operations.restores import choices
 from subscriptions.sales import gifts, order_notes, signups
+from subscriptions.schedule import Schedule
 
 State = ForgottenPayment.State
 
@@ -33,7 +34,7 @@ log = structlog.get_logger(__name__)
 
 
 def adopt(payment_id: int) -> None:
-    """Take the oldest payment first: each one moves its subscription on."""
+    """Record a forgotten payment. Take the oldest first: each moves its subscription on."""
     with transaction.atomic():
         payment = ForgottenPayment.objects.select_for_update().get(pk=payment_id)
         if payment.state != State.WAITING:
@@ -60,12 +61,11 @@ def _place(shop: Shop, payment: ForgottenPayment) -> Invoice:
             return _settle(shop, payment, bought[0], card)
     if named is None:
         return _adopt_signup(shop, payment)
-    with locked_subscription(named.pk) as subscription:
-        card = cards.remember(subscription.customer, CardDetails(**payment.card))
-        cycle = subscription.cycles.filter(period=payment.metadata["period"]).first()
-        if cycle:
+    with locked_records(named.pk, shop) as records:
+        card = cards.remember(records.subscription.customer, CardDetails(**payment.card))
+        if cycle := named.cycles.filter(period=payment.metadata["period"]).first():
             return _settle(shop, payment, cycle.invoice, card)
-        return _adopt_renewal(shop, payment, subscription, card)
+        return _adopt_renewal(records, payment, card)
 
 
 def _adopt_signup(shop: Shop, payment: ForgottenPayment) -> Invoice:
@@ -85,7 +85,7 @@ def _adopt_signup(shop: Shop, payment: ForgottenPayment) -> Invoice:
         if gift:
             return _reopen_gift(shop, payment, gift, card)
         subscription = signups.subscribe(signup, card, on=shop.date_of(payment.paid_at))
-        return _reopen(shop, payment, subscription, card, starts_on=subscription.anchor_on)
+        return _reopen(Records(shop, subscription), payment, card, subscription.anchor_on)
 
 
 def _reopen_gift(shop: Shop, payment: ForgottenPayment, gift: Gift, card: Card) -> Invoice:
@@ -97,77 +97,61 @@ def _reopen_gift(shop: Shop, payment: ForgottenPayment, gift: Gift, card: Card) 
     return invoice
 
 
-def _adopt_renewal(
-    shop: Shop, payment: ForgottenPayment, subscription: Subscription, card: Card
-) -> Invoice:
+def _adopt_renewal(records: Records, payment: ForgottenPayment, card: Card) -> Invoice:
+    subscription = records.subscription
     starts_on = date.fromisoformat(payment.metadata["renewal_date"])
-    choices.apply_before_renewal(shop, subscription, starts_on)
-    if subscription.open_invoice:
-        # A later period was billed, so this one must have been skipped.
-        invoices.request_void(subscription.open_invoice, Invoice.VoidReason.SKIPPED)
-        subscription.refresh_from_db()
+    choices.apply_before_renewal(records, starts_on)
+    # A later period was billed, so an open one must have been skipped.
+    records.drop_unpaid(Invoice.VoidReason.SKIPPED)
     if subscription.state == Subscription.State.EXPIRED:
         raise LookupError("The subscription has ended.")
     if subscription.schedule.unskipped.on_or_after(starts_on) != starts_on:
-        subscription.anchor_on, subscription.skipped_on = starts_on, []
+        moved = Schedule(starts_on, subscription.interval)
+        records.timetable = replace(records.timetable, schedule=moved)
     if not subscription.is_live:  # it went live after the backup was made
         subscription.hold = ""
         Arrival.objects.filter(subscription=subscription).update(live_at=payment.paid_at)
-        monthly_revenue.take_note(shop, subscription)
     # A new term was charged, so the boxes of the last one have gone.
-    for parcel in prepaid.owed(subscription):
-        prepaid.doubt(shop, parcel)
-    subscription.period = int(payment.metadata["period"])
-    return _reopen(shop, payment, subscription, card, starts_on=starts_on)
+    prepaid.doubt(records, prepaid.owed(subscription))
+    return _reopen(records, payment, card, starts_on)
 
 
-def _reopen(
-    shop: Shop, payment: ForgottenPayment, subscription: Subscription, card: Card, starts_on: date
-) -> Invoice:
-    """Issue the invoice again, as nearly as can be told, and settle it."""
-    items = renewals.take_up_prices(shop, subscription, starts_on)
-    contents = replace(quotes.contents(items), selections=items)
-    quote = quotes.for_contents(shop, subscription, contents)
-    credit = int(payment.metadata.get("credit", 0))
-    if "credit_left" in payment.metadata:
-        left = int(payment.metadata["credit_left"])
-        credits.set_after_restore(shop, subscription.customer, credit + left)
-    paid = payment.amount + credit
-    as_expected = (quote.bill.total, quote.bill.currency) == (paid, payment.currency)
-    if not as_expected:
-        quote = _at_the_amount_paid(quote, payment, paid)
-    subscription.items.filter(once=True).delete()
-    subscription.card = card
+def _reopen(records: Records, payment: ForgottenPayment, card: Card, starts_on: date) -> Invoice:
+    """Issue the invoice again, as the planner says that it was, and settle it."""
+    shop, subscription, noted = records.shop, records.subscription, payment.metadata
+    renewals.take_up_prices(records, starts_on)
     paid_on = shop.date_of(payment.paid_at)
-    gap = timedelta(days=shop.minimum_gap_days if paid_on > starts_on else 1)
-    following = subscription.schedule.on_or_after(max(paid_on, starts_on) + gap)
-    if subscription.is_paused(following):
-        subscription.paused_from = following
-    else:
-        subscription.renews_on = following
-        subscription.paused_from = subscription.paused_until = None
-    paid_until = subscription.schedule.dates(following, subscription.term_boxes)[-1]
-    dates = {"renews_on": subscription.renews_on, "paid_until": paid_until}
-    number = payment.metadata.get("number")
-    invoice = cycles.open_cycle(
-        shop,
-        subscription,
-        purpose=Invoice.Purpose.RENEWAL if subscription.period else Invoice.Purpose.SIGNUP,
-        starts_on=starts_on,
-        bill=credits.less(quote.bill, credit),
-        boxes=quote.boxes_json(),
+    facts = planner.as_it_was(records.facts(), renews_on=starts_on, paid_on=paid_on)
+    box, credit = next(planner.plan(facts)), int(noted.get("credit", 0))
+    if "credit_left" in noted:
+        credits.set_after_restore(shop, subscription.customer, credit + int(noted["credit_left"]))
+    paid = payment.amount + credit
+    as_expected = (box.quote.bill.total, box.quote.bill.currency) == (paid, payment.currency)
+    quote = box.quote if as_expected else _at_the_amount_paid(box.quote, payment, paid)
+    subscription.card = card
+    records.timetable = dates = records.timetable.renewed_in_the_past(box.then)
+    number = noted.get("number")
+    invoice = renewals.charge_for(
+        records,
+        quote,
+        credits.less(quote.bill, credit),
+        period=int(noted["period"]),
+        on=starts_on,
         number=int(number) if number and not Invoice.objects.filter(pk=number).exists() else None,
     )
     _settle(shop, payment, invoice, card)
-    # Settling took it for a late payment, and moved the schedule on from today.
-    Subscription.objects.filter(pk=subscription.pk).update(**dates)
+    # Settling took it for a late payment, and moved the dates on from today.
+    records.reload()
+    paid_until = box.then.owing(subscription.term_boxes - 1).paid_until
+    records.timetable = replace(records.timetable, renews_on=dates.renews_on, paid_until=paid_until)
+    records.save()
     if not as_expected:
         invoice.shipments.update(problem=Shipment.Problem.CONTENTS_UNKNOWN)
     return invoice
 
 
 def _at_the_amount_paid(quote: Quote, payment: ForgottenPayment, paid: int) -> Quote:
-    """The box or its prices changed after the backup. Only the total and its tax are known."""
+    """Bill only the total and its tax, for a box or prices that changed after the backup."""
     tax = int(payment.metadata.get("tax", 0))
     unknown_rate = Tax(
         name="Tax",

@@ -1,20 +1,19 @@
 """Applying again the cancellations, pauses, skips and new dates that a restore forgot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from django.db.models import QuerySet
 
-from billing.invoicing import invoices
 from billing.models import CustomerUpdate, ForgottenNote, Invoice
 from billing.ops import audit
 from billing.ops.audit import SYSTEM
 from billing.ops.db.connections import is_database_fault
-from billing.ops.models import Shop
-from subscriptions.lifecycle import choice_notes, cycles, ending, monthly_revenue, prepaid
-from subscriptions.locks import locked_subscription
+from subscriptions.lifecycle import choice_notes, ending, holds, prepaid
+from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Cycle, Subscription
-from subscriptions.schedule import Interval, in_full
+from subscriptions.schedule import Interval, Schedule, in_full
+from subscriptions.timetable import Timetable
 
 State = ForgottenNote.State
 Ending = Subscription.Ending
@@ -83,16 +82,16 @@ def waiting() -> QuerySet[ForgottenNote]:
     return notes.order_by("created_at")
 
 
-def apply_before_renewal(shop: Shop, subscription: Subscription, renews_on: date) -> None:
-    """Put it as it was when a forgotten renewal ran. The caller holds the customer's lock."""
-    for note in waiting().filter(subject=subscription.public_id).reverse():
+def apply_before_renewal(records: Records, renews_on: date) -> None:
+    """Put a subscription as it was when a forgotten renewal ran."""
+    for note in waiting().filter(subject=records.subscription.public_id).reverse():
         if (choice := Choice.read(note)).billed_on < renews_on:
-            _go_on(shop, subscription, choice)
+            _go_on(records, choice)
             return
 
 
 def apply_latest(subscription_id: str) -> None:
-    """Once all of its payments are adopted: an ending can't be taken back to make room for one."""
+    """Apply a subscription's last note. Adopt its payments first: an ending is final."""
     notes = waiting().filter(subject=subscription_id)
     named = Subscription.objects.filter(public_id=subscription_id).first()
     if (note := notes.last()) is None:
@@ -101,9 +100,9 @@ def apply_latest(subscription_id: str) -> None:
         if named is None:
             _close(note, State.UNPLACED, f"{Choice.read(note)} The subscription is not here.")
             return
-        with locked_subscription(named.pk) as subscription:
+        with locked_records(named.pk) as records:
             if notes.exists():
-                _close(note, *_apply(Shop.load(), subscription, Choice.read(note)))
+                _close(note, *_apply(records, Choice.read(note)))
     except Exception as error:
         if is_database_fault(error):
             raise
@@ -114,11 +113,7 @@ def apply_latest(subscription_id: str) -> None:
 
 
 def hold(subscription_id: int, problem: str) -> None:
-    """Keep a subscription from renewing until a person has looked at it."""
-    with locked_subscription(subscription_id) as subscription:
-        subscription.hold, subscription.hold_note = Subscription.Hold.ERROR, problem
-        subscription.save(update_fields=["hold", "hold_note"])
-        audit.record(SYSTEM, "held", subscription, reason="It could not be mended after a restore.")
+    holds.set_aside(subscription_id, problem, reason="It could not be mended after a restore.")
 
 
 def _close(note: ForgottenNote, state: str, outcome: str) -> None:
@@ -128,94 +123,74 @@ def _close(note: ForgottenNote, state: str, outcome: str) -> None:
     )
 
 
-def _apply(shop: Shop, subscription: Subscription, choice: Choice) -> tuple[str, str]:
-    decides_ending = "ending" not in choice.changed_since
+def _apply(records: Records, choice: Choice) -> tuple[str, str]:
+    subscription, decides_ending = records.subscription, "ending" not in choice.changed_since
     if subscription.state == Subscription.State.EXPIRED:
         if decides_ending and not choice.ending and subscription.ending == Ending.CANCELED:
             return State.UNPLACED, f"{choice} It has ended here, so ask them to restart it."
         return State.APPLIED, "It has ended."
-    _go_on(shop, subscription, choice)
+    _go_on(records, choice)
     if choice.ends and decides_ending:
-        ending.end_again(subscription, Ending(choice.ending), why=choice.cancel_reason)
-        subscription.refresh_from_db()
-    if subscription.state != Subscription.State.EXPIRED:
-        monthly_revenue.take_note(shop, subscription)
+        ending.end_again(records, Ending(choice.ending), why=choice.cancel_reason)
+    records.save()
     audit.record(SYSTEM, "change_applied_again", subscription, reason=f"{REASON} {choice}")
     # A note that was made here meanwhile knew nothing of this one, and must not be the last word.
     if CustomerUpdate.objects.filter(subject=subscription.public_id, sent_at=None).exists():
-        choice_notes.note(subscription)
+        choice_notes.note(records)
     return State.APPLIED, str(choice)
 
 
-def _go_on(shop: Shop, subscription: Subscription, choice: Choice) -> None:
-    """Apply all of a choice but its ending, and save the subscription."""
+def _go_on(records: Records, choice: Choice) -> None:
+    """Apply all of a choice but its ending."""
+    subscription = records.subscription
     if subscription.state == Subscription.State.EXPIRED:
         return
     undone = not choice.ending and "ending" not in choice.changed_since
     if undone and subscription.ending == Ending.CANCELED:
         subscription.reinstate(SYSTEM, "The cancellation was withdrawn after the backup was made.")
-        subscription.save()
     cycle = subscription.cycles.select_related("invoice").last()
     if cycle and cycle.starts_on > choice.billed_on:
         return  # It has renewed since, which moved the dates on from the note's.
     if cycle and cycle.invoice.is_open and not cycle.invoice.void_reason:
-        _drop_if_dropped(cycle, choice)
-        subscription.refresh_from_db()
+        if cycle.starts_on < choice.billed_on:
+            records.drop_unpaid(Invoice.VoidReason.SKIPPED)
+        elif choice.dropped in (Invoice.VoidReason.SKIPPED, Invoice.VoidReason.PAUSED):
+            records.drop_unpaid(Invoice.VoidReason(choice.dropped))
     # Prepaid boxes that went between the backup and the note, whose dates the note is past.
     owed = prepaid.owed(subscription)
     if cycle and choice.paid_until <= cycle.starts_on:  # paid for only after the note
         owed = owed.exclude(invoice=cycle.invoice)
-    for parcel in list(owed)[: -choice.owed or None]:
-        prepaid.doubt(shop, parcel)
-    _set_dates(subscription, choice)
-    if cycle and cycle.invoice.state == Invoice.State.PAID:
-        _allow_for_payment(shop, subscription, cycle, choice)
-    if left := prepaid.owed(subscription).count():
-        prepaid.run_to_the_end(subscription, left)
-    subscription.save()
+    prepaid.doubt(records, list(owed)[: -choice.owed or None])
+    records.timetable = _merged(records.timetable, choice)
+    if cycle and cycle.invoice.paid_at:
+        paid_on = records.shop.date_of(cycle.invoice.paid_at)
+        records.timetable = _allowing_for_payment(records.timetable, choice, cycle, paid_on)
 
 
-def _drop_if_dropped(cycle: Cycle, choice: Choice) -> None:
-    if cycle.starts_on < choice.billed_on:
-        invoices.request_void(cycle.invoice, Invoice.VoidReason.SKIPPED)
-    elif choice.dropped in (Invoice.VoidReason.SKIPPED, Invoice.VoidReason.PAUSED):
-        invoices.request_void(cycle.invoice, Invoice.VoidReason(choice.dropped))
-
-
-def _set_dates(subscription: Subscription, choice: Choice) -> None:
-    """Where both the note and a later change have a say, no box comes that either put off."""
+def _merged(here: Timetable, choice: Choice) -> Timetable:
+    """Combine a note's dates with any changed since. No box comes that either one put off."""
     since = choice.changed_since
-    if "schedule" not in since:
-        subscription.anchor_on = choice.anchor_on
-        subscription.interval_count = choice.interval.count
-        subscription.interval_unit = choice.interval.unit
-    if "pause" not in since:
-        subscription.paused_from = choice.paused_from
-        subscription.paused_until = choice.paused_until
-    kept = subscription.skipped_on if "skips" in since else ()
-    subscription.skipped_on = sorted({*choice.skipped_on, *kept})
-    subscription.paid_until = max(subscription.paid_until, choice.paid_until)
-    if subscription.paused_from and not subscription.paused_until:
-        subscription.renews_on = None
-        return
-    days = [choice.renews_on or choice.paused_from, subscription.paused_until]
-    days += [subscription.renews_on] if since & {"renews_on", "pause"} else []
-    subscription.renews_on = subscription.schedule.on_or_after(max(filter(None, days)))
+    noted = Schedule(choice.anchor_on, choice.interval)
+    skipped = choice.skipped_on | (here.schedule.skipped if "skips" in since else frozenset())
+    pause = here if "pause" in since else choice
+    days = [choice.renews_on or choice.paused_from, pause.paused_until]
+    days += [here.renews_on] if since & {"renews_on", "pause"} else []
+    no_end = pause.paused_from and not pause.paused_until
+    return replace(
+        here,
+        schedule=replace(here.schedule if "schedule" in since else noted, skipped=skipped),
+        paused_from=pause.paused_from,
+        paused_until=pause.paused_until,
+        paid_until=max(here.paid_until, choice.paid_until),
+        renews_on=None if no_end else max(filter(None, days)),
+    ).not_before(date.min)
 
 
-def _allow_for_payment(
-    shop: Shop, subscription: Subscription, cycle: Cycle, choice: Choice
-) -> None:
-    """The latest box may have been paid for only after the note was made."""
-    assert cycle.invoice.paid_at is not None
-    paid_on = shop.date_of(cycle.invoice.paid_at)
-    late = choice.paid_until <= cycle.starts_on < paid_on
-    if late and subscription.renews_on:
-        soonest = paid_on + timedelta(days=shop.minimum_gap_days)
-        subscription.renews_on = subscription.schedule.on_or_after(
-            max(subscription.renews_on, soonest)
-        )
-    following = subscription.paused_from or subscription.renews_on
+def _allowing_for_payment(
+    dates: Timetable, choice: Choice, cycle: Cycle, paid_on: date
+) -> Timetable:
+    """Move the dates as the latest payment did, if it came only after the note was made."""
+    if choice.paid_until <= cycle.starts_on < paid_on:
+        dates = dates.not_before(paid_on + dates.gap)
     too_late = choice.dropped == Invoice.VoidReason.SKIPPED and cycle.starts_on == choice.billed_on
-    if too_late and following:
-        cycles.skip_date(subscription, following)
+    return dates.skip(dates.following) if too_late and dates.following else dates

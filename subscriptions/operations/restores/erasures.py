@@ -9,15 +9,13 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import QuerySet
 
-from billing.invoicing import invoices
 from billing.locks import locked_customer
 from billing.models import Customer, CustomerUpdate, ForgottenNote, ForgottenPayment, Invoice
 from billing.ops.audit import SYSTEM
 from billing.ops.db.connections import is_database_fault
-from billing.ops.models import Shop
 from fulfillment.models import Shipment
-from subscriptions.lifecycle import ending, prepaid
-from subscriptions.locks import locked_subscription
+from subscriptions.lifecycle import prepaid
+from subscriptions.lifecycle.records import locked_records
 from subscriptions.models import Gift, Subscription
 from subscriptions.staff.privacy import erasure, gifts
 
@@ -93,17 +91,14 @@ def _erase(erased: Erased) -> tuple[str, str]:
 
 def _end_subscriptions(customer: Customer) -> None:
     """All had ended, and each box had gone or been refunded. Staff are left to say which."""
-    shop = Shop.load()
     for pk in customer.subscriptions.not_ended().values_list("pk", flat=True):
-        with locked_subscription(pk) as subscription:
-            for parcel in prepaid.owed(subscription):
-                prepaid.doubt(shop, parcel)
-            if subscription.open_invoice:
-                invoices.request_void(subscription.open_invoice, Invoice.VoidReason.CANCELED)
-                subscription.refresh_from_db()
+        with locked_records(pk) as records:
+            subscription = records.subscription
+            prepaid.doubt(records, prepaid.owed(subscription))
+            records.drop_unpaid(Invoice.VoidReason.CANCELED)
             if subscription.state != Subscription.State.EXPIRED:
                 subscription.ending = subscription.ending or Subscription.Ending.STAFF
-                ending.expire(shop, subscription, SYSTEM, REASON)
-                subscription.save()
+                subscription.expire(SYSTEM, REASON)
+                records.save()
     held = customer.shipments.filter(state=Shipment.State.HELD, problem="")
     held.update(problem=Shipment.Problem.MAY_HAVE_SHIPPED)

@@ -22,8 +22,9 @@ from billing.ops.models import Shop
 from billing.ops.web import request_keys
 from billing.ops.web.middleware import shop_of
 from subscriptions import changes
-from subscriptions.changes import Change, ChangeRefusedError, Effect, StaleError
+from subscriptions.changes import Change, ChangeRefusedError, Effect
 from subscriptions.lifecycle import customer_view
+from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Subscription
 from subscriptions.portal.access import for_customer
 from subscriptions.portal.account.flows import Flow
@@ -32,6 +33,10 @@ from subscriptions.portal.account.overview import owned
 from subscriptions.portal.responses import SeeOther
 
 KEY_LENGTH = 24
+
+
+class _InvalidError(Exception):
+    """The form has errors."""
 
 
 class NoSuchItemError(ChangeRefusedError):
@@ -63,6 +68,8 @@ def page(
 
 
 class Visit:
+    form: ChangeForm
+
     def __init__(
         self, shop: Shop, flow: Flow, subscription: Subscription, item_id: str, sent: QueryDict
     ) -> None:
@@ -75,17 +82,15 @@ class Visit:
         if not expected or not re.fullmatch(rf"[a-z0-9]{{{KEY_LENGTH}}}", key):
             return None
 
-        # The form is read in here: after the first click, it may no longer be valid.
         def make() -> list[str]:
-            form = self._form(filled=True)
-            if not form.is_valid():
-                raise StaleError
+            # The form is read under the lock: after the first click, it may no longer be valid.
             return changes.apply(
                 subscription_id=self.subscription.pk,
-                change=self._change(form),
+                change=self._read,
                 actor=actor,
                 expected=expected,
                 reason=reason,
+                shop=self.shop,
             ).sentences
 
         answers = sorted(pair for pair in self.sent.lists() if pair[0] != "csrfmiddlewaretoken")
@@ -94,45 +99,50 @@ class Visit:
             said, _ = request_keys.once(
                 scope=self.subscription.customer.public_id, key=key, contents=contents, action=make
             )
-        except (ChangeRefusedError, ValidationError, request_keys.KeyReusedError):
+        except (ChangeRefusedError, ValidationError, _InvalidError, request_keys.KeyReusedError):
             return None
         return list(said)
 
     def show(self) -> tuple[str, dict[str, Any], int]:
         """Choose the form or the preview. Returns its template, its context and the status."""
-        form = self._form(filled=not self.flow.form.comes_first or "review" in self.sent)
-        if form.is_valid() and "edit" not in self.sent and (effect := self._preview(form)):
-            facts = {
-                "form": form,
-                "effect": effect,
-                "bill": _changed_bill(effect),
-                "key": ids.token(KEY_LENGTH),
-            }
-            return self.flow.template, facts, 200
+        filled = not self.flow.form.comes_first or "review" in self.sent
+        if not filled or "edit" in self.sent:
+            self._set_form(customer_view.of(self.shop, self.subscription.pk), filled=filled)
+        elif effect := self._preview():
+            facts = {"effect": effect, "bill": _changed_bill(effect), "key": ids.token(KEY_LENGTH)}
+            return self.flow.template, {"form": self.form, **facts}, 200
+        form = self.form
         if form.errors and not form.visible_fields():
             raise ChangeRefusedError(*next(iter(form.errors.values())))
         return "portal/account/form.html", {"form": form}, 400 if form.errors else 200
 
-    def _form(self, *, filled: bool) -> ChangeForm:
-        view = customer_view.of(self.shop, self.subscription.pk)
+    def _set_form(self, view: Outlook, *, filled: bool) -> None:
         item = next((item for item in view.editable_items if item.public_id == self.item_id), None)
         if self.flow.of_item and item is None:
             raise NoSuchItemError
         if obstacle := self.flow.kind.refusal(view):
             raise ChangeRefusedError(obstacle)
-        return self.flow.form(Subject(self.shop, view, item, self.sent), filled=filled)
+        self.form = self.flow.form(Subject(self.shop, view, item, self.sent), filled=filled)
 
-    def _change(self, form: ChangeForm) -> Change:
+    def _read(self, view: Outlook) -> Change:
+        """Make a change from the form."""
+        self._set_form(view, filled=True)
+        if not self.form.is_valid():
+            raise _InvalidError
         item = {"item": self.item_id} if self.flow.of_item else {}
-        return self.flow.kind(**form.arguments() | item)
+        return self.flow.kind(**self.form.arguments() | item)
 
-    def _preview(self, form: ChangeForm) -> Effect | None:
+    def _preview(self) -> Effect | None:
+        """Returns the effect, or None with the errors on the form."""
         try:
-            return changes.preview(subscription_id=self.subscription.pk, change=self._change(form))
+            pk = self.subscription.pk
+            return changes.preview(subscription_id=pk, change=self._read, shop=self.shop)
         except ValidationError as error:
             for name, problems in error.message_dict.items():
-                form.add_error(name if name in form.fields else None, problems[0])
-            return None
+                self.form.add_error(name if name in self.form.fields else None, problems[0])
+        except _InvalidError:
+            pass
+        return None
 
 
 def _changed_bill(effect: Effect) -> Bill | None:

@@ -1,24 +1,37 @@
-"""The green coffee that the coming weeks need, from what is paid for and the real schedules."""
+"""The green coffee that the coming weeks need, from what is paid for and what is planned."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta
 from fractions import Fraction
+from functools import cache
+from itertools import takewhile
+from typing import Any
 
-from django.db.models import Case, Func, IntegerField, OuterRef, Subquery, Sum, When
+from django.db.models import Func, OuterRef, Subquery, Sum
 
 from billing.ops.models import Shop
 from fulfillment.models import Assignment, Shipment
 from fulfillment.roasting import roast_plan
-from fulfillment.roasting.roast_days import RoastCalendar
 from fulfillment.roasting.roast_plan import Want
-from subscriptions.lifecycle import customer_view, cycles
-from subscriptions.models import ExtraRoast, Item
-from subscriptions.schedule import Interval, Schedule
+from subscriptions import boxes, planner
+from subscriptions.catalog import quotes
+from subscriptions.lifecycle.records import calendar_of
+from subscriptions.models import ExtraRoast, Item, Roast, Subscription, Variant
+from subscriptions.planner import Kind, Timing
 from subscriptions.staff.roastery import sheets
 
 WEEKS = 8
-SCHEDULE = ["renews_on", "anchor_on", "interval_count", "interval_unit", "skipped_on"]
+# With its skips and its owed boxes, these fields decide when a subscription's boxes come.
+TIMING = [
+    "state",
+    "renews_on",
+    "ends_on",
+    "anchor_on",
+    "interval_count",
+    "interval_unit",
+    "term_boxes",
+]
 
 
 def weeks(shop: Shop) -> list[date]:
@@ -55,51 +68,43 @@ def _paid_for(today: date, until: date, recipes: sheets.Recipes) -> Iterator[tup
 
 
 def _scheduled(shop: Shop, until: date, recipes: sheets.Recipes) -> Iterator[tuple[date, Want]]:
-    calendar, today = RoastCalendar.load(shop), shop.today()
-    soonest = cycles.soonest_renewal(shop)
-    chosen = Assignment.objects.filter(roast_day__on__gte=today)
+    chosen = Assignment.objects.filter(roast_day__on__gte=shop.today())
     choices = {
         tuple(key): sku
         for *key, sku in chosen.values_list("roast_day__on", "sku", "roast", "packed_sku")
     }
-    roast_on: dict[date, date] = {}
-    bags: dict[tuple[date, str, str], int] = defaultdict(int)
-    items = Item.objects.filter(
-        subscription__state__in=["active", "past_due", "canceled_pending"],
-        subscription__hold="",
-        subscription__renews_on__lt=until,
+    variants, roasts = Variant.objects.select_related("product").in_bulk(), Roast.objects.in_bulk()
+    sold_out = quotes.sold_out(Item(variant=variant) for variant in variants.values())
+    for (day, variant, roast), count in _bags(shop, until).items():
+        wanted = Item(variant=variants[variant], roast=roasts.get(roast), quantity=1, unit_price=0)
+        for item in boxes.fill([wanted], sold_out).items:
+            sku, level = item.variant.sku, str(item.roast or "")
+            product = recipes.by_sku.get(choices.get((day, sku, level), ""), recipes.by_sku[sku])
+            if product.is_coffee:
+                yield day, Want(recipes.of(product), level, item.variant.grams * count)
+
+
+def _bags(shop: Shop, until: date) -> Counter[tuple[date, int, int]]:
+    """Count the bags for each roast day, variant and roast. Like subscriptions are planned once."""
+    calendar = calendar_of(shop)
+
+    @cache
+    def roast_days(owed: int, skipped: tuple[date, ...], *values: Any) -> list[date]:
+        row = Subscription(skipped_on=skipped, **dict(zip(TIMING, values, strict=True)))
+        terms: dict[str, Any] = {"renews": row.is_running, "term_boxes": row.term_boxes}
+        timing = Timing(calendar=calendar, timetable=row.timetable(shop), owed=owed, **terms)
+        turns = takewhile(lambda turn: turn.roast.on < until, planner.turns(timing))
+        return [turn.roast.on for turn in turns if turn.kind is not Kind.SAME_ROAST_DAY]
+
+    owed = Shipment.objects.owed().filter(reference=OuterRef("public_id")).order_by()
+    count = Subquery(owed.annotate(n=Func("pk", function="COUNT")).values("n"))
+    rows = (
+        Subscription.objects.not_ended().filter(hold="", renews_on__lt=until).annotate(owed=count)
     )
-    owed = Shipment.objects.owed().filter(reference=OuterRef("subscription__public_id")).order_by()
-    left = Case(
-        When(
-            subscription__state="canceled_pending",
-            then=Subquery(owed.annotate(n=Func("pk", function="COUNT")).values("n")),
-        ),
-        When(once=True, then=1),
-        default=7 * WEEKS,
-        output_field=IntegerField(),
-    )
-    columns = [
-        *(f"subscription__{name}" for name in SCHEDULE),
-        "left",
-        "variant__sku",
-        "variant__grams",
-        "roast__name",
-    ]
-    groups = items.annotate(left=left).order_by().values_list(*columns).annotate(Sum("quantity"))
-    for day, anchor, count, unit, skipped, boxes, sku, grams, roast, quantity in groups.iterator():
-        schedule, taken = Schedule(anchor, Interval(count, unit), frozenset(skipped)), None
-        while day < until and boxes:
-            if day not in roast_on:
-                roast_on[day] = customer_view.roast_for(shop, calendar, day).on
-            if taken != roast_on[day] < until:
-                bags[roast_on[day], sku, roast or ""] += grams * quantity
-                boxes -= 1
-            taken = roast_on[day]
-            day = schedule.on_or_after(soonest) if day < today else schedule.after(day)
-    for (day, sku, roast), grams in bags.items():
-        product = recipes.by_sku.get(choices.get((day, sku, roast), ""), recipes.by_sku[sku])
-        if not product.in_stock and product.substitute_id:
-            product = recipes.products[product.substitute_id]
-        if product.in_stock and product.is_coffee:
-            yield day, Want(recipes.of(product), roast, grams)
+    item = ["items__variant", "items__roast", "items__once"]
+    groups = rows.values_list(*item, "owed", "skipped_on", *TIMING).annotate(Sum("items__quantity"))
+    bags: Counter[tuple[date, int, int]] = Counter()
+    for variant, roast, once, owed_boxes, skipped, *values, quantity in groups.iterator():
+        for day in roast_days(owed_boxes, tuple(skipped), *values)[: 1 if once else None]:
+            bags[day, variant, roast] += quantity
+    return bags

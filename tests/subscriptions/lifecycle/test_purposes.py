@@ -10,6 +10,7 @@ from billing.models import Invoice
 from billing.ops.alerts import lifecycle
 from fulfillment.models import Shipment
 from fulfillment.parcels import amending, progress, refunding, release
+from subscriptions import receivers
 from subscriptions.models import Incident
 from subscriptions.operations.incidents import affected
 from tests.shop import STAFF
@@ -47,6 +48,7 @@ def test_invoices_and_parcels_say_what_they_are_for(shop):
 
 
 def test_every_purpose_has_its_handler():
+    assert set(receivers.HANDLERS) == set(Invoice.Purpose)
     assert set(release.CHECKS) == set(Shipment.Purpose)
 
 

@@ -13,6 +13,7 @@ from billing.ops.admin.columns import page_url
 from billing.safeguards import stripe_notes, switches
 from subscriptions import changes
 from subscriptions.lifecycle import choice_notes, ending
+from subscriptions.lifecycle.records import Records
 from subscriptions.models import Subscription
 from subscriptions.operations.monitoring import attention
 from tests.shop import GOOD, STAFF
@@ -328,7 +329,7 @@ def test_the_longest_note_fits_in_stripes_500_characters(shop):
     subscription.paused_from = subscription.paused_until = FEB_12
     subscription.skipped_on = [date(2060 + n, 1, 15) for n in range(40)]
     with locked_customer(pk=subscription.customer_id):
-        choice_notes.note(subscription)
+        choice_notes.note(Records(shop.settings, subscription))
     note = CustomerUpdate.objects.get()
     note.facts |= {"dropped": "grace_ended", "owed": 52}
 

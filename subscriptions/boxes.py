@@ -1,0 +1,143 @@
+"""What goes in one box, and what it costs. It reads the rows that it is given, and no others."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import asdict, dataclass, replace
+from datetime import date
+from typing import Any
+
+from billing.bills import Bill, Line
+from fulfillment.parcels.shipments import Box, BoxLine
+from subscriptions import pricing
+from subscriptions.models import Item, Product, Roast, Selection, Variant
+from subscriptions.pricing import Deal, Delivery, Rate
+
+
+@dataclass(frozen=True)
+class Substitute:
+    """What goes in the place of a size of coffee that is out of stock."""
+
+    variant: Variant
+    roasts: list[Roast]
+    highest_price: int
+
+    def in_place_of(self, item: Item) -> Item:
+        changes = {
+            "variant": self.variant,
+            "roast": item.roast if item.roast in self.roasts else next(iter(self.roasts), None),
+            "unit_price": min(item.unit_price, self.highest_price),
+        }
+        return Item(once=item.once, **item.fields() | changes)
+
+
+# The id of each variant that is out of stock, with its substitute if it has one.
+SoldOut = Mapping[int, Substitute | None]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a box holds, given what is in stock."""
+
+    items: list[Item]
+    # Each product that is out of stock, with what goes in its place, if anything.
+    missing: list[tuple[Product, Product | None]]
+    # What the items would have come to with nothing sold out.
+    agreed_subtotal: int = 0
+
+
+def fill(items: Sequence[Item], sold_out: SoldOut) -> Contents:
+    """Put items in a box. One that is sold out gives way to its substitute, or is left out."""
+    contents = Contents([], [], sum(item.quantity * item.unit_price for item in items))
+    for item in items:
+        if item.variant_id not in sold_out:
+            contents.items.append(item)
+        elif substitute := sold_out[item.variant_id]:
+            contents.items.append(substitute.in_place_of(item))
+            contents.missing.append((item.variant.product, substitute.variant.product))
+        else:
+            contents.missing.append((item.variant.product, None))
+    return contents
+
+
+def priced_on(items: Sequence[Item], day: date) -> list[Item]:
+    """The items, at the announced prices that apply by a day. One that changes is a copy."""
+
+    def priced(item: Item) -> Item:
+        if item.next_price is None or not item.next_price_on or item.next_price_on > day:
+            return item
+        dearer = copy(item)
+        dearer.unit_price, dearer.next_price, dearer.next_price_on = item.next_price, None, None
+        return dearer
+
+    return list(map(priced, items))
+
+
+@dataclass(frozen=True)
+class Quote:
+    """One payment: its bill, and the boxes that it buys."""
+
+    bill: Bill
+    lines: tuple[BoxLine, ...]
+    boxes: int
+
+    def boxes_json(self) -> list[dict[str, Any]]:
+        shares = pricing.shares(pricing.revenue(self.bill), self.boxes)
+        return [asdict(Box(self.lines, share)) for share in shares]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tariff:
+    """All but the items that decides a price: the shipping, the tax and the subscriber's deal."""
+
+    currency: str
+    delivery: Delivery
+    # The rate at the box's address, for each tax class that has one.
+    tax: Mapping[str, Rate]
+    deal: Deal
+
+    def quote(self, items: Sequence[Selection], agreed_subtotal: int = 0) -> Quote:
+        """Price one payment. Free shipping that `agreed_subtotal` would earn is kept."""
+        delivery = self.delivery
+        if self.deal.shipping_price is not None:
+            delivery = replace(delivery, price=self.deal.shipping_price)
+        if delivery.free_from is not None and agreed_subtotal >= delivery.free_from:
+            delivery = replace(delivery, price=0)
+        goods = [pricing.Goods(_line(s), self.tax.get(s.variant.product.tax_class)) for s in items]
+        bill = pricing.bill(currency=self.currency, goods=goods, delivery=delivery, deal=self.deal)
+        return Quote(bill, tuple(map(box_line, items)), self.deal.term_boxes)
+
+    def usual(self, items: Sequence[Item]) -> Bill:
+        """Price a payment with no one-offs, nothing sold out, and no discount that runs out."""
+        lasting = replace(self, deal=self.deal.lasting)
+        return lasting.quote([item for item in items if not item.once]).bill
+
+    def after(self, boxes: int) -> "Tariff":
+        """The tariff once so many more boxes are paid for."""
+        return replace(self, deal=self.deal.after(boxes))
+
+
+def _line(selection: Selection) -> Line:
+    return Line(
+        kind="item",
+        sku=selection.variant.sku,
+        description=selection.description,
+        quantity=selection.quantity,
+        unit_price=selection.unit_price,
+    )
+
+
+def box_line(selection: Selection) -> BoxLine:
+    variant = selection.variant
+    return BoxLine(
+        item=selection.public_id,
+        unit_price=selection.unit_price,
+        sku=variant.sku,
+        name=variant.product.name,
+        size=variant.size,
+        roast=str(selection.roast or ""),
+        grind=str(selection.grind or ""),
+        quantity=selection.quantity,
+        grams=variant.grams,
+        shipping_grams=variant.shipping_grams,
+        roasters_choice=variant.product.kind == Product.Kind.PLAN,
+    )

@@ -1,0 +1,159 @@
+"""The rows of one subscription: read once for the planner, and saved in one step."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from billing.address import Address
+from billing.invoicing import invoices
+from billing.locks import require_lock
+from billing.models import Invoice
+from billing.ops import clock
+from billing.ops.models import Shop
+from fulfillment.models import Shipment
+from fulfillment.parcels import shipments
+from fulfillment.parcels.shipments import Packed
+from fulfillment.roasting.roast_days import RoastCalendar
+from subscriptions import locks
+from subscriptions.boxes import Tariff
+from subscriptions.catalog import quotes
+from subscriptions.lifecycle import monthly_revenue
+from subscriptions.models import Item, Subscription
+from subscriptions.models.rates import rates_for
+from subscriptions.planner import Calendar, Facts, Timing, Unpaid
+from subscriptions.pricing import Rate
+from subscriptions.timetable import Timetable
+
+COLUMNS = [field.attname for field in Subscription._meta.concrete_fields]
+
+
+class Records:
+    """A subscription with the rows around it, each read when it is first needed.
+
+    Change the subscription's fields and `timetable` freely, and then call `save`. After writing its
+    items or parcels, call `items_changed` or `parcels_changed`.
+    """
+
+    def __init__(self, shop: Shop, subscription: Subscription) -> None:
+        self.shop, self.subscription = shop, subscription
+        self._tax: dict[Address, dict[str, Rate]] = {}
+        self._mark_saved()
+
+    @property
+    def timetable(self) -> Timetable:
+        return self.subscription.timetable(self.shop)
+
+    @timetable.setter
+    def timetable(self, dates: Timetable) -> None:
+        self.subscription.set_timetable(dates)
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return calendar_of(self.shop)
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return quotes.items_of(self.subscription)
+
+    @cached_property
+    def parcels(self) -> list[Packed]:
+        """Those that are paid for and have not shipped, oldest first."""
+        return shipments.unshipped(self.subscription.public_id)
+
+    @property
+    def owed(self) -> list[Packed]:
+        return [each for each in self.parcels if each.parcel.state == Shipment.State.OWED]
+
+    @property
+    def tariff(self) -> Tariff:
+        subscription, address = self.subscription, self.subscription.address
+        if address not in self._tax:
+            self._tax[address] = rates_for(address)
+        return Tariff(
+            currency=self.shop.currency,
+            delivery=subscription.shipping_method.delivery,
+            tax=self._tax[address],
+            deal=subscription.deal,
+        )
+
+    def facts(self) -> Facts:
+        """Gather what the planner needs, as it now stands."""
+        subscription, owed = self.subscription, self.owed
+        cycle = subscription.open_invoice.cycle if subscription.open_invoice else None
+        waiting = [parcel for parcel, _ in self.parcels if shipments.is_in_the_way(parcel)]
+        owed_items = quotes.items_from(owed[0].lines, like=self.items) if owed else []
+        return Facts(
+            timing=Timing(
+                calendar=self.calendar,
+                timetable=self.timetable,
+                renews=subscription.is_running,
+                term_boxes=subscription.term_boxes,
+                owed=len(owed),
+                taken=frozenset(parcel.day.on for parcel in waiting),
+                unpaid=Unpaid(cycle.starts_on, cycle.ends_on, len(cycle.boxes)) if cycle else None,
+            ),
+            items=self.items,
+            owed_items=owed_items,
+            sold_out=quotes.sold_out([*self.items, *owed_items]),
+            tariff=self.tariff,
+            credit=subscription.customer.credit if subscription.takes_credit else 0,
+        )
+
+    def items_changed(self) -> None:
+        vars(self).pop("items", None)
+        self._valued_by = None
+
+    def parcels_changed(self) -> None:
+        vars(self).pop("parcels", None)
+
+    def save(self) -> None:
+        """Write the fields that have changed, with all that follows from them."""
+        subscription = self.subscription
+        require_lock(subscription.customer_id)
+        if owed := len(self.owed):
+            dates = self.timetable
+            # Once it is canceled, nobody could end a pause that has no date.
+            stranded = dates.renews_on is None and not subscription.is_running
+            self.timetable = (dates.resume() if stranded else dates).owing(owed)
+        now = vars(subscription)
+        subscription.save(
+            update_fields=[name for name in COLUMNS if now[name] != self._saved[name]]
+        )
+        changed = self._valued_by != monthly_revenue.depends_on(subscription)
+        if changed and self._saved["state"] != Subscription.State.EXPIRED:
+            monthly_revenue.take_note(
+                self.shop, subscription, lambda: self.tariff.usual(self.items)
+            )
+        self._mark_saved()
+
+    def reload(self) -> None:
+        """Read the subscription again, after a payment or a void has changed it elsewhere."""
+        self.subscription.refresh_from_db(
+            from_queryset=Subscription.objects.select_related(*locks.RELATED)
+        )
+        self.parcels_changed()
+        self._mark_saved()
+
+    def drop_unpaid(self, reason: Invoice.VoidReason) -> None:
+        """Void the open invoice, if any: now, or as soon as its attempt is seen to have failed."""
+        if invoice := self.subscription.open_invoice:
+            self.save()
+            invoices.request_void(invoice, reason)
+            if not invoice.is_open:
+                self.reload()
+
+    def _mark_saved(self) -> None:
+        self._saved: dict[str, Any] = dict(vars(self.subscription))
+        self._valued_by: object = monthly_revenue.depends_on(self.subscription)
+
+
+@contextmanager
+def locked_records(subscription_id: int, shop: Shop | None = None) -> Iterator[Records]:
+    """Open a transaction, lock the customer, and then read the subscription."""
+    with locks.locked_subscription(subscription_id) as subscription:
+        yield Records(shop or Shop.load(), subscription)
+
+
+def calendar_of(shop: Shop) -> Calendar:
+    return Calendar(clock.now(), RoastCalendar.load(shop), shop.renewals_begin, shop.ship_days)

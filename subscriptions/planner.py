@@ -1,0 +1,199 @@
+"""From a subscription's facts to its coming boxes. No database, no clock.
+
+The renewal run does what the first entry says. Pages, emails, previews and the forecast read the
+same entries, so what they promise is what happens. The plan supposes that each charge is paid on
+its day, that an unpaid box is paid today, and that nobody changes anything.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time, timedelta
+from enum import Enum, auto
+from functools import cached_property
+
+from billing.bills import Bill
+from billing.invoicing import credits
+from fulfillment.roasting.roast_days import RoastCalendar, Slot
+from subscriptions import boxes
+from subscriptions.boxes import Contents, Quote, SoldOut, Tariff
+from subscriptions.models import Item
+from subscriptions.timetable import Timetable
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """The shop's side of the dates. It is the same for every subscription."""
+
+    now: datetime
+    roasts: RoastCalendar
+    renewals_begin: time
+    ship_days: int
+    _slots: dict[date, Slot] = field(default_factory=dict, init=False, compare=False)
+
+    def charged_at(self, day: date) -> datetime:
+        return datetime.combine(day, self.renewals_begin, self.roasts.zone)
+
+    def roast_for(self, day: date) -> Slot:
+        """The roast day that a renewal's box joins if it is paid on time, or failing that now."""
+        if day not in self._slots:
+            self._slots[day] = self.roasts.first_open(max(self.charged_at(day), self.now))
+        return self._slots[day]
+
+
+@dataclass(frozen=True)
+class Unpaid:
+    """A period that is invoiced and not yet paid for."""
+
+    starts_on: date
+    ends_on: date
+    boxes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    """The facts that decide when boxes come, and which of them are charged."""
+
+    calendar: Calendar
+    timetable: Timetable
+    # False once it is canceled, and for a gift. Only the boxes that are owed still come.
+    renews: bool
+    term_boxes: int
+    # How many boxes are prepaid and have no roast day yet.
+    owed: int = 0
+    # The roast days for which a paid box is waiting.
+    taken: frozenset[date] = frozenset()
+    unpaid: Unpaid | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """All that decides a subscription's coming boxes. Tax is among them, in the tariff."""
+
+    timing: Timing
+    items: Sequence[Item]
+    # What is in each box that is owed.
+    owed_items: Sequence[Item] = ()
+    sold_out: SoldOut
+    tariff: Tariff
+    credit: int = 0
+    # Store credit goes to whichever subscription renews first. From this day, another may have it.
+    credit_until: date = date.max
+
+
+class Kind(Enum):
+    CHARGED = auto()
+    PREPAID = auto()
+    # These two send nothing and charge nothing.
+    SAME_ROAST_DAY = auto()
+    SOLD_OUT = auto()
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One renewal date."""
+
+    kind: Kind
+    renews_on: date
+    roast: Slot
+    # The subscription's dates once this one has been dealt with.
+    then: Timetable
+
+
+@dataclass(frozen=True)
+class ComingBox(Turn):
+    """One renewal date, with its box."""
+
+    # Until this moment anything about the box can change.
+    charged_at: datetime
+    ships_on: date
+    contents: Contents
+    tariff: Tariff
+    # The store credit that is there for it.
+    credit: int
+
+    @property
+    def prepaid(self) -> bool:
+        return self.kind is Kind.PREPAID
+
+    @property
+    def items(self) -> list[Item]:
+        return self.contents.items
+
+    @cached_property
+    def quote(self) -> Quote:
+        return self.tariff.quote(self.items, self.contents.agreed_subtotal)
+
+    @cached_property
+    def bill(self) -> Bill | None:
+        """What is charged, after store credit. None if this box is not charged."""
+        return credits.applied(self.quote.bill, self.credit) if self.kind is Kind.CHARGED else None
+
+
+def turns(timing: Timing) -> Iterator[Turn]:
+    """List the coming renewal dates, with no end if it renews for ever.
+
+    This is `plan` without contents or prices, for work on many subscriptions at once.
+    """
+    calendar, dates, owed, taken = timing.calendar, timing.timetable, timing.owed, timing.taken
+    if unpaid := timing.unpaid:
+        dates = dates.paid(unpaid.starts_on, unpaid.ends_on)
+        owed += unpaid.boxes - 1
+        taken |= {calendar.roasts.first_open(calendar.now).on}
+    while day := dates.renews_on:
+        if not (owed or (timing.renews and day < (dates.ends_on or date.max))):
+            return
+        roast, dates = calendar.roast_for(day), dates.renewed()
+        if roast.on in taken:
+            kind = Kind.SAME_ROAST_DAY
+        elif owed:
+            kind, owed = Kind.PREPAID, owed - 1
+        else:
+            kind, owed = Kind.CHARGED, timing.term_boxes - 1
+        taken |= {roast.on}
+        yield Turn(kind, day, roast, dates)
+
+
+def charge_dates(timing: Timing) -> Iterator[date]:
+    return (turn.renews_on for turn in turns(timing) if turn.kind is Kind.CHARGED)
+
+
+def plan(facts: Facts) -> Iterator[ComingBox]:
+    """List the coming boxes, each with its date, roast day, contents and price."""
+    calendar, unpaid = facts.timing.calendar, facts.timing.unpaid
+    items, credit = facts.items, facts.credit
+    tariff = facts.tariff.after(unpaid.boxes) if unpaid else facts.tariff
+    contents, sold_out = boxes.fill(facts.owed_items, facts.sold_out), False
+    for turn in turns(facts.timing):
+        day, kind = turn.renews_on, turn.kind
+        # A term's later boxes hold what its first did.
+        if kind is Kind.CHARGED:
+            contents = boxes.fill(boxes.priced_on(items, day), facts.sold_out)
+            sold_out = not contents.items
+        box = ComingBox(
+            kind=Kind.SOLD_OUT if sold_out and kind is not Kind.SAME_ROAST_DAY else kind,
+            renews_on=day,
+            roast=turn.roast,
+            then=turn.then,
+            charged_at=calendar.charged_at(day),
+            ships_on=turn.roast.on + timedelta(days=calendar.ship_days),
+            contents=contents,
+            tariff=tariff,
+            credit=credit if day < facts.credit_until else 0,
+        )
+        yield box
+        if box.kind is Kind.CHARGED:
+            items = [item for item in items if not item.once]
+            tariff = tariff.after(tariff.deal.term_boxes)
+            credit -= box.bill.credit if credit and box.bill else 0
+
+
+def as_it_was(facts: Facts, *, renews_on: date, paid_on: date) -> Facts:
+    """The facts of a renewal that is known to have been charged, though these facts forget it."""
+    dates = replace(facts.timing.timetable, renews_on=renews_on, today=paid_on, ends_on=None)
+    timing = Timing(
+        calendar=facts.timing.calendar,
+        timetable=dates,
+        renews=True,
+        term_boxes=facts.timing.term_boxes,
+    )
+    return Facts(timing=timing, items=facts.items, sold_out={}, tariff=facts.tariff)
