@@ -99,7 +99,7 @@ class WorkFilter(admin.SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [("pull", "To pull"), ("pickups", "Pickups to hand over")]
 
-    def queryset(self, request: HttpRequest, queryset: Any) -> QuerySet[Any]:
+    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
         rows = {"pull": Parcels.to_pull, "pickups": Parcels.pickups}.get(self.value() or "")
         return rows(queryset) if rows else queryset
 

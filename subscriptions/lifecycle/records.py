@@ -35,6 +35,10 @@ class Records:
     items or parcels, call `items_changed` or `parcels_changed`.
     """
 
+    # Its fields when it was last read or saved, and those of them that decide its worth.
+    _saved: dict[str, Any]
+    _valued_by: object
+
     def __init__(self, shop: Shop, subscription: Subscription) -> None:
         self.shop, self.subscription = shop, subscription
         self._tax: dict[Address, dict[str, Rate]] = {}
@@ -144,8 +148,8 @@ class Records:
                 self.reload()
 
     def _mark_saved(self) -> None:
-        self._saved: dict[str, Any] = dict(vars(self.subscription))
-        self._valued_by: object = monthly_revenue.depends_on(self.subscription)
+        self._saved = dict(vars(self.subscription))
+        self._valued_by = monthly_revenue.depends_on(self.subscription)
 
 
 @contextmanager

@@ -94,9 +94,10 @@ def take_up_prices(records: Records, day: date) -> None:
     if changed := [new for old, new in pairs if new is not old]:
         Item.objects.bulk_update(changed, ["unit_price", "next_price", "next_price_on"])
         records.items_changed()
-    for item in changed:
-        details = {"item": str(item), "unit_price": item.unit_price}
-        audit.record(SYSTEM, "price_changed", records.subscription, **details)
+    for new in changed:
+        audit.record(
+            SYSTEM, "price_changed", records.subscription, item=str(new), unit_price=new.unit_price
+        )
 
 
 def charge_for(
