@@ -29,11 +29,12 @@ def user_for(customer: Customer) -> User:
 def customer_of(user: object) -> Customer | None:
     if not isinstance(user, User) or user.is_staff:
         return None
-    return Customer.objects.filter(user=user.pk).first()
+    return getattr(user, "customer", None)
 
 
 class CodeBackend(BaseBackend):
     """Loads the user of a session that began with a code. It ends if they are ever made staff."""
 
     def get_user(self, user_id: int) -> User | None:
-        return User.objects.filter(pk=user_id, is_active=True, is_staff=False).first()
+        users = User.objects.filter(is_active=True, is_staff=False).select_related("customer")
+        return users.filter(pk=user_id).first()

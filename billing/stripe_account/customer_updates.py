@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet, Subquery, Value
+from django.db.models.functions import Greatest
 
 from billing.gateway import Unknown, customers
 from billing.locks import locked_customer, require_lock
@@ -36,12 +37,11 @@ def add_note(
 ) -> None:
     """Queue facts to keep at Stripe, out of a restore's reach: on this card's customer, if able."""
     require_lock(customer.pk)
-    latest = (
-        table.filter(subject=subject).aggregate(at=Max("created_at"))["at"]
-        for table in (CustomerUpdate.objects, ForgottenNote.objects)
-    )
+    tables = (CustomerUpdate.objects, ForgottenNote.objects)
+    notes = (table.filter(subject=subject).order_by("-created_at") for table in tables)
+    latest = (Subquery(rows.values("created_at")[:1]) for rows in notes)
     # A subject's notes are ordered by this time, and two hosts' clocks can differ.
-    at = max([clock.now(), *(at + timedelta(microseconds=1) for at in latest if at)])
+    at = Greatest(Value(clock.now()), *(at + timedelta(microseconds=1) for at in latest))
     ours = card and not (card.detached or card.waits_to_move)
     CustomerUpdate.objects.create(
         kind=kind,

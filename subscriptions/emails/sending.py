@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 
-from django.db.models import QuerySet
 from structlog.contextvars import bind_contextvars
 
 from billing.models import Customer
-from billing.ops.db.compiled import Compiled
 from billing.ops.messages import mail, outbox
 from billing.ops.models import OutboxMessage, Shop
+from subscriptions import locks
 from subscriptions import notice_kinds as kinds
 from subscriptions.emails import catalog, letters, news, parcels, paying, renewing
-from subscriptions.models import Gift, Subscription
+from subscriptions.models import Gift
 from subscriptions.notice_kinds import Context, Notice
 from subscriptions.sales import gifts
 
@@ -42,11 +41,6 @@ CHECKS: dict[Notice, Callable[..., Context | None]] = {
 }
 
 
-@Compiled
-def _subscription(pk: int) -> QuerySet[Subscription]:
-    return Subscription.objects.select_related("customer", "card", "shipping_method").filter(pk=pk)
-
-
 def register() -> None:
     for name in kinds.ALL:
         outbox.register(name, send)
@@ -57,7 +51,7 @@ def send(message: OutboxMessage) -> bool:
     shop, notice, facts = Shop.load(), kinds.ALL[message.topic], dict(message.payload)
     if "gift_id" in facts:
         return _send_about_gift(message, shop, notice, **facts)
-    subscription = _subscription.get(facts.pop("subscription_id"))
+    subscription = locks.with_related.get(facts.pop("subscription_id"))
     bind_contextvars(subscription=subscription.public_id)
     customer = subscription.customer
     silent = customer.erased_at or not subscription.is_live

@@ -5,7 +5,7 @@ from datetime import timedelta
 from hashlib import sha256
 from typing import Any
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models.functions import Now
 
 from billing.ops.models import RequestKey
@@ -17,7 +17,6 @@ class KeyReusedError(Exception):
     """The key belongs to a request with other contents."""
 
 
-@transaction.atomic
 def once(*, scope: str, key: str, contents: str, action: Callable[[], Any]) -> tuple[Any, bool]:
     """Run an action once for a key. Returns its JSON answer, and whether this is a repeat.
 
@@ -25,15 +24,20 @@ def once(*, scope: str, key: str, contents: str, action: Callable[[], Any]) -> t
     raises leaves the key unused. A simultaneous repeat waits for the first to end.
     """
     fingerprint = sha256(contents.encode(errors="surrogatepass")).hexdigest()
-    row, new = RequestKey.objects.get_or_create(
-        scope=scope, key=key, defaults={"fingerprint": fingerprint}
-    )
-    if row.fingerprint != fingerprint:
+    row = RequestKey(scope=scope, key=key, fingerprint=fingerprint)
+    try:
+        with transaction.atomic():
+            row.save()
+            row.answer = action()
+            row.save(update_fields=["answer"])
+        return row.answer, False
+    except IntegrityError:
+        if row.pk:  # the key was new, and this comes from the action
+            raise
+    earlier = RequestKey.objects.get(scope=scope, key=key)
+    if earlier.fingerprint != fingerprint:
         raise KeyReusedError
-    if new:
-        row.answer = action()
-        row.save(update_fields=["answer"])
-    return row.answer, not new
+    return earlier.answer, True
 
 
 def forget_old() -> None:

@@ -12,9 +12,9 @@ from billing.ops import clock
 from billing.ops.db.compiled import Compiled
 from billing.ops.models import OutboxMessage
 from config.db.schema import ROOT
-from fulfillment.models import Holiday, Shipment
+from fulfillment.models import Shipment
 from tests.factories import AddressFactory
-from tests.shop import NO_FUNDS, OPENING_DAY
+from tests.shop import NO_FUNDS
 
 APPS = ("billing", "fulfillment", "subscriptions", "config")
 
@@ -47,38 +47,27 @@ CASES = {
     ],
     "billing.ops.models.shop._the_shop": lambda r: [()],
     "billing.safeguards.sweep._vouched": lambda r: [()],
-    "fulfillment.parcels.release._undecided_disputes": lambda r: r.references,
-    "fulfillment.parcels.shipments._lines_of": lambda r: [([r.parcel.pk, 0],)],
-    "fulfillment.parcels.shipments._shipment": lambda r: [(r.parcel.pk,)],
-    "fulfillment.parcels.shipments._unshipped": lambda r: r.references,
+    "fulfillment.parcels.shipments._unshipped_lines": lambda r: r.references,
     "fulfillment.roasting.roast_days._batch": lambda r: [(r.parcel.day.on,)],
-    "fulfillment.roasting.roast_days._batches": lambda r: [(OPENING_DAY,), (r.parcel.day.on,)],
-    "fulfillment.roasting.roast_days._holidays": lambda r: [(OPENING_DAY,)],
-    "fulfillment.roasting.roast_days._weekdays": lambda r: [()],
     "subscriptions.catalog.quotes._items": lambda r: r.subscriptions,
     "subscriptions.emails.paying._lines": lambda r: r.invoices,
     "subscriptions.emails.paying._parcels": lambda r: r.invoices,
-    "subscriptions.emails.sending._subscription": lambda r: r.subscriptions,
-    "subscriptions.lifecycle.customer_view._subscription": lambda r: r.subscriptions,
-    "subscriptions.lifecycle.renewals._one_due": lambda r: [(r.paid.pk, r.paid.renews_on)],
-    "subscriptions.locks._subscription": lambda r: r.subscriptions,
+    "subscriptions.locks.with_related": lambda r: r.subscriptions,
     "subscriptions.models.rates._rates_in": lambda r: [("US", "TN", ["", "3"]), ("US", "NY", [""])],
-    "subscriptions.receivers._cycle": lambda r: r.invoices,
+    "subscriptions.lifecycle.payment_outcomes._cycle": lambda r: r.invoices,
 }
 
 
 def real_rows(shop):
-    """One subscription that has renewed with tax, and one that is past due and disputed."""
+    """One subscription that has renewed with tax, and one that is past due."""
     paid = shop.subscription(address=AddressFactory(region="TN", postcode="37203"))
     owing = shop.past_due(card=NO_FUNDS)
-    shop.sandbox.open_dispute(shop.invoices(owing).first().attempts.get().stripe_charge_id)
     shop.catch_up()
     paid.refresh_from_db()
     receipts = list(EventReceipt.objects.order_by("id")[:2])
     EventReceipt.objects.filter(pk=receipts[0].pk).update(processed_at=None)
     OutboxMessage.objects.filter(topic="receipt").update(state="waiting")
     ErasedOwner.objects.create(name="erased")
-    Holiday.objects.create(on=paid.renews_on)
     return SimpleNamespace(
         paid=paid,
         owing=owing,

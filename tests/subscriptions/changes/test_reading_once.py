@@ -1,0 +1,157 @@
+"""A change reads its subscription once. What it then says must be what the database holds."""
+
+from contextlib import contextmanager
+from datetime import date
+
+import pytest
+from django.core.exceptions import ValidationError
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+from subscriptions import accounts, changes
+from subscriptions.api.resources.outlook_shapes import SubscriptionSerializer
+from subscriptions.changes import effects
+from subscriptions.models import Subscription
+from subscriptions.sales import gifts
+from tests.factories import AddressFactory
+from tests.shop import CUSTOMER
+
+MOST_QUERIES = 20
+TAXED = AddressFactory(city="Nashville", region="TN", postcode="37203")
+
+
+def every_change(view):
+    """One of each kind, in an order in which an ordinary subscription allows them all."""
+
+    def next_on():
+        return view().next_box.renews_on if view().next_box else date(2027, 2, 15)
+
+    skipped, item = next_on(), view().items[0].public_id
+    yield changes.EditItem(item=item, grind="filter")
+    yield changes.EditItem(item=item, sku="GUJI-340", quantity=2)
+    yield changes.AddItem(sku="DECAF-340", grind="filter")
+    yield changes.RemoveItem(item=view().items[-1].public_id)
+    yield changes.ChangeAddress(address=TAXED)
+    yield changes.UseCard(card=getattr(view().subscription.card, "public_id", ""))
+    yield changes.Skip(renews_on=skipped)
+    yield changes.Unskip(renews_on=skipped)
+    yield changes.Reschedule(renews_on=next_on(), to=date(2027, 3, 3))
+    yield changes.ChangeCadence(cadence="2 weeks")
+    yield changes.Pause()
+    yield changes.Resume()
+    yield changes.Cancel()
+    yield changes.UndoCancel()
+
+
+@contextmanager
+def at_most(count, what):
+    with CaptureQueriesContext(connection) as captured:
+        yield
+    # The sandbox's clock is read ten times a second at most. A real shop has none.
+    queries = [query["sql"] for query in captured if "ops_clockoffset" not in query["sql"]]
+    assert len(queries) <= count, "\n".join([f"{what}: {len(queries)}", *queries])
+
+
+def test_previewing_or_making_any_change_takes_twenty_queries_at_most(shop):
+    subscription, settings, made = shop.subscription(), shop.settings, set()
+    shop.run("provider")
+
+    def make(change):
+        asked = {"subscription_id": subscription.pk, "change": change, "shop": settings}
+        with at_most(MOST_QUERIES, change):
+            digest = changes.preview(**asked).digest
+        with at_most(MOST_QUERIES, change):
+            changes.apply(**asked, actor=CUSTOMER, expected=digest)
+        made.add(type(change))
+
+    for change in every_change(lambda: shop.outlook(subscription)):
+        make(change)
+    shop.jump(days=3)
+    make(changes.SendNow(renews_on=date(2027, 3, 3)))
+
+    assert made == set(changes.Change.__subclasses__())
+
+
+@pytest.mark.parametrize("slug", ["skip", "reschedule", "pause", "cancel"])
+def test_a_whole_request_to_preview_or_confirm_takes_twenty_queries_at_most(shop, client, slug):
+    subscription = shop.subscription()
+    url = reverse(f"account-{slug}", args=[subscription.public_id])
+    answers = {"renews_on": subscription.renews_on, "to": "2027-03-03", "review": "1"}
+    client.force_login(
+        accounts.user_for(subscription.customer), "subscriptions.accounts.CodeBackend"
+    )
+
+    with at_most(MOST_QUERIES, "preview"):
+        shown = client.get(url, answers).context
+    with at_most(MOST_QUERIES, "confirmation"):
+        done = client.post(url, answers | {"key": shown["key"], "expected": shown["effect"].digest})
+
+    assert done.status_code == 303
+
+
+def redeemed_gift(shop):
+    gift = shop.gift(asks=False)
+    return gifts.redeem(gift_id=gift.pk, address=gift.signup.address, actor=CUSTOMER)
+
+
+KINDS = {
+    "ordinary": lambda shop: shop.subscription(),
+    "prepaid": lambda shop: shop.subscription(boxes=3),
+    "unpaid": lambda shop: shop.past_due(),
+    "gift": redeemed_gift,
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_outlook_after_a_change_is_the_one_that_the_next_page_reads(shop, kind):
+    subscription, made = KINDS[kind](shop), 0
+
+    for change in every_change(lambda: shop.outlook(subscription)):
+        earlier = SubscriptionSerializer(shop.outlook(subscription)).data
+        try:
+            effect = shop.change(subscription, change)
+        except (changes.ChangeRefusedError, ValidationError):
+            continue
+        fresh = shop.outlook(subscription)
+        assert SubscriptionSerializer(effect.after).data == SubscriptionSerializer(fresh).data
+        assert effects._facts(effect.after) == effects._facts(fresh), change
+        assert SubscriptionSerializer(effect.before).data["renewals"] == earlier["renewals"]
+        made += 1
+
+    assert made >= 6
+    shop.run_until_idle()
+    shop.assert_sound()
+
+
+def test_a_digest_outlasts_new_wording_but_not_a_new_price(shop, monkeypatch):
+    subscription = shop.subscription()
+    change = changes.ChangeCadence(cadence="2 weeks")
+    shown = changes.preview(subscription_id=subscription.pk, change=change)
+
+    monkeypatch.setattr(effects, "in_full", date.isoformat)
+    reworded = changes.preview(subscription_id=subscription.pk, change=change)
+    subscription.items.update(unit_price=1900)
+
+    assert reworded.sentences != shown.sentences
+    assert reworded.digest == shown.digest
+    with pytest.raises(changes.StaleError):
+        shop.change(subscription, change, expected=shown.digest)
+
+
+def test_no_charge_is_promised_after_an_agreed_end(shop, client):
+    subscription = shop.subscription()
+    Subscription.objects.update(ends_on=date(2027, 3, 1))
+    with pytest.raises(ValidationError, match="ends on Monday 1 March"):
+        shop.change(
+            subscription, changes.Reschedule(renews_on=date(2027, 2, 15), to=date(2027, 3, 1))
+        )
+
+    effect = shop.change(subscription, changes.Skip(renews_on=date(2027, 2, 15)))
+
+    assert not any("We will charge" in sentence for sentence in effect.sentences)
+    assert "unskip" in changes.available(effect.after)
+    page = shop.sign_in(client, subscription).get("/account/").content.decode()
+    assert "ends on Monday 1 March 2027, and no box is due before then" in page
+    shop.renew(subscription)
+    assert (subscription.state, shop.charged(subscription)) == ("expired", [2300])
