@@ -228,8 +228,8 @@ def test_terms_are_recalled_on_each_anniversary_or_soon_after(shop):
     assert all(words in body for words in (rows[0].terms, "$23.00", "paused", "/cancel/"))
 
 
-def test_two_workers_going_through_the_pages_remind_everyone_once(shop, monkeypatch):
-    monkeypatch.setattr(reminders, "PAGE", 2)
+def test_two_workers_going_through_the_batches_remind_everyone_once(shop, monkeypatch):
+    monkeypatch.setattr(reminders, "BATCH", 2)
     subscriptions = [shop.subscription() for _ in range(4)]
     shop.jump_to(feb(12))
 
