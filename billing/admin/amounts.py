@@ -1,11 +1,10 @@
 """Admin columns and fields for amounts, which are stored in minor units and shown in major ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any
 
 from django import forms
-from django.db import models
 from django.http import HttpRequest
 from django.utils.text import capfirst
 from unfold.widgets import UnfoldAdminTextInputWidget
@@ -55,25 +54,26 @@ class AmountForm(forms.Form):
         self.order_fields(self.field_order or ["amount"])
 
 
-class PricedInline(PartInline):
-    """Rows whose `prices` are in the shop's currency."""
+class Priced:
+    """For a page or an inline whose `prices` are typed in the shop's currency."""
 
-    prices: Sequence[str] = ()
+    # By field name, with any options that differ from the model's.
+    prices: Mapping[str, Mapping[str, Any]] = {}
 
-    def formfield_for_dbfield(
-        self, db_field: "models.Field[Any, Any]", request: HttpRequest, **kwargs: Any
-    ) -> Any:
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name not in self.prices:
-            return super().formfield_for_dbfield(db_field, request, **kwargs)
+            return super().formfield_for_dbfield(db_field, request, **kwargs)  # type: ignore[misc]
         currency = shop_of(request).currency
-        return AmountField(
-            currency=currency,
-            label=f"{capfirst(db_field.verbose_name)} ({currency})",
-            help_text=db_field.help_text,
-            required=not db_field.blank,
-            initial=db_field.get_default(),
-        )
+        options = {
+            "label": f"{capfirst(db_field.verbose_name)} ({currency})",
+            "help_text": db_field.help_text,
+            "required": not db_field.blank,
+            "initial": db_field.get_default(),
+        }
+        return AmountField(currency=currency, **{**options, **self.prices[db_field.name]})
 
+
+class PricedInline(Priced, PartInline):  # type: ignore[misc]  # unfold's bases disagree
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         if self.editable(request, obj):
             return self.fields

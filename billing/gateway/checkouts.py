@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from billing.gateway.calls.client import call
+from billing.gateway.calls.client import Request, call
 from billing.gateway.payloads import card_from, id_of, outcome_from
 from billing.gateway.values import (
     CheckoutComplete,
@@ -80,34 +80,29 @@ def for_new_customer(params: Snapshot, email: str) -> Snapshot:
 
 
 def create_checkout(params: Any, key: str) -> CheckoutOutcome:
-    return _outcome(
-        call(
-            "checkout.create",
-            lambda api: api.v1.checkout.sessions.create(params, {"idempotency_key": key}),
-        )
+    return _ask(
+        "checkout.create",
+        lambda api: api.v1.checkout.sessions.create(params, {"idempotency_key": key}),
     )
 
 
 def read_checkout(checkout_id: str) -> CheckoutOutcome:
-    return _outcome(
-        call(
-            "checkout.read",
-            lambda api: api.v1.checkout.sessions.retrieve(checkout_id, {"expand": EXPAND}),
-        )
+    return _ask(
+        "checkout.read",
+        lambda api: api.v1.checkout.sessions.retrieve(checkout_id, {"expand": EXPAND}),
     )
 
 
 def expire_checkout(checkout_id: str) -> CheckoutOutcome:
-    outcome = _outcome(
-        call("checkout.expire", lambda api: api.v1.checkout.sessions.expire(checkout_id))
-    )
+    outcome = _ask("checkout.expire", lambda api: api.v1.checkout.sessions.expire(checkout_id))
     # Stripe refuses once it is no longer open, and it may have been paid.
     if isinstance(outcome, Unknown) and outcome.reason == "refused":
         return read_checkout(checkout_id)
     return outcome
 
 
-def _outcome(session: Snapshot | Unknown) -> CheckoutOutcome:
+def _ask(endpoint: str, request: Request) -> CheckoutOutcome:
+    session = call(endpoint, request)
     if isinstance(session, Unknown):
         return session
     if session["status"] == "open":

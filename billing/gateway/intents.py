@@ -31,37 +31,22 @@ def intent_params(
 
 
 def create_intent(params: Any, key: str, wanted: Wanted | None = None) -> Outcome:
-    return outcome_from(
-        call(
-            "intent.create",
-            lambda api: api.raw_request("post", INTENTS, idempotency_key=f"{key}:create", **params),
-            wanted,
-        )
-    )
+    sent = {"idempotency_key": f"{key}:create", **params}
+    reply = call("intent.create", lambda api: api.raw_request("post", INTENTS, **sent), wanted)
+    return outcome_from(reply)
 
 
 def confirm_intent(intent_id: str, key: str, wanted: Wanted | None = None) -> Outcome:
-    outcome = outcome_from(
-        call(
-            "intent.confirm",
-            lambda api: api.raw_request(
-                "post",
-                f"{INTENTS}/{intent_id}/confirm",
-                idempotency_key=f"{key}:confirm",
-                off_session=True,
-            ),
-            wanted,
-        )
-    )
-    return _read_if_moved_on(intent_id, outcome)
+    path = f"{INTENTS}/{intent_id}/confirm"
+    sent = {"idempotency_key": f"{key}:confirm", "off_session": True}
+    reply = call("intent.confirm", lambda api: api.raw_request("post", path, **sent), wanted)
+    return _read_if_moved_on(intent_id, outcome_from(reply))
 
 
 def cancel_intent(intent_id: str) -> Outcome:
     # Cancelling twice is harmless, and a fixed key would replay a 500 for a day.
-    outcome = outcome_from(
-        call("intent.cancel", lambda api: api.v1.payment_intents.cancel(intent_id))
-    )
-    return _read_if_moved_on(intent_id, outcome)
+    reply = call("intent.cancel", lambda api: api.v1.payment_intents.cancel(intent_id))
+    return _read_if_moved_on(intent_id, outcome_from(reply))
 
 
 def read_intent(intent_id: str) -> Outcome:

@@ -36,6 +36,16 @@ def _is_owner(request: HttpRequest) -> bool:
 
 
 class StaffForm(forms.ModelForm[User]):
+    class Meta:
+        model = User
+        fields = ["email"]
+        labels = {"is_superuser": "Owner"}
+        help_texts = {
+            "is_superuser": "Can do everything, and manage staff.",
+            "is_active": "Switch this off when someone leaves.",
+            "groups": "Their roles. They can do whatever any of these can.",
+        }
+
     def clean_email(self) -> str:
         email = str(self.cleaned_data["email"]).lower()
         if User.objects.filter(email=email).exclude(pk=self.instance.pk).exists():
@@ -44,15 +54,11 @@ class StaffForm(forms.ModelForm[User]):
 
 
 class NewStaffForm(StaffForm, UserCreationForm):
-    class Meta:
-        model = User
-        fields = ["email"]
+    pass
 
 
 class ChangeStaffForm(StaffForm, UserChangeForm):
-    class Meta:
-        model = User
-        fields = ["email"]
+    pass
 
 
 def _has_second_factor(user: User) -> bool:
@@ -106,21 +112,6 @@ class StaffAdmin(OwnersPage, auth_admin.UserAdmin[User]):
     search_fields = ["email", "name"]
     ordering = ["email"]
     queryset = User.objects.filter(is_staff=True).prefetch_related("groups", "authenticator_set")
-
-    def get_form(
-        self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any
-    ) -> Any:
-        return super().get_form(
-            request,
-            obj,
-            labels={"is_superuser": "Owner"},
-            help_texts={
-                "is_superuser": "Can do everything, and manage staff.",
-                "is_active": "Switch this off when someone leaves.",
-                "groups": "Their roles. They can do whatever any of these can.",
-            },
-            **kwargs,
-        )
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         # So that the shop always keeps an owner who can sign in.

@@ -5,10 +5,9 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.decorators import method_decorator
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from billing.models import Customer
@@ -30,6 +29,7 @@ from billing.ops.admin.columns import (
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import MOST_ROWS, Facts, Panel, Special, Text, facts, table
 from billing.ops.admin.views import render_page
+from billing.ops.files import spreadsheets
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
 from subscriptions.admin.operations.incident_actions import BUTTONS, OpenForm
@@ -165,17 +165,14 @@ class IncidentAdmin(RecordPage):
         return render_page(request, "admin/incidents/open.html", context)
 
     @method_decorator(require_POST)  # because taking customers' addresses away is audited
-    def csv_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+    def csv_view(self, request: HttpRequest, object_id: str) -> HttpResponseBase:
         self.require(request, "view")
         if (incident := self.get_object(request, object_id)) is None:
             raise Http404
         people = affected.people(shop_of(request), incident)
         audit.record(staff(request), "list_downloaded", incident, people=len(people))
-        saving = content_disposition_header(True, f"{incident.public_id}.csv")
-        return HttpResponse(
-            spreadsheet.as_csv(shop_of(request), people),
-            "text/csv; charset=utf-8",
-            headers={"Content-Disposition": saving},
+        return spreadsheets.download(
+            incident.public_id, spreadsheet.lines(shop_of(request), people)
         )
 
     def panels(self, request: HttpRequest, row: Incident) -> Iterator[Panel]:

@@ -6,42 +6,20 @@ from typing import Any
 
 from django.apps import apps
 from django.contrib import admin
-from django.db.models import Model, Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from billing.models import Attempt, Checkout, CustomerUpdate, EventReceipt, Invoice, Refund, Restore
 from billing.ops import audit
 from billing.ops.admin import actions
 from billing.ops.admin.columns import link
 from billing.ops.audit import Actor
 from billing.ops.jobs import leases
-from billing.ops.models import Alert, AlertMessage, Leased, OutboxMessage, Retried, Shop
-from fulfillment.models import Task
+from billing.ops.models import Alert, AlertMessage, Leased, Retried, Shop
 from subscriptions.lifecycle import holds
 from subscriptions.models import Subscription
+from subscriptions.operations.monitoring import attention
 
 MOST_SHOWN = 10
-
-# Which rows still have work. Each has an index, so years of finished rows are not read.
-UNFINISHED: dict[type[Model], Q] = {
-    AlertMessage: Q(sent_at=None),
-    Attempt: Q(resolved=False),
-    Checkout: Q(state=Checkout.State.OPEN),
-    CustomerUpdate: Q(sent_at=None),
-    EventReceipt: Q(processed_at=None),
-    Invoice: Q(state=Invoice.State.OPEN),
-    OutboxMessage: Q(state=OutboxMessage.State.WAITING),
-    Refund: Q(state=Refund.State.UNKNOWN),
-    Task: Q(finished_at=None),
-    Restore: ~Q(stage=Restore.Stage.DONE),
-}
-
-
-@dataclass(frozen=True)
-class Row:
-    pk: int
-    name: str
-    error: str
 
 
 @dataclass(frozen=True)
@@ -62,16 +40,10 @@ class Pile:
         names = {f"{options.app_label}.{v}_{options.model_name}" for v in (verb, "change")}
         return any(request.user.has_perm(name) for name in names)
 
-    def first(self) -> list[Row]:
-        has_page = admin.site.is_registered(self.rows.model)
-        return [
-            Row(
-                row.pk,
-                link(row) if has_page else str(row),
-                _error(row),
-            )
-            for row in self.rows.order_by("pk")[:MOST_SHOWN]
-        ]
+    def first(self) -> list[dict[str, object]]:
+        name = link if admin.site.is_registered(self.rows.model) else str
+        rows = self.rows.order_by("pk")[:MOST_SHOWN]
+        return [{"pk": row.pk, "name": name(row), "error": _error(row)} for row in rows]
 
 
 def _error(row: Leased) -> str:
@@ -81,13 +53,10 @@ def _error(row: Leased) -> str:
 
 
 def piles() -> Iterator[Pile]:
-    yield Pile(Subscription.objects.filter(hold=Subscription.Hold.ERROR).not_ended())
+    yield Pile(attention.set_aside(Subscription))
     for model in apps.get_models():
-        if issubclass(model, Retried):
-            unfinished = model._default_manager.filter(UNFINISHED.get(model, Q()))
-            yield Pile(unfinished.exclude(set_aside_at=None))
-        elif issubclass(model, Leased) and model is not Subscription:
-            yield Pile(leases.slowed(model))
+        if issubclass(model, Leased) and model is not Subscription:
+            yield Pile(attention.set_aside(model))
 
 
 def retry(rows: QuerySet[Any], actor: Actor) -> int:

@@ -45,7 +45,7 @@ class SizeInline(PricedInline):
     form = SizeForm
     formset = SizeFormSet
     fields = ["size", "sku", "price", "grams", "shipping_grams", "offered"]
-    prices = ["price"]
+    prices = {"price": {}}
 
 
 class ProductForm(forms.ModelForm[Product]):

@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.db.models import Count, Q
 from django.http import HttpRequest
 
-from billing.admin.amounts import AmountField
+from billing.admin.amounts import Priced
 from billing.ops.admin.columns import Column, anchor, list_url
 from billing.ops.admin.forms import UniqueForm
 from billing.ops.admin.pages import Page
@@ -30,9 +30,10 @@ class DiscountForm(UniqueForm):
 
 
 @admin.register(Discount)
-class DiscountAdmin(Page):
+class DiscountAdmin(Priced, Page):
     introduction = "A change here is for new signups. To stop a code, give it a last day."
     form = DiscountForm
+    prices = {"amount": {"required": False, "initial": None}}
     search_fields = ["code"]
     queryset = Discount.objects.annotate(uses=Count("signups", ~Q(signups__paid_at=None)))
 
@@ -52,12 +53,3 @@ class DiscountAdmin(Page):
             )
 
         return ["code", Column("gives", gives), "last_day", Column("used", uses), "most_uses"]
-
-    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        if db_field.name != "amount":
-            return super().formfield_for_dbfield(db_field, request, **kwargs)
-        currency = shop_of(request).currency
-        label = f"Amount off ({currency})"
-        return AmountField(
-            currency=currency, label=label, help_text=db_field.help_text, required=False
-        )

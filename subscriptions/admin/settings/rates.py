@@ -17,7 +17,7 @@ from subscriptions.models import ShippingMethod, ShippingZone, TaxRate
 class MethodInline(PricedInline):
     model = ShippingMethod
     fields = ["name", "price", "free_from", "pickup", "offered"]
-    prices = ["price", "free_from"]
+    prices = {"price": {}, "free_from": {}}
 
 
 def _offer(method: ShippingMethod, currency: str) -> str:

@@ -21,7 +21,7 @@ from unfold.widgets import (
 
 from billing import money
 from billing.address import COUNTRY_NAMES
-from billing.admin.amounts import AmountField
+from billing.admin.amounts import Priced
 from billing.models import Invoice
 from billing.ops.admin.columns import page_url
 from billing.ops.admin.pages import FixedPage
@@ -104,8 +104,14 @@ class ShopForm(forms.ModelForm[Shop]):
 
 
 @admin.register(Shop)
-class ShopAdmin(FixedPage):
+class ShopAdmin(Priced, FixedPage):
     form = ShopForm
+    prices = {
+        "refund_limit": {
+            "label": "Support's refund limit",
+            "help_text": "For each invoice, and for a customer's store credit in any 30 days.",
+        }
+    }
     readonly_fields = ["logo"]
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
@@ -129,15 +135,6 @@ class ShopAdmin(FixedPage):
             "Privacy": ["keep_event_days", "keep_mail_days"],
         }
         return [(title, {"fields": fields}) for title, fields in groups.items()]
-
-    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        if db_field.name != "refund_limit":
-            return super().formfield_for_dbfield(db_field, request, **kwargs)
-        return AmountField(
-            currency=shop_of(request).currency,
-            label="Support's refund limit",
-            help_text="For each invoice, and for a customer's store credit in any 30 days.",
-        )
 
     def logo(self, shop: Shop) -> str:
         if not shop.has_logo:

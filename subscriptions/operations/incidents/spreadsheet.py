@@ -1,6 +1,6 @@
 """The affected people as CSV, a row for each way in which each was affected."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from billing.ops import clock
@@ -12,7 +12,7 @@ from subscriptions.operations.incidents.affected import Person, lasted
 HEADER = "email name customer harm about since until minutes_late meets_criteria message"
 
 
-def as_csv(shop: Shop, people: Iterable[Person]) -> str:
+def lines(shop: Shop, people: Iterable[Person]) -> Iterator[str]:
     zone, now = shop.zone, clock.now()
 
     def local(instant: datetime | None) -> str:
@@ -34,4 +34,4 @@ def as_csv(shop: Shop, people: Iterable[Person]) -> str:
         for person in people
         for finding in person.findings
     )
-    return "".join(spreadsheets.lines(HEADER.split(), rows))
+    return spreadsheets.lines(HEADER.split(), rows)

@@ -5,27 +5,29 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet
 from djstripe.models import Charge
 
 from billing.accounting.reconciliation import differences, payouts
 from billing.models import (
     Attempt,
     Checkout,
+    CustomerUpdate,
     Dispute,
     EventReceipt,
     ForgottenPayment,
     Invoice,
     Reconciliation,
     Refund,
+    Restore,
     SweepCursor,
 )
 from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops import clock
-from billing.ops.models import OutboxMessage
+from billing.ops.jobs import leases
+from billing.ops.models import AlertMessage, Leased, OutboxMessage, Retried
 from billing.safeguards import sweep
-from billing.stripe_account import customer_updates
-from fulfillment.models import RoastDay, Shipment
+from fulfillment.models import RoastDay, Shipment, Task
 from subscriptions.models import Subscription
 
 UNKNOWN_FOR_LONG = timedelta(minutes=15)
@@ -57,6 +59,21 @@ SUMMARIES = {
 }
 
 
+# Which rows still have work. Each has an index, so years of finished rows are not read.
+UNFINISHED: dict[type[Model], Q] = {
+    AlertMessage: Q(sent_at=None),
+    Attempt: Q(resolved=False),
+    Checkout: Q(state=Checkout.State.OPEN),
+    CustomerUpdate: Q(sent_at=None),
+    EventReceipt: Q(processed_at=None),
+    Invoice: Q(state=Invoice.State.OPEN),
+    OutboxMessage: Q(state=OutboxMessage.State.WAITING),
+    Refund: Q(state=Refund.State.UNKNOWN),
+    Task: Q(finished_at=None),
+    Restore: ~Q(stage=Restore.Stage.DONE),
+}
+
+
 @dataclass(frozen=True)
 class Concern:
     name: str
@@ -65,6 +82,15 @@ class Concern:
     @property
     def summary(self) -> str:
         return SUMMARIES[self.name]
+
+
+def set_aside(model: type[Leased]) -> QuerySet[Any]:
+    """The rows whose work has stopped, or slowed, until staff hand them back."""
+    if model is Subscription:
+        return Subscription.objects.filter(hold=Subscription.Hold.ERROR).not_ended()
+    if issubclass(model, Retried):
+        return model._default_manager.filter(UNFINISHED.get(model, Q())).exclude(set_aside_at=None)
+    return leases.slowed(model)
 
 
 def concerns() -> Iterable[Concern]:
@@ -91,29 +117,12 @@ def concerns() -> Iterable[Concern]:
             resolved=False, checkout=None, created_at__lt=clock.now() - UNKNOWN_FOR_LONG
         ),
     )
-    yield Concern(
-        "subscriptions_set_aside",
-        Subscription.objects.filter(hold=Subscription.Hold.ERROR).not_ended(),
-    )
-    yield Concern(
-        "invoices_set_aside",
-        Invoice.objects.filter(state=Invoice.State.OPEN).exclude(set_aside_at=None),
-    )
-    yield Concern(
-        "checkouts_set_aside",
-        Checkout.objects.filter(state=Checkout.State.OPEN).exclude(set_aside_at=None),
-    )
-    yield Concern(
-        "events_set_aside",
-        EventReceipt.objects.filter(processed_at=None).exclude(set_aside_at=None),
-    )
-    yield Concern(
-        "customer_updates_set_aside", customer_updates.unsent().exclude(set_aside_at=None)
-    )
-    yield Concern(
-        "mail_set_aside",
-        OutboxMessage.objects.filter(state=OutboxMessage.State.WAITING).exclude(set_aside_at=None),
-    )
+    yield Concern("subscriptions_set_aside", set_aside(Subscription))
+    yield Concern("invoices_set_aside", set_aside(Invoice))
+    yield Concern("checkouts_set_aside", set_aside(Checkout))
+    yield Concern("events_set_aside", set_aside(EventReceipt))
+    yield Concern("customer_updates_set_aside", set_aside(CustomerUpdate))
+    yield Concern("mail_set_aside", set_aside(OutboxMessage))
     yield Concern("shipments_kept_back", held.exclude(problem=""))
     yield Concern(
         "release_waiting",

@@ -215,7 +215,7 @@ def test_the_list_is_paged_searched_and_exported_as_text(shop, owner_client, mon
     assert "Nobody on the list matches" in shown(harm="parcel_held", page="x", q="\0")
 
     sheet = owner_client.post(admin_url(Incident, "csv", incident.public_id))
-    first, second = csv.DictReader(sheet.content.decode("utf-8-sig").splitlines())
+    first, second = csv.DictReader(sheet.getvalue().decode("utf-8-sig").splitlines())
     assert (first["email"], first["name"]) == ("'+a@example.com", '\'=1+1,"é"')
     assert (second["customer"], second["harm"]) == ("guest", "Checkout failed")
     assert AuditEntry.objects.get(action="list_downloaded").actor == "owner@example.com"
