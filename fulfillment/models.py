@@ -50,7 +50,7 @@ class Holiday(models.Model):
 
 
 class RoastDay(Retried):
-    """One batch. Its first parcel makes it from the weekly days, or staff add it by hand."""
+    """A day of roasting. Its first parcel makes it from the weekly days, or staff add it."""
 
     on = models.DateField("date", unique=True)
     cutoff_at = models.DateTimeField("cut-off")
@@ -257,7 +257,7 @@ class Shipment(Addressed):
 
     @property
     def day(self) -> RoastDay:
-        """For one that is under way, or has left."""
+        """Its roast day. Ask only of a parcel that is under way, or has left."""
         assert self.roast_day is not None
         return self.roast_day
 

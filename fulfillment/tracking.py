@@ -20,14 +20,14 @@ def squeezed(number: str) -> str:
 
 
 def carrier_of(number: str) -> str:
-    """Where its form tells. A file may name only the reseller of the label, or nobody."""
+    """Tell the carrier from a number's form, if possible. A file may name only a reseller."""
     if re.fullmatch(r"1Z[A-Z0-9]{16}", number):
         return "UPS"
     return "USPS" if re.fullmatch(r"9[345][0-9]{20}([0-9]{4})?", number) else ""
 
 
 def url(carrier: str, number: str) -> str:
-    """Empty with no number, or for a carrier whose page we don't know."""
+    """Make the link to a carrier's tracking. It is empty with no number, or an unknown carrier."""
     words = re.findall(r"[^\W_]+", carrier.lower())
     names = ("".join(words[:count]) for count in range(1, len(words) + 1))
     page = next((PAGES[name] for name in names if name in PAGES), "")

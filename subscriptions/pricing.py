@@ -55,7 +55,7 @@ class Deal:
     shipping_price: int | None = None
 
     def after(self, boxes: int) -> "Deal":
-        """Once so many more are paid for."""
+        """The deal once so many more boxes are paid for."""
         left = self.discount_boxes
         return self if left is None else replace(self, discount_boxes=max(left - boxes, 0))
 
@@ -72,7 +72,7 @@ class Deal:
 
     @property
     def discounted(self) -> int:
-        """How many boxes of the next payment."""
+        """How many boxes of the next payment get the discount."""
         left = self.discount_boxes
         return self.term_boxes if left is None else min(left, self.term_boxes)
 
@@ -97,8 +97,11 @@ def _off(description: str, each: int, boxes: int) -> Iterator[Line]:
 def bill(
     *, currency: str, goods: Sequence[Goods], delivery: Delivery, deal: Deal = NO_DEAL
 ) -> Bill:
-    """`goods` are one box's. Tax is on what is paid after discounts, rounded once for each rate.
-    Shipping is taxed as the goods are, in proportion."""
+    """Price one payment, given one box's `goods`.
+
+    Tax is on what is paid after discounts, rounded once for each rate. Shipping is taxed as the
+    goods are, in proportion.
+    """
     boxes, weights = deal.term_boxes, [item.line.amount for item in goods]
     subtotal = sum(weights)
     free = delivery.free_from is not None and subtotal >= delivery.free_from
@@ -162,7 +165,7 @@ def revenue(bill: Bill) -> Revenue:
 
 
 def shares(whole: Revenue, boxes: int) -> list[Revenue]:
-    """Each box's part. Nothing is lost, and none comes to less than nothing."""
+    """Split revenue among boxes. Nothing is lost, and none comes to less than nothing."""
     nets, discounts = (money.split(amount, [1] * boxes) for amount in (whole.net, whole.discount))
     gross = [net + discount for net, discount in zip(nets, discounts, strict=True)]
     parts = zip(gross, money.split(whole.shipping, gross), discounts, strict=True)

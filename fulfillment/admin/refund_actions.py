@@ -26,7 +26,7 @@ def limit_for(actor: Actor) -> int | None:
 
 
 def choice(label: str, choices: Any) -> forms.ChoiceField:
-    """With nothing chosen at first, so that the answer is always someone's decision."""
+    """Make a choice field with nothing chosen, so that the answer is someone's decision."""
     return forms.ChoiceField(
         label=label, choices=[("", "Choose…"), *choices], widget=UnfoldAdminSelectWidget
     )

@@ -19,7 +19,7 @@ State = Shipment.State
 
 
 def holding(skus: list[str], roast: str = "") -> QuerySet[ShipmentLine]:
-    """The lines in which one of these is what gets packed."""
+    """Find the lines in which one of these is what gets packed."""
     lines = ShipmentLine.objects.filter(Q(packed_sku__in=skus) | Q(packed_sku="", sku__in=skus))
     return lines.filter(roast=roast) if roast else lines
 
@@ -39,7 +39,10 @@ def substitute(
     actor: Actor,
     reason: str,
 ) -> bool:
-    """`skus` has the substitute's for each size that is short. False if none is in the parcel."""
+    """Pack another coffee in the place of one that is short.
+
+    `skus` has the substitute's for each size. Returns False if none of them is in the parcel.
+    """
     with locked_shipment(shipment_id) as shipment:
         lines = list(holding(list(skus), roast).filter(shipment=shipment))
         if not (lines and _unpacked_on(shipment, day_id)):
@@ -55,7 +58,10 @@ def substitute(
 
 
 def postpone(*, shipment_id: int, day_id: int, to_id: int, actor: Actor, reason: str) -> bool:
-    """Its payment is read again at the new day's cut-off. False if it has moved on."""
+    """Move a parcel to a later roast day. Returns False if it has moved on already.
+
+    Its payment is read again at the new day's cut-off.
+    """
     with locked_shipment(shipment_id) as shipment:
         if not _unpacked_on(shipment, day_id):
             return False
@@ -91,7 +97,7 @@ def _export_again(shipment: Shipment) -> None:
 
 
 def reship(*, shipment_id: int, to: Destination, actor: Actor, reason: str) -> Shipment | None:
-    """The same contents again, free, on the next roast day. None if that had been done."""
+    """Send a parcel again, free, on the next roast day. Returns None if that was done."""
     with locked_shipment(shipment_id) as original:
         if not original.shipped_at:
             raise WrongStateError(f"{original} has not shipped, so it can't be sent again.")

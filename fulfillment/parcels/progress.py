@@ -12,7 +12,7 @@ State = Shipment.State
 
 
 class WrongStateError(Exception):
-    """The message says what state the parcel is in."""
+    """A parcel can't take this step. The message says what state it is in."""
 
 
 def _require(shipment: Shipment, states: tuple[str, ...], verb: str) -> None:
@@ -26,7 +26,7 @@ def _require(shipment: Shipment, states: tuple[str, ...], verb: str) -> None:
 
 
 def pack(*, shipment_id: int, actor: Actor) -> bool:
-    """False if it had been packed."""
+    """Mark a parcel as packed. Returns False if it already was."""
     with locked_shipment(shipment_id) as shipment:
         if shipment.state == State.PACKED or shipment.shipped_at:
             return False
@@ -40,7 +40,7 @@ def pack(*, shipment_id: int, actor: Actor) -> bool:
 def mark_shipped(
     *, shipment_id: int, actor: Actor, carrier: str = "", tracking_number: str = ""
 ) -> bool:
-    """Earn a parcel's revenue, and tell its customer. False if it had already shipped."""
+    """Earn a parcel's revenue, and tell its customer. Returns False if it had shipped."""
     with locked_shipment(shipment_id) as shipment:
         if shipment.shipped_at:
             return False
@@ -64,7 +64,7 @@ def mark_shipped(
 
 
 def mark_delivered(*, shipment_id: int, actor: Actor) -> bool:
-    """For a pickup, this is the hand-over. False if it had been delivered."""
+    """Mark a parcel as delivered, or a pickup as handed over. Returns False if it was."""
     with locked_shipment(shipment_id) as shipment:
         if shipment.state == State.DELIVERED:
             return False
@@ -78,7 +78,7 @@ def mark_delivered(*, shipment_id: int, actor: Actor) -> bool:
 
 
 def mark_returned(*, shipment_id: int, actor: Actor, reason: str = "") -> bool:
-    """False if it had been."""
+    """Mark a parcel as returned. Returns False if it already was."""
     with locked_shipment(shipment_id) as shipment:
         if shipment.state == State.RETURNED:
             return False

@@ -28,9 +28,10 @@ def refund(
     surplus_id: int | None = None,
     limit: int | None = None,
 ) -> Refund:
-    """Raises a RefundError, or a ValidationError by field.
+    """Ask for a refund, and cancel the invoice's parcels if told to.
 
     `surplus_id` names an attempt whose money was not owed, in place of the invoice's own payment.
+    Raises a RefundError, or a ValidationError by field.
     """
     with locked_invoice(invoice_id) as invoice:
         payment: Attempt | None = None
@@ -54,7 +55,10 @@ def refund(
 
 
 def rule(*, refund_id: int, cancel_parcels: bool, actor: Actor, reason: str) -> bool:
-    """For a refund made in Stripe's dashboard, or one that failed. False if it had been done."""
+    """Decide whether parcels still go after a refund that failed, or was made at Stripe.
+
+    Returns False if that was already decided.
+    """
     with locked_invoice(Refund.objects.get(pk=refund_id).invoice_id):
         if not Refund.objects.filter(pk=refund_id, needs_ruling=True).update(needs_ruling=False):
             return False
@@ -80,7 +84,7 @@ def follow(changed: Refund) -> None:
 
 
 def _cancel_parcels(cause: Refund, actor: Actor) -> None:
-    """Of a prepaid term, as many as the refund covers, from the last back."""
+    """Cancel unshipped parcels: of a term, as many as the refund covers, from the last back."""
     invoice, parcels = cause.invoice, Shipment.objects.to_ship().filter(invoice=cause.invoice_id)
     paid_for, left = invoice.shipments.paid_for(), parcels.paid_for()
     covered = max(
@@ -118,7 +122,7 @@ def refund_rest(*, invoice_id: int, actor: Actor, reason: str, limit: int | None
 
 
 def rest_of(invoice: Invoice) -> int:
-    """What its unshipped boxes came to, with their tax."""
+    """Work out what an invoice's unshipped boxes came to, with their tax."""
     unshipped = sum(p.revenue.net for p in Shipment.objects.to_ship().filter(invoice=invoice))
     if not unshipped:
         return 0

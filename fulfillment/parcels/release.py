@@ -38,7 +38,7 @@ def due() -> QuerySet[RoastDay]:
 
 
 def release_batch(roast_day_id: int) -> None:
-    """The day stays due, and is claimed again, until it has no unchecked shipment left."""
+    """Check and release some of a day's parcels. The day stays due until all are checked."""
     day = RoastDay.objects.get(pk=roast_day_id)
     batch = unchecked().filter(roast_day=day).select_related("invoice").order_by("id")[:BATCH_SIZE]
     records = payment_checks.read_payments([s.invoice for s in batch if not s.is_replacement])
@@ -88,7 +88,7 @@ def _problem(invoice: Invoice, record: PaymentRecord | None) -> str:
 
 
 def _known_problem(invoice: Invoice, _: PaymentRecord | None) -> str:
-    """A replacement needs no read, but does not go on money that we know was taken back."""
+    """Check a replacement. It needs no read, but must not go on money that was taken back."""
     if invoice.disputes.filter(status__in=Dispute.WITHDRAWN).exists():
         return Shipment.Problem.DISPUTED
     unruled = invoice.refunds.filter(needs_ruling=True, state__in=Refund.MADE)
@@ -128,7 +128,7 @@ def check_again(*, shipment_id: int, actor: Actor, may_override: bool = False) -
 
 
 def release_anyway(*, shipment_id: int, actor: Actor, reason: str) -> bool:
-    """The owner's override, for a shipment past its cut-off. False if it is not one."""
+    """Release a parcel unchecked. Returns False unless it is held and past its cut-off."""
     if not reason.strip():
         raise ValueError("Give a reason.")
     with locked_shipment(shipment_id) as shipment:

@@ -41,7 +41,7 @@ class Batch:
 
 
 def batches(wants: Iterable[Want]) -> list[Batch]:
-    """A blend's parts are roasted apart, together with whatever else needs the same roast."""
+    """Work out the roasts. A blend's parts are roasted apart, with all else of the same roast."""
     totals: dict[tuple[Green, str], Fraction] = defaultdict(Fraction)
     for want in wants:
         whole = sum(Fraction(share) for _, share in want.recipe)
@@ -52,5 +52,5 @@ def batches(wants: Iterable[Want]) -> list[Batch]:
 
 
 def kilograms(grams: Fraction | int) -> Decimal:
-    """To the nearest 10 g."""
+    """Convert grams to kilograms, to the nearest 10 g."""
     return Decimal(round(Fraction(grams, 10))).scaleb(-2)

@@ -38,7 +38,7 @@ def unfinished() -> QuerySet[Task]:
 
 
 def take_turn(task_id: int) -> None:
-    """Each step can be repeated, so a turn that is cut short is simply taken again."""
+    """Do the next part of a task. A turn that is cut short is simply taken again."""
     task = unfinished().filter(pk=task_id).first()
     if task is None:
         return
@@ -79,7 +79,7 @@ def _track(task: Task, rows: list[label_import.Label], actor: Actor) -> Outcome:
 
 
 def exported(task: Task) -> Iterator[str]:
-    """Its file, without the parcels that have since been held back or shipped."""
+    """Put together an export's file, less the parcels since held back or shipped."""
     yield order_export.LAYOUTS[task.terms["layout"]].first_line
     rows = task.rows.filter(shipment__state__in=Shipment.READY).order_by("shipment")
     yield from rows.values_list("text", flat=True).iterator()

@@ -54,7 +54,7 @@ class Outcome:
 
 
 def read(data: bytes) -> tuple[dict[str, str], list[Label]]:
-    """The file's header for each field, and its rows. Raises a TableError."""
+    """Read a file of labels: its header for each field, and its rows. Raises a TableError."""
     table = tables.read(data, HEADERS, most_bytes=MOST_BYTES, most_rows=MOST_ROWS)
     if "tracking" not in table.columns:
         raise TableError("The file has no column named Tracking Number.")
@@ -127,7 +127,7 @@ def _by_order(typed: str) -> Shipment:
 
 
 def _by_email(label: Label, number: str) -> Shipment:
-    """One of Pirate Ship's layouts has no order number."""
+    """Find a label's parcel by email, since one of Pirate Ship's layouts has no order number."""
     if not label.get("email"):
         raise RowError("order", "The row names no order.")
     theirs = Shipment.objects.filter(customer__email=label["email"].lower(), pickup=False)
@@ -146,7 +146,7 @@ def _by_email(label: Label, number: str) -> Shipment:
 
 
 def _day(typed: str) -> date:
-    """Pirate Ship writes the month first."""
+    """Read a label's date. Pirate Ship writes the month first."""
     for layout in ("%m/%d/%y", "%m/%d/%Y", "%Y-%m-%d"):
         with suppress(ValueError):
             day = date(*strptime(re.split(r"[\sT]", typed)[0], layout)[:3])

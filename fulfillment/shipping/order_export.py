@@ -13,7 +13,7 @@ from billing.ops.files import spreadsheets
 from fulfillment.models import Shipment, ShipmentLine
 
 GRAMS_AN_OUNCE = Decimal("28.349523125")
-PAGE = 500
+BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Layout:
 
 
 def _ounces(grams: int) -> Decimal:
-    """Never under: a carrier surcharges a parcel that is heavier than its label."""
+    """Convert to ounces, rounding up: a carrier surcharges a parcel heavier than its label."""
     return (grams / GRAMS_AN_OUNCE).quantize(Decimal("0.1"), ROUND_UP)
 
 
@@ -48,7 +48,7 @@ def _place(parcel: Shipment) -> list[object]:
 
 
 def _phone(parcel: Shipment) -> str:
-    """With no plus sign, which a spreadsheet would take for a formula."""
+    """Write a phone number with no plus sign, which a spreadsheet would take for a formula."""
     return re.sub(r"\D", "", parcel.phone)
 
 
@@ -101,7 +101,7 @@ def needing_labels() -> QuerySet[Shipment]:
 
 
 def export(layout: str, shipment_ids: Sequence[int]) -> dict[int, str]:
-    """The lines of CSV for each of these that may still ship."""
+    """Write the lines of CSV for each of these parcels that may still ship."""
     parcels = needing_labels().filter(pk__in=shipment_ids)
     found = parcels.select_related("customer", "invoice", "roast_day").prefetch_related("lines")
     texts = {p.pk: "".join(map(spreadsheets.line, LAYOUTS[layout].rows(p))) for p in found}

@@ -44,7 +44,10 @@ def with_code(deal: Deal, discount: Discount) -> Deal:
 
 
 def is_overdrawn(discount_id: int) -> bool:
-    """A page that can still be paid holds a use. Ask in the transaction that has just made one."""
+    """Whether a code has more uses than it allows, counting each checkout that is open.
+
+    Ask in the transaction that has just made one.
+    """
     discount = Discount.objects.select_for_update(no_key=True).get(pk=discount_id)
     payable = Checkout.objects.filter(
         state=Checkout.State.OPEN, reference=Concat(OuterRef("reserved_id"), Value(":0"))
@@ -61,7 +64,7 @@ def benefit(deal: Deal, currency: str) -> str:
 
 
 def in_words(deal: Deal, currency: str) -> str:
-    """What is left of it, if anything."""
+    """Say what is left of a deal's discount code, if anything."""
     if not (deal.discount_code and deal.discounted):
         return ""
     left = {None: "every box", 1: "1 box"}.get(deal.discount_boxes, f"{deal.discount_boxes} boxes")

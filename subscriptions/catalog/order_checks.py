@@ -183,7 +183,7 @@ def shipping_method(address: Address, public_id: str) -> ShippingMethod:
 
 
 def method_at(address: Address, present: ShippingMethod) -> ShippingMethod:
-    """The present one if it serves the place, or else the cheapest."""
+    """Choose the present shipping method if it serves a place, or else the cheapest."""
     return present if present in methods_for(address) else shipping_method(address, "")
 
 
@@ -196,7 +196,7 @@ def checked_address(typed: Address) -> Address:
 
 
 def _plain(name: str) -> str:
-    """A link may spell `Whole bean` as `whole-bean`."""
+    """Fold a name for comparing, since a link may spell `Whole bean` as `whole-bean`."""
     return " ".join(name.casefold().replace("-", " ").replace("_", " ").split())
 
 

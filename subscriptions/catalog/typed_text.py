@@ -14,6 +14,6 @@ def longest(field: str) -> int:
 
 
 def validate_one_line(text: str) -> None:
-    """These go on labels, into CSV files and into mail headers."""
+    """Refuse text that would break a label, a CSV file or a mail header."""
     if any(unicodedata.category(character) in ("Cc", "Zl", "Zp") for character in text):
         raise ValidationError("Remove the line break or hidden character.")

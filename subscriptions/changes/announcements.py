@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 
 from billing.ops import audit, ids
 from billing.ops.audit import Actor
@@ -14,7 +14,7 @@ from subscriptions.models import Item, Product, Subscription, Variant
 
 
 def items_of(product: Product) -> QuerySet[Item]:
-    """Those that may yet be renewed."""
+    """A product's items, in subscriptions that have not ended."""
     items = Item.objects.filter(variant__product=product)
     return items.exclude(subscription__state=Subscription.State.EXPIRED)
 
@@ -71,18 +71,18 @@ def check_price_date(shop: Shop, variant: Variant, applies_on: date) -> None:
 
 def repriced(variant: Variant, price: int) -> QuerySet[Item]:
     items = items_of(variant.product).filter(variant=variant, once=False)
-    # Neither can be told of it: one pays nothing, and the other is not ours yet.
-    untold = Q(subscription__is_gift=True) | Q(subscription__hold=Subscription.Hold.IMPORT)
-    return items.exclude(untold).exclude(unit_price=price, next_price=None)
+    # A gift pays nothing, and an import that is not live can't be told.
+    told = Subscription.objects.live().filter(is_gift=False)
+    return items.filter(subscription__in=told).exclude(unit_price=price, next_price=None)
 
 
 @transaction.atomic
 def change_price(
     variant: Variant, *, price: int, applies_on: date, actor: Actor, reason: str
 ) -> int | None:
-    """New items pay it at once, and subscribers from their first renewal on or after the day.
+    """Announce a price. Returns how many are told, or None if it has been announced.
 
-    Returns how many are told, or None if this has been announced.
+    New items pay it at once, and subscribers from their first renewal on or after the day.
     """
     shop, now = Shop.load(), Variant.objects.select_for_update(no_key=True).get(pk=variant.pk)
     check_price_date(shop, variant, applies_on)

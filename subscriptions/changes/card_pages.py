@@ -1,6 +1,6 @@
-"""Taking a new card for a subscription, on the provider's page.
+"""Taking a new card for a subscription, at the provider's checkout.
 
-With a box unpaid, the page pays for it, which also covers a bank's authentication. Otherwise it
+With a box unpaid, the checkout pays for it, which also covers a bank's authentication. Otherwise it
 only saves the card. Either way the card is kept for renewals.
 """
 
@@ -43,11 +43,12 @@ class DueChangedError(NotChargedError):
 
 
 def open_page(*, subscription_id: int, return_url: str, shown: str | None = None) -> str:
-    """The address of the page. Raises a PaymentError. Call `ask` when the customer returns.
+    """Return the URL of a checkout for a new card. Raises a PaymentError.
 
     `shown` is the id of the invoice that the customer's button named, or empty if it named none.
+    Call `ask` when the customer returns.
     """
-    # A later pass finds the way clear, unless another tab opened a page in between.
+    # A later pass finds the way clear, unless another tab opened a checkout in between.
     for _ in range(3):
         with locked_subscription(subscription_id) as subscription:
             invoice = subscription.open_invoice
@@ -77,7 +78,7 @@ def open_page(*, subscription_id: int, return_url: str, shown: str | None = None
 
 
 def ask(subscription_id: int) -> Result:
-    """What came of the latest page. Asks the provider, so it waits for no webhook or worker."""
+    """Ask the provider what came of the latest checkout, waiting for no webhook or worker."""
     subscription = Subscription.objects.get(pk=subscription_id)
     visits = Checkout.objects.filter(reference__startswith=f"{subscription.public_id}:")
     checkout = visits.exclude(purpose=Checkout.Purpose.SIGNUP).order_by("id").last()
@@ -89,7 +90,7 @@ def ask(subscription_id: int) -> Result:
             standing = pay_now.standing(invoice)
             if standing == Standing.CHECKING or (saved and standing == Standing.QUEUED):
                 return Result.CHECKING
-        # A renewal, or a page in another tab, may have paid while this one was open.
+        # A renewal, or a checkout in another tab, may have paid while this one was open.
         elif _paid_since(
             subscription, checkout.created_at if checkout and saved else _lately()
         ) or (checkout and not saving and _paid_since(subscription, checkout.created_at)):
@@ -115,7 +116,7 @@ def _lately() -> datetime:
 
 
 def _paid_since(subscription: Subscription, since: datetime) -> bool:
-    """By when we recorded it. An invoice's own time of payment is from Stripe's clock."""
+    """Whether a renewal was recorded as paid since then, by our clock and not Stripe's."""
     return subscription.cycles.filter(
         period__gt=0,
         invoice__attempts__state="paid",

@@ -146,7 +146,7 @@ def _find(items: list[Item], public_id: str) -> Item:
 
 
 def _repacked(line: BoxLine, old: Item, new: Item) -> BoxLine:
-    """An invoiced line after a change to its item. What it cost must not change."""
+    """Work out an invoiced line after a change to its item. What it cost must not change."""
     fresh = replace(box_line(new), quantity=line.quantity, unit_price=line.unit_price)
     if fresh.sku == line.sku:
         return fresh

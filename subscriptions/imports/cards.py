@@ -20,7 +20,7 @@ from subscriptions.models import CardCheck
 
 GOOD_FOR = timedelta(days=1)
 AT_ONCE = 8
-PAGE = 200
+BATCH = 200
 COPY_COLUMNS = ["customer_id_old", "source_id_old", "customer_id_new", "source_id_new"]
 
 
@@ -29,7 +29,7 @@ class ProviderDownError(Exception):
 
 
 def apply_copies(entries: list[Entry], data: bytes) -> None:
-    """Raises a TableError."""
+    """Give entries the new ids in Stripe's file of copied cards. Raises a TableError."""
     headers = {name: [name] for name in COPY_COLUMNS}
     table = tables.read(
         data, headers, most_bytes=layouts.MOST_BYTES, most_rows=layouts.MOST_ROWS * 3
@@ -64,10 +64,10 @@ def check(
     unknown = list({" ".join(entry.stripe_ids) for entry in wanting} - set(known))
     now = unknown[:most]
     with threads.Pool(AT_ONCE) as pool:
-        for start in range(0, len(now), PAGE):
+        for start in range(0, len(now), BATCH):
             on_progress(start, len(now))
             hand_back("reading cards")
-            answers = list(pool.map(_ask, now[start : start + PAGE]))
+            answers = list(pool.map(_ask, now[start : start + BATCH]))
             good = [answer for answer in answers if isinstance(answer, CardCheck)]
             CardCheck.objects.bulk_create(good, ignore_conflicts=True)
             known |= {answer.ids: answer.card for answer in good}

@@ -45,7 +45,7 @@ class Line(NamedTuple):
     next_price_on: date | None
 
     def terms(self) -> dict[str, Any]:
-        """Named as an item's fields."""
+        """The line's quantity and prices, named as an item's fields."""
         return dict(zip(self._fields[1:], self[1:], strict=True))
 
 
@@ -80,7 +80,7 @@ class Entry:
 
     @property
     def state(self) -> str:
-        """An unpaid renewal comes in as a date that has passed, since its invoice stays behind."""
+        """The state to store. An unpaid renewal comes in as a date that has passed."""
         if self.status == "expired" and not self.boxes_owed:
             return State.EXPIRED
         over, first = False, self.next_on
@@ -95,7 +95,7 @@ class Entry:
 
     @property
     def mailbox(self) -> str:
-        """Enough to tell two subscribers with one id apart, and too little to name either."""
+        """A short digest of the email: enough to tell two people apart, too little to name one."""
         return blake2b(self.email.encode(), digest_size=2).hexdigest()
 
     @property
@@ -103,7 +103,7 @@ class Entry:
         return " ".join(sorted(line.choice.variant.sku for line in self.lines))
 
     def digest(self) -> str:
-        """Of all that is stored, so not of its place in the file."""
+        """A digest of all that is stored, which leaves out its place in the file."""
         lines = [([part and part.pk for part in x.choice], *x[1:]) for x in self.lines]
         plain = replace(self, row=0, lines=[], stripe_ids=("", ""), no_card="")
         return blake2b(f"{plain} {self.method.pk} {lines}".encode(), digest_size=16).hexdigest()
@@ -123,12 +123,12 @@ class Entry:
         return until and self.schedule(today).on_or_after(max(until, self.next_on or until))
 
     def passed(self, today: date) -> date | None:
-        """A renewal that the old platform may or may not have charged."""
+        """The date of a renewal that the old platform may or may not have charged, if any."""
         day = self.renews_on(today) if self.state == State.ACTIVE or self.boxes_owed else None
         return day if day and day <= today else None
 
     def charges(self, today: date, soonest: date) -> list[date]:
-        """The next three, if it went live today and what has passed were left out."""
+        """The next three charges' dates, if it went live today without what has passed."""
         schedule, day = self.schedule(today), self.renews_on(today)
         if day is None or self.state != State.ACTIVE:
             return []

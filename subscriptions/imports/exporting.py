@@ -20,7 +20,7 @@ from subscriptions.imports.layouts import OWN
 from subscriptions.models import Gift, Item, Selection, Subscription
 from subscriptions.sales import gifts
 
-PAGE = 1000
+BATCH = 1000
 
 
 def lines(shop: Shop) -> Iterator[str]:
@@ -55,13 +55,16 @@ def _gift(order: GiftOrder) -> dict[str, Any]:
 
 
 def _id_of(gift: Gift) -> str:
-    """The same in every export, so that no later one is taken for another gift."""
+    """A gift's id. It is the same in every export, so that no later one doubles the gift."""
     return gift.signup.key if gift.signup.scope == GIFT_SCOPE else gift.signup.reserved_id
 
 
 def _gift_buyers(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
-    """A gift that is not redeemed is a row of its buyer's. If a buyer has no row to carry their
-    store credit, one of their gifts does, as a subscription that has ended."""
+    """Write each gift that is not redeemed as a row of its buyer's.
+
+    If a buyer has no row to carry their store credit, one of their gifts does, as a subscription
+    that has ended.
+    """
     paid = (
         Gift.objects.filter(invoice__isnull=False)
         .select_related("signup", "invoice__customer")
@@ -112,15 +115,15 @@ def _subscriptions(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
         .order_by("pk")
     )
     after = 0
-    while page := list(everyone.filter(pk__gt=after)[:PAGE]):
-        after = page[-1].pk
-        boxes = Shipment.objects.owed().filter(reference__in=[each.public_id for each in page])
+    while batch := list(everyone.filter(pk__gt=after)[:BATCH]):
+        after = batch[-1].pk
+        boxes = Shipment.objects.owed().filter(reference__in=[each.public_id for each in batch])
         owed = defaultdict(list)
         for box in boxes.prefetch_related("lines"):
             owed[box.reference].append(
                 [[x.sku, x.roast, x.grind, x.quantity] for x in box.lines.all()]
             )
-        for each in page:
+        for each in batch:
             if hasattr(each, "arrival") and each.arrival.gift and each.arrival.live_at:
                 continue  # it has become a gift
             row = _subscription(shop, each, owed[each.public_id])

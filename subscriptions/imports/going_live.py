@@ -43,7 +43,7 @@ def waiting() -> QuerySet[Arrival]:
 def gather(
     *, names: Sequence[str], until: date | None, most: int | None, actor: Actor
 ) -> Move | None:
-    """A group of those in none yet, the soonest to renew first. `names` are emails or old ids."""
+    """Group imports that are in no group, soonest first. `names` are emails or old ids."""
     writing.take_turn()
     rows = waiting().filter(move=None).order_by("subscription__renews_on", "pk")
     if names:

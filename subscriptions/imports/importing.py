@@ -51,7 +51,7 @@ class Outcome:
             }
 
     def summary(self) -> dict[str, Any]:
-        """With any fault, nothing is created or updated."""
+        """Count what the import does. With any fault, nothing is created or updated."""
         match, sound, today = self.match, not self.faults, self.shop.today()
         waiting = [*match.new, *(entry for entry, _ in match.changed), *match.unchanged]
         active = [entry for entry in waiting if entry.state == State.ACTIVE]
@@ -78,7 +78,7 @@ def run(
     most_cards: int | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Outcome:
-    """With no actor, a dry run. Raises a ProviderDownError."""
+    """Import a file or, with no actor, do a dry run. Raises a ProviderDownError."""
     shop = Shop.load()
     found = reading.read(shop, data, options)
     try:

@@ -65,7 +65,7 @@ class Places:
         self._methods: dict[tuple[str, str], list[ShippingMethod]] = {}
 
     def check(self, typed: Address) -> Address:
-        """Raises a ValidationError, by field."""
+        """Put an address in its standard form. Raises a ValidationError, by field."""
         key = (typed.country, typed.region, typed.postcode, typed.city)
         if key not in self._checked:
             country = COUNTRIES.get(plain(typed.country), typed.country).upper()
@@ -82,7 +82,7 @@ class Places:
         return replace(typed, country=place[0], region=place[1], postcode=place[2])
 
     def method(self, address: Address, name: str) -> ShippingMethod:
-        """The one of that name, or else the cheapest delivery."""
+        """Find the shipping method of that name, or else the cheapest delivery."""
         key = (address.country, address.region)
         if key not in self._methods:
             self._methods[key] = methods_for(address)

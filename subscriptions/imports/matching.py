@@ -100,7 +100,7 @@ def match(entries: list[Entry], id_column: str) -> Match:
 
 
 def _born_here(entries: list[Entry]) -> set[str]:
-    """As when a shop imports its own export."""
+    """Find the entries that name this shop's own subscriptions, as its own export does."""
     ids = [entry.old_id for entry in entries if entry.old_id.startswith("subscription-")]
     found: set[str] = set()
     for start in range(0, len(ids), 5000):

@@ -70,7 +70,7 @@ def _lacking(table: Table, options: Options) -> Iterator[Fault]:
 
 
 def _join(reader: RowReader, first: Entry, later: Entry) -> None:
-    """Rows that share an id are the items of one subscription."""
+    """Join rows that share an id, which are the items of one subscription."""
     same = replace(later, row=first.row, lines=first.lines, credit=first.credit) == first
     if not same or reader.woo:
         words = f"Row {first.row} has the same id. Only items of one subscription can share one."

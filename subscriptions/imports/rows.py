@@ -63,7 +63,7 @@ class RowReader:
         self.faults.append(Fault(row, self.columns.get(source, field), message))
 
     def _read(self, cells: Cells, field: str, parse: Callable[[str], Value]) -> Value | None:
-        """None if the cell is empty or wrong."""
+        """Read one cell. Returns None if it is empty or wrong."""
         try:
             return parse(cells[field]) if cells.get(field) else None
         except ValueError as error:
@@ -218,7 +218,7 @@ class RowReader:
         return self._read(cells, "country", lambda _: self.places.method(address, name))
 
     def _line(self, cells: Cells, boxes: int) -> Line | None:
-        """`boxes` is how many of them the file's price is for."""
+        """Read one item. `boxes` is how many boxes the file's price is for."""
         if not cells.get("sku"):
             self._refuse("sku", "The row names no product.")
         others = [cells.get(name, "") for name in ("variant", "roast", "grind")]
@@ -245,7 +245,7 @@ class RowReader:
         )
 
     def _share(self, text: str, parts: int = 1) -> int:
-        """WooCommerce writes amounts with a point, and up to six decimals."""
+        """Read an amount and divide it. WooCommerce writes a point, and up to six decimals."""
         total = values.figure(text, self.shop.currency, exact=False)
         if (share := values.share(total, parts, self.shop.currency)) > money.MAXIMUM_CHARGE:
             raise ValueError(f"{values.quoted(text)} is more than a card can be charged.")
@@ -275,7 +275,7 @@ class RowReader:
         return {"discount_amount": self.amount(text)}
 
     def _boxes_a_charge(self, cells: Cells, interval: Interval | None) -> int:
-        """Recharge says that a term is prepaid by charging less often than it ships."""
+        """Work out a term's boxes. Recharge shows one by charging less often than it ships."""
         if not (interval and cells.get("charge_count")):
             return 1
         unit = cells.get("charge_unit") or cells.get("cadence_unit", "")
@@ -285,7 +285,7 @@ class RowReader:
         return max(charge.count // interval.count, 1) if charge else 1
 
     def _count_from_the_charge(self, entry: Entry, boxes: int, charges_left: int | None) -> None:
-        """Such a file gives the next charge, from which the boxes before it are worked out."""
+        """Work out the prepaid boxes that come before the charge that a file gives."""
         if entry.next_on is None or (boxes == 1 and not charges_left):
             return
         schedule = Schedule(entry.next_on, entry.interval)
@@ -311,5 +311,5 @@ def _email(text: str) -> str:
 
 
 def _stripe_id(text: str) -> str:
-    """Another processor's token is none of Stripe's, and its owner is asked for a card."""
+    """Read a Stripe id. Another processor's token is none, and its owner is asked for a card."""
     return text if re.fullmatch(r"[a-z]+_\w{1,240}", text, re.ASCII) else ""

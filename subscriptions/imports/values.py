@@ -40,7 +40,7 @@ def quoted(text: str) -> str:
 
 
 def date_order(cells: Iterable[str]) -> str:
-    """Either "dmy" or "mdy" if the file's dates settle it, and otherwise nothing."""
+    """Return "dmy" or "mdy" if the file's dates settle it, and otherwise nothing."""
     orders = set()
     for match in filter(None, map(YEAR_LAST.fullmatch, cells)):
         first, second = int(match[1]), int(match[2])
@@ -54,7 +54,7 @@ class OrderNeededError(ValueError):
 
 
 def day(text: str, *, order: str, zone: tzinfo, in_utc: bool = False) -> date | None:
-    """Its date in `zone`. A time with no zone of its own is in that one, unless `in_utc`."""
+    """Read a date in `zone`. A time with no zone of its own is in that one, unless `in_utc`."""
     if text in NO_DATE:
         return None
     try:
@@ -99,7 +99,7 @@ def _day_and_time(text: str, order: str) -> tuple[date, str]:
 
 
 def figure(text: str, currency: str, *, exact: bool = True) -> Decimal:
-    """In major units. Unless `exact`, it may have more decimals than a price can."""
+    """Read an amount in major units. Unless `exact`, it may have more decimals than a price."""
     signs = (currency, f"{currency[:2]}$", get_currency_symbol(currency, money.LOCALE))
     bare = re.sub(r"[\s'’]", "", text.upper())
     for sign in (*signs, re.sub("[A-Z]", "", signs[-1])):
@@ -124,7 +124,7 @@ def amount(text: str, currency: str) -> int:
 
 
 def share(total: Decimal, parts: int, currency: str) -> int:
-    """Rounded down, so that nobody pays more than they did."""
+    """Divide an amount, rounding down so that nobody pays more than they did."""
     step = money.step(currency)
     return int(total.scaleb(money.exponent(currency)) / parts) // step * step
 

@@ -41,7 +41,7 @@ def pairs(text: str) -> Cells:
 
 
 def items(text: str) -> Iterator[Cells]:
-    """`total` is for the whole line, after discounts. Names are not escaped."""
+    """Split a cell into items. `total` is a line's, after discounts. Names are not escaped."""
     for line in re.split(r";(?=\s*(?:product_id:|name:|[0-9]+\s*(?:;|$)))", text):
         parts = re.split(r"\|(?=(?:product_id|name|quantity|total|subtotal|meta|tax)\w*:)", line)
         facts = {key.strip(): value for key, _, value in (part.partition(":") for part in parts)}

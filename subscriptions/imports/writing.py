@@ -21,7 +21,7 @@ NOT_YET = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 def take_turn() -> None:
-    """In a transaction. Imports and groups that are going live wait for one another."""
+    """Wait for other imports and groups going live, and hold them off until we commit."""
     with connection.cursor() as cursor:
         for timeout in ("statement", "lock", "idle_in_transaction_session"):
             cursor.execute(f"SET LOCAL {timeout}_timeout = 0")
@@ -79,7 +79,7 @@ def _update(today: date, pairs: list[tuple[Entry, Earlier]], actor: Actor) -> No
 
 
 def _customers(entries: list[Entry]) -> dict[str, int]:
-    """One who is known keeps their name."""
+    """Find or make each entry's customer. One who is known keeps their name."""
     names = {entry.email: entry.address.name for entry in reversed(entries)}
     known = dict(Customer.objects.filter(email__in=names).values_list("email", "pk"))
     new = [{"email": email, "name": name} for email, name in names.items() if email not in known]

@@ -60,7 +60,7 @@ class Agreement(Addressed, Repeating):
             setattr(self, name, value)
 
     def agreed(self) -> dict[str, Any]:
-        """For making the same agreement in another table."""
+        """Its fields, for making the same agreement in another table."""
         return {field.name: getattr(self, field.name) for field in Agreement._meta.fields}
 
     @property
@@ -92,7 +92,7 @@ class Selection(models.Model):
         return ", ".join(str(part) for part in (self.variant, roast, self.grind) if part)
 
     def fields(self) -> dict[str, Any]:
-        """For making the same selection in another table."""
+        """Its fields, for making the same selection in another table."""
         return {field.name: getattr(self, field.name) for field in Selection._meta.fields}
 
 
@@ -271,11 +271,11 @@ class Subscription(Agreement, Leased):
 
     @property
     def is_live(self) -> bool:
-        """False for an imported one until it goes live. The old platform still has charge of it."""
+        """Whether it is ours to bill. An imported one is not, until it goes live."""
         return self.hold != self.Hold.IMPORT
 
     def set_aside(self, error: str) -> bool:
-        """Put it on hold. False if an error has done so, which does not stop it from ending."""
+        """Put it on hold. Returns False if an error has done so, which does not stop it ending."""
         if self.hold == self.Hold.ERROR:
             return False
         self.hold, self.hold_note, self.leased_until = self.Hold.ERROR, error, None

@@ -184,7 +184,7 @@ def _subscribe(shop: Shop, gift: Gift, recipient: Customer, address: Address) ->
 
 
 def readdress(*, gift_id: int, email: str, actor: Actor, reason: str) -> bool:
-    """Send it, or send it again, to this address. False if it can't be redeemed any more."""
+    """Send a gift, or send it again, to an address. Returns False if it can't be redeemed."""
     with locked_customer(invoices__gift=gift_id):
         gift = Gift.objects.get(pk=gift_id)
         if not can_redeem(gift):

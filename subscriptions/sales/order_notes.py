@@ -42,7 +42,7 @@ def write(signup: Signup) -> dict[str, str]:
 
 
 def rebuild(shop: Shop, metadata: dict[str, str], *, paid_at: datetime, total: int) -> Signup:
-    """Raises if the order names something that this database does not have."""
+    """Make a signup again from its payment's metadata. Raises if the catalog lacks any of it."""
     notes = {name.removeprefix("order_"): value for name, value in metadata.items()}
     address = Address(**{name: notes.get(name, "") for name in ADDRESS_FIELDS})
     items = [_item(*json.loads(notes[name])) for name in sorted(notes) if name.startswith("item_")]

@@ -18,7 +18,7 @@ def find(public_id: str) -> Signup | None:
 
 
 def ask(signup: Signup) -> Status:
-    """Ask the provider, so that the answer does not wait for a webhook or a worker."""
+    """Find whether a signup is paid. It asks the provider, and waits for no webhook or worker."""
     checkout = signup.checkouts.last()
     unpaid = checkout is None or checkouts.seen_unpaid(checkout)
     signup.refresh_from_db()

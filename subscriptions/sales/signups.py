@@ -1,4 +1,4 @@
-"""From an order to a payable page, and from the provider's confirmation to a subscription."""
+"""From an order to a checkout, and from the provider's confirmation to a subscription."""
 
 from dataclasses import asdict
 from datetime import date, timedelta
@@ -106,7 +106,7 @@ def _create(order: Order, *, scope: str, key: str, customer: Customer | None) ->
 
 
 def payment_page(signup: Signup, *, cancel_path: str = "") -> str:
-    """The address of the one page on which this buyer can pay. Raises a PaymentError."""
+    """Return the URL of the one checkout at which this buyer can pay. Raises a PaymentError."""
     # A later pass finds the way clear, unless another tab opened a checkout in between.
     for _ in range(3):
         earlier = Checkout.objects.filter(scope=signup.scope, state=Checkout.State.OPEN).first()

@@ -46,7 +46,7 @@ def first_waiting() -> Erased | None:
 
 
 def apply(erased: Erased) -> None:
-    """After their own payments are adopted and before any other: they may have come back since."""
+    """Erase someone again. Adopt their payments first, and no others: they may have come back."""
     notes = _waiting().filter(subject=erased.customer_id)
     try:
         with transaction.atomic():
@@ -90,7 +90,7 @@ def _erase(erased: Erased) -> tuple[str, str]:
 
 
 def _end_subscriptions(customer: Customer) -> None:
-    """All had ended, and each box had gone or been refunded. Staff are left to say which."""
+    """End them all again. Staff are left to say if each box had gone or been refunded."""
     for pk in customer.subscriptions.not_ended().values_list("pk", flat=True):
         with locked_records(pk) as records:
             subscription = records.subscription

@@ -1,6 +1,6 @@
 """The stages of a restore, in an order that leaves nothing payable before anything is adopted.
 
-Each turn does one page or one batch, and can be repeated. No other billing, and no mail, goes out
+Each turn does one batch, and can be repeated. No other billing, and no mail, goes out
 until the last stage is done.
 """
 
@@ -13,7 +13,7 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from billing import gateway
-from billing.gateway import Canceled, CheckoutOpen, IntentRecord, Page, Paid, Unknown, customers
+from billing.gateway import Batch, Canceled, CheckoutOpen, IntentRecord, Paid, Unknown, customers
 from billing.gateway.customers import CustomerRecord
 from billing.invoicing import invoices
 from billing.locks import locked_attempt
@@ -67,10 +67,10 @@ def take_turn(restore_id: int) -> None:
 
 
 def _expire_checkouts(shop: Shop, restore: Restore) -> Unknown | None:
-    page = gateway.list_open_checkouts(after=restore.after)
-    if isinstance(page, Unknown):
-        return page
-    ours = [checkout for checkout in page.items if shop.made(checkout.metadata)]
+    batch = gateway.list_open_checkouts(after=restore.after)
+    if isinstance(batch, Unknown):
+        return batch
+    ours = [checkout for checkout in batch.items if shop.made(checkout.metadata)]
     for checkout in ours[:CALLS_A_TURN]:
         restore_detection.explain_until(restore, checkout.created)
         match gateway.expire_checkout(checkout.id):
@@ -78,20 +78,20 @@ def _expire_checkouts(shop: Shop, restore: Restore) -> Unknown | None:
                 return failure
             case CheckoutOpen():
                 return Unknown("refused", f"{checkout.id} is still open")
-    _move(restore, again=bool(ours), after=page.after, then=Stage.INTENTS)
+    _move(restore, again=bool(ours), after=batch.after, then=Stage.INTENTS)
     return None
 
 
 def _cancel_intents(shop: Shop, restore: Restore) -> Unknown | None:
-    page = gateway.list_intents(
+    batch = gateway.list_intents(
         since=restore.missing_from - restore_detection.MARGIN, after=restore.after
     )
-    if isinstance(page, Unknown):
-        return page
-    ours = [intent for intent in page.items if shop.made(intent.metadata)]
+    if isinstance(batch, Unknown):
+        return batch
+    ours = [intent for intent in batch.items if shop.made(intent.metadata)]
     restore_detection.explain_until(restore, max((intent.created for intent in ours), default=0))
     _note_payments(restore, ours)
-    # A checkout's own intent can't be canceled by us, and ends with its page.
+    # A checkout's own intent can't be canceled by us, and ends with the checkout.
     unfinished = [
         intent
         for intent in ours
@@ -100,7 +100,7 @@ def _cancel_intents(shop: Shop, restore: Restore) -> Unknown | None:
     for intent in unfinished[:CALLS_A_TURN]:
         if isinstance(outcome := gateway.cancel_intent(intent.id), Unknown):
             return outcome
-    _move(restore, again=bool(unfinished), after=page.after, then=Stage.NOTES)
+    _move(restore, again=bool(unfinished), after=batch.after, then=Stage.NOTES)
     return None
 
 
@@ -132,7 +132,7 @@ def _read_notes(shop: Shop, restore: Restore) -> Unknown | None:
 
 
 def _read_old_notes(shop: Shop, restore: Restore) -> Unknown | None:
-    """Its event may be gone, but each subscription's latest note is still on its customer."""
+    """Read each subscription's latest note from its customer, since its event may be gone."""
     if restore_detection.is_beyond_events(restore.missing_from):
         return _keep_notes(shop, restore, customers.list_customers, then=Stage.SETTLING)
     _move(restore, then=Stage.SETTLING)
@@ -140,23 +140,23 @@ def _read_old_notes(shop: Shop, restore: Restore) -> Unknown | None:
 
 
 def _keep_notes(
-    shop: Shop, restore: Restore, read: Callable[..., Page[CustomerRecord] | Unknown], then: Stage
+    shop: Shop, restore: Restore, read: Callable[..., Batch[CustomerRecord] | Unknown], then: Stage
 ) -> Unknown | None:
-    page = read(after=restore.after)
-    if isinstance(page, Unknown):
-        if page.reason == "refused":  # What marked our place is gone, so begin the list again.
+    batch = read(after=restore.after)
+    if isinstance(batch, Unknown):
+        if batch.reason == "refused":  # What marked our place is gone, so begin the list again.
             Restore.objects.filter(pk=restore.pk, stage=restore.stage).update(after="")
-        return page
-    notes = stripe_notes.missing_here(shop, page.items)
+        return batch
+    notes = stripe_notes.missing_here(shop, batch.items)
     for note in notes:
         note.restore = restore
     ForgottenNote.objects.bulk_create(notes, ignore_conflicts=True)
-    _move(restore, after=page.after, then=then)
+    _move(restore, after=batch.after, then=then)
     return None
 
 
 def _settle_what_was_under_way(shop: Shop, restore: Restore) -> Unknown | None:
-    """The usual chores do the work. This asks them to, and waits."""
+    """Have the usual chores settle the backup's open attempts, and wait for them."""
     attempts = Attempt.objects.filter(resolved=False)
     checkouts = Checkout.objects.filter(state=Checkout.State.OPEN)
     for attempt_id in attempts.filter(giving_up=False).values_list("pk", flat=True):
@@ -176,7 +176,7 @@ def _settle_what_was_under_way(shop: Shop, restore: Restore) -> Unknown | None:
 
 
 def _reserve_invoice_numbers(restore: Restore) -> None:
-    """Customers hold receipts with numbers that this database would give out again."""
+    """Pass over the invoice numbers that are on customers' receipts already."""
     numbers = list(restore.payments.values_list("metadata__number", flat=True))
     highest = max((int(number) for number in numbers if number), default=0)
     with connection.cursor() as cursor:
@@ -233,7 +233,7 @@ def _keep_back_what_may_have_shipped() -> None:
 
 
 def _move(restore: Restore, *, then: Stage, after: str = "", again: bool = False) -> None:
-    """To the same page if it has changed, or the next page, or the next stage."""
+    """Go on to the same batch if it has changed, or else the next batch, or the next stage."""
     place = {} if again else {"after": after, "stage": restore.stage if after else then}
     Restore.objects.filter(pk=restore.pk, stage=restore.stage, after=restore.after).update(
         **place, leased_until=None, tries=0, last_error=""

@@ -11,7 +11,7 @@ from subscriptions.models import Product
 
 
 def same_sizes(product: Product, other: Product) -> dict[str, str]:
-    """The other's SKU for each of the product's."""
+    """Map each of a product's SKUs to the other's of the same size."""
     theirs = dict(other.variants.values_list("grams", "sku"))
     sizes = list(product.variants.all())
     if missing := [size.size for size in sizes if size.grams not in theirs]:
@@ -23,7 +23,7 @@ def same_sizes(product: Product, other: Product) -> dict[str, str]:
 
 @transaction.atomic
 def assign(day: RoastDay, coffees: dict[tuple[Product, str], Product | None], actor: Actor) -> None:
-    """`coffees` has one for each plan and roast. Parcels that are packed keep what they have."""
+    """Name a day's coffee for each plan and roast. Parcels that are packed keep what they have."""
     RoastDay.objects.select_for_update(no_key=True).get(pk=day.pk)
     day.assignments.all().delete()
     Assignment.objects.bulk_create(

@@ -35,7 +35,7 @@ TIMING = [
 
 
 def weeks(shop: Shop) -> list[date]:
-    """The first day of each, from today."""
+    """The first day of each week of the forecast, from today."""
     return [shop.today() + timedelta(weeks=n) for n in range(WEEKS)]
 
 

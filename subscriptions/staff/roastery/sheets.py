@@ -60,7 +60,7 @@ def _name(coffee: Product) -> str:
 
 
 def lines_to_fill() -> QuerySet[ShipmentLine]:
-    """Not those of parcels that are canceled or kept back."""
+    """The lines of all parcels but those that are canceled or kept back."""
     lines = ShipmentLine.objects.exclude(shipment__state=Shipment.State.CANCELED)
     return lines.filter(shipment__problem="") | lines.exclude(shipment__state=Shipment.State.HELD)
 
