@@ -35,6 +35,7 @@ BENCHMARKS = {
     "copied-renewals": Benchmark("renewals:copied_at_400_ms", 1000, ONE_ADDRESS),
     "slow-renewals": Benchmark("renewals:at_3800_ms", 1000, ONE_ADDRESS),
     "morning": Benchmark("renewals:with_slow_confirmations", 18_742, ONE_ADDRESS),
+    "queries": Benchmark("queries:measure", 50),
     "upkeep": Benchmark("upkeep:measure", 1000, ONE_ADDRESS),
     "three-workers": Benchmark("three_workers:measure", 1200, ONE_ADDRESS | THREE_HOSTS),
     "scale": Benchmark("scale:measure", 500_000),

@@ -19,7 +19,8 @@ def at_400_ms(stack, size, *, copied=False):
     morning = Morning(stack, size, copied=copied)
     morning.run(USUAL)
     rate = Result.at_least("renewals a second", morning.rate, 19)
-    return [rate, *morning.figures(), *morning.soundness()]
+    cpu = Result.at_most("worker CPU against its target, in ms", morning.cpu_ms["worker"], 30)
+    return [rate, cpu, *morning.figures(), *morning.soundness()]
 
 
 def copied_at_400_ms(stack, size):
