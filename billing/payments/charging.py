@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from billing import gateway
 from billing.gateway import Canceled, Declined, Outcome, Paid, Unconfirmed, Unknown
 from billing.gateway.values import says_too_small
-from billing.locks import attempt_with_invoice, locked_attempt, name_in_logs
+from billing.locks import attempt_with_invoice, locked_customer, name_in_logs
 from billing.models import Attempt
 from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Chore
@@ -80,12 +80,13 @@ def _create(attempt: Attempt) -> None:
 
 def _commit_intent(attempt: Attempt, intent_id: str) -> bool:
     """Store the id of the one intent that may be confirmed. Returns False if it is too late."""
-    with locked_attempt(attempt.pk) as current:
-        if current.resolved or current.giving_up or current.stripe_intent_id:
+    unsent = Attempt.objects.filter(
+        pk=attempt.pk, resolved=False, giving_up=False, stripe_intent_id=""
+    )
+    with locked_customer(pk=attempt.invoice.customer_id):
+        if not unsent.update(stripe_intent_id=intent_id, leased_until=leases.new_lease()):
             return False
-        attempt.stripe_intent_id = intent_id
-        attempt.leased_until = leases.new_lease()
-        attempt.save(update_fields=["stripe_intent_id", "leased_until"])
+    attempt.stripe_intent_id = intent_id
     return True
 
 

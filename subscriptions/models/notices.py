@@ -1,5 +1,6 @@
 from django.db import models
 
+from billing.ops.db.compiled import Compiled
 from billing.ops.models import Leased
 from subscriptions import notice_kinds as kinds
 from subscriptions.notice_kinds import Notice
@@ -22,7 +23,7 @@ class Opening(models.Model):
     @classmethod
     def of(cls, notice: Notice) -> "Opening":
         public_id = cls.PREFIX + notice.name
-        return cls.objects.filter(pk=public_id).first() or cls(public_id=public_id)
+        return _opening.first(public_id) or cls(public_id=public_id)
 
     @property
     def notice(self) -> Notice:
@@ -31,6 +32,9 @@ class Opening(models.Model):
     @property
     def words(self) -> str:
         return self.text or self.notice.opening
+
+
+_opening = Compiled(lambda pk: Opening.objects.filter(pk=pk))
 
 
 class ReminderRound(Leased):

@@ -9,10 +9,13 @@ from django.db import IntegrityError
 
 from billing.ops import ids, link_tokens
 from billing.ops.db import seats
+from billing.ops.db.compiled import Compiled
 from billing.ops.db.connections import hand_back
 from billing.ops.messages import mail_errors, mail_providers, mail_servers
 from billing.ops.messages.mail_errors import NotSentError, RefusedError
 from billing.ops.models import SentMail, Shop
+
+_sent = Compiled(lambda key: SentMail.objects.filter(key=key).only("pk"))
 
 
 def without_tokens(text: str) -> str:
@@ -32,7 +35,7 @@ def send(
     Raises a NotSentError.
     """
     # An erased customer is given such an address.
-    if to.endswith(".invalid") or SentMail.objects.filter(key=key).exists():
+    if to.endswith(".invalid") or _sent.first(key):
         return
     # A crash between sending and recording sends twice; mailboxes fold copies with one id.
     digest = sha256(f"{shop.installation}:{key}".encode()).hexdigest()[:32]

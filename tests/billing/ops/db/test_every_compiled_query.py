@@ -10,9 +10,10 @@ from billing.events import mirror
 from billing.models import ErasedOwner, EventReceipt
 from billing.ops import clock
 from billing.ops.db.compiled import Compiled
-from billing.ops.models import OutboxMessage
+from billing.ops.models import OutboxMessage, SentMail
 from config.db.schema import ROOT
 from fulfillment.models import Shipment
+from subscriptions.models import Opening
 from tests.factories import AddressFactory
 from tests.shop import NO_FUNDS
 
@@ -42,6 +43,7 @@ CASES = {
     "billing.locks.attempt_with_invoice": lambda r: [(r.attempt.pk,)],
     "billing.locks.invoice_with_card": lambda r: r.invoices,
     "billing.ops.clock._stored": lambda r: [()],
+    "billing.ops.messages.mail._sent": lambda r: [(SentMail.objects.first().key,), ("",)],
     "billing.ops.messages.outbox._still_waiting": lambda r: [
         (message.pk, clock.now()) for message in OutboxMessage.objects.all()
     ],
@@ -53,6 +55,7 @@ CASES = {
     "subscriptions.emails.paying._lines": lambda r: r.invoices,
     "subscriptions.emails.paying._parcels": lambda r: r.invoices,
     "subscriptions.locks.with_related": lambda r: r.subscriptions,
+    "subscriptions.models.notices._opening": lambda r: [("opening-receipt",), ("",)],
     "subscriptions.models.rates._rates_in": lambda r: [("US", "TN", ["", "3"]), ("US", "NY", [""])],
     "subscriptions.lifecycle.payment_outcomes._cycle": lambda r: r.invoices,
 }
@@ -67,6 +70,7 @@ def real_rows(shop):
     receipts = list(EventReceipt.objects.order_by("id")[:2])
     EventReceipt.objects.filter(pk=receipts[0].pk).update(processed_at=None)
     OutboxMessage.objects.filter(topic="receipt").update(state="waiting")
+    Opening.objects.create(public_id="opening-receipt", text="Thanks!")
     ErasedOwner.objects.create(name="erased")
     return SimpleNamespace(
         paid=paid,
