@@ -112,7 +112,7 @@ _asked_ahead: list[Answer] = []
 
 
 def find() -> Refusal | None:
-    """Connect once, outside the pool. Returns None if the database can be used."""
+    """Why the database can't be used, or None if it can. Connects once, outside the pool."""
     return (_asked_ahead.pop() if _asked_ahead else _ask())()
 
 

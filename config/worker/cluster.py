@@ -92,7 +92,7 @@ class Cluster:
         return None
 
     def excuse(self) -> None:
-        """Don't hold the silence so far against it: the database was away."""
+        """Count its silence from now: until now the database was away."""
         self._excused_at = time.monotonic()
 
     def kill(self) -> None:

@@ -26,7 +26,7 @@ def _of(categories: tuple[str, ...]) -> Q:
 
 
 def _deductions(lines: Source) -> Iterator[Measure]:
-    """With the charges, these make up the net of all of the lines but payouts."""
+    """Yield the measures that, with the charges, make up the net of all lines but payouts."""
     yield lines.measure(
         "Refunds",
         "Refunds of Nextbag's charges, less any that failed.",

@@ -35,7 +35,7 @@ class Pile:
         return str(self.rows.model._meta.verbose_name_plural)
 
     def allows(self, request: HttpRequest, verb: str) -> bool:
-        """Whether the user may do that on the rows' own page. An alert's messages are on its."""
+        """Whether the user may do that to these rows. An alert's messages go by the alert."""
         options = (Alert if self.rows.model is AlertMessage else self.rows.model)._meta
         names = {f"{options.app_label}.{v}_{options.model_name}" for v in (verb, "change")}
         return any(request.user.has_perm(name) for name in names)

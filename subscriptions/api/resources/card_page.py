@@ -62,13 +62,13 @@ class CardPageView(Endpoint):
         also=[503],
     )
     def post(self, request: Request, id: str) -> Response:
-        """Open the page for a new card. If a box is unpaid, that page pays for it."""
+        """Open a checkout for a new card. If a box is unpaid, that checkout pays for it."""
         throttling.count_checkouts_by_buyer(request)
         return idempotency.once_outside(request, self._open, status=201)
 
     @operation("read_card_page", RULES, tag="cards", answer=CardPageResultSerializer)
     def get(self, request: Request, id: str) -> Response:
-        """Ask what came of the latest card page."""
+        """Ask what came of the latest checkout for a card."""
         result = card_pages.ask(self.row.pk)
         return Response({"result": result.value, "message": result.label})
 

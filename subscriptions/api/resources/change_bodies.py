@@ -42,7 +42,7 @@ class AddItemSerializer(OrderItemSerializer):
 
 
 class EditItemSerializer(Body):
-    """What is left out stays as it is."""
+    """A change to an item. What is left out stays as it is."""
 
     sku = line(64, optional=True)
     roast = line(40, optional=True)

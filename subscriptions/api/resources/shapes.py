@@ -58,7 +58,7 @@ class TaxSerializer(serializers.Serializer[Any]):
 
 
 class BillSerializer(serializers.Serializer[Any]):
-    """Amounts are in minor units."""
+    """What a payment is made up of, in minor units."""
 
     currency = serializers.CharField()
     lines = BillLineSerializer(many=True)

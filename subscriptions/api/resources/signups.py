@@ -99,7 +99,7 @@ class StartView(Endpoint):
         also=[503],
     )
     def post(self, request: Request) -> Response:
-        """Start a subscription. Freezes the order, and gives the page on which to pay for it."""
+        """Start a subscription. Freezes the order, and gives the checkout at which to pay."""
         throttling.count_checkouts_by_buyer(request)
         # Only the id is replayed. An old "not charged" could be false by now.
         response = idempotency.once(request, lambda: _freeze(request).public_id, status=201)

@@ -47,7 +47,7 @@ class Share:
 
 @dataclass(frozen=True)
 class Provider:
-    """The calls of the last two minutes."""
+    """How Stripe answered the calls of the last two minutes."""
 
     calls: int
     failures: int

@@ -30,7 +30,7 @@ def read(query: str, shelf: Shelf) -> tuple[Draft, bool]:
 
 
 def restart_path(subscription: Subscription) -> str:
-    """A checkout for the same box again. Its address is added only for its signed-in owner."""
+    """The order form's path for the same box again. Only its signed-in owner gets the address."""
     items = subscription.items.filter(once=False).select_related("variant", "roast", "grind")
     pairs = [
         pair
