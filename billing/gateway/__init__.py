@@ -47,7 +47,6 @@ from billing.gateway.values import (
     Movement,
     NeedsAuthentication,
     Outcome,
-    Page,
     Paid,
     PaymentRecord,
     PayoutRecord,

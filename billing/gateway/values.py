@@ -243,6 +243,3 @@ class Batch(Generic[Item]):
     items: tuple[Item, ...]
     # Pass this as `after` for the next batch. Empty on the last one.
     after: str
-
-
-Page = Batch

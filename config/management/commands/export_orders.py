@@ -17,9 +17,9 @@ class Command(ReportCommand):
         self.stdout.write(order_export.LAYOUTS[options["format"]].first_line, ending="")
         with self.progress() as progress:
             for start in progress.track(
-                range(0, len(ids), order_export.PAGE), description="Exporting"
+                range(0, len(ids), order_export.BATCH), description="Exporting"
             ):
                 texts = order_export.export(
-                    options["format"], ids[start : start + order_export.PAGE]
+                    options["format"], ids[start : start + order_export.BATCH]
                 )
                 self.stdout.write("".join(texts.values()), ending="")
