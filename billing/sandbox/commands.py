@@ -56,7 +56,7 @@ def respond(commands: "Commands", request: Request) -> Response:
 
 
 class Commands:
-    """Each public method is a command, and takes the request's JSON object as its arguments."""
+    """Carries out commands. Each is a public method, whose arguments are the request's JSON."""
 
     def __init__(self, account: Account) -> None:
         self.account = account

@@ -13,10 +13,8 @@ from typing import Any, cast
 from urllib.parse import urlsplit
 
 from billing.sandbox.protocol import limits
-
-Json = dict[str, Any]
-
-VISA = "4242424242424242"
+from billing.sandbox.resources.cards import VISA
+from billing.sandbox.state.store import Json
 
 
 class SandboxError(Exception):
@@ -24,7 +22,7 @@ class SandboxError(Exception):
 
 
 class Sandbox:
-    """Safe to share between threads: each command has a connection of its own."""
+    """Gives commands to a running sandbox. Threads can share one: each command connects anew."""
 
     def __init__(self, url: str, api_key: str = "sk_test_sandbox") -> None:
         self.url = url.rstrip("/")
@@ -64,7 +62,7 @@ class Sandbox:
     def set_rate_limits(
         self, overall: int | None, endpoint: int | None, in_progress: int | None = None
     ) -> None:
-        """Calls a second (overall, to one endpoint) and requests in progress. None is no limit."""
+        """Limit calls a second (overall, to one endpoint) and in progress. None is no limit."""
         self.command("set_rate_limits", overall=overall, endpoint=endpoint, in_progress=in_progress)
 
     def set_live_limits(self) -> None:
@@ -76,7 +74,7 @@ class Sandbox:
         self.command("set_account", **options)
 
     def set_fee_delay(self, seconds: float) -> None:
-        """How long, in sandbox time, later charges go without their balance transaction."""
+        """Leave later charges without their balance transaction for this long, in sandbox time."""
         self.command("set_fee_delay", seconds=seconds)
 
     def set_settlement(self, currency: str, percent: int) -> None:
@@ -157,7 +155,7 @@ class Sandbox:
         self.command("clear_faults")
 
     def webhooks_pending(self) -> int:
-        """Events that are waiting, being sent or due for a retry."""
+        """Count the events that are waiting, being sent or due for a retry."""
         return int(self.command("webhooks_pending"))
 
     # Acting as the cardholder, the bank or the dashboard
@@ -165,7 +163,10 @@ class Sandbox:
     def pay_checkout(
         self, session_id_or_url: str, number: str = VISA, authenticate: bool = True
     ) -> str:
-        """Returns "paid", "saved" or "declined"; or "expired" or "complete" if it was closed."""
+        """Try a card at a checkout.
+
+        Returns "paid", "saved" or "declined"; or "expired" or "complete" if it was closed.
+        """
         session_id = urlsplit(session_id_or_url).path.rpartition("/")[2]
         outcome = self.command(
             "pay_checkout", session_id=session_id, number=number, authenticate=authenticate
@@ -173,11 +174,11 @@ class Sandbox:
         return str(outcome)
 
     def saved_card(self, number: str = VISA, customer: str | None = None) -> Json:
-        """An attached payment method, even one that declines, on a new customer by default."""
+        """Save a card, even one that declines, for a customer. By default that is a new one."""
         return self._object("saved_card", number=number, customer=customer)
 
     def set_card_behaviour(self, payment_method_id: str, number: str) -> None:
-        """The card looks the same, but from now on the bank treats it as this test number."""
+        """Have the bank treat a saved card as this test number. The card looks the same."""
         self.command("set_card_behaviour", payment_method_id=payment_method_id, number=number)
 
     def bank_updates_card(
@@ -200,7 +201,7 @@ class Sandbox:
         customer: str | None = None,
         metadata: Json | None = None,
     ) -> Json:
-        """A successful charge, with its intent and events, that Nextbag did not make."""
+        """Add a successful charge, with its intent and events, that Nextbag did not make."""
         return self._object(
             "plant_charge", amount=amount, currency=currency, customer=customer, metadata=metadata
         )
@@ -215,11 +216,11 @@ class Sandbox:
         return self._object("fail_payout", payout_id=payout_id)
 
     def instant_payout(self, amount: int, currency: str = "usd") -> Json:
-        """A manual payout, for a fee. What is still pending is advanced."""
+        """Make a manual payout, for a fee. What is still pending is advanced."""
         return self._object("instant_payout", amount=amount, currency=currency)
 
     def plant_transaction(self, amount: int, category: str, currency: str = "usd") -> Json:
-        """A change of the balance that no payment caused, such as a "fee" or a "topup"."""
+        """Change the balance with no payment behind it, as a "fee" or a "topup" does."""
         return self._object(
             "plant_transaction", amount=amount, category=category, currency=currency
         )
@@ -238,27 +239,27 @@ class Sandbox:
     # Asking what happened
 
     def charges(self, subscription: str | None = None, customer: str | None = None) -> list[Json]:
-        """Successful charges, oldest first. `subscription` is the one in their metadata."""
+        """List successful charges, oldest first. `subscription` is the one in their metadata."""
         return list(self.command("charges", subscription=subscription, customer=customer))
 
     def payouts(self) -> list[Json]:
-        """Oldest first."""
+        """List payouts, oldest first."""
         return list(self.command("payouts"))
 
     def balance(self) -> dict[str, int]:
-        """Available and pending together, by currency."""
+        """The balance in each currency, available and pending together."""
         return dict(self.command("balance"))
 
     def duplicate_holds(self) -> int:
-        """Approved authorizations beyond the first for one shop, subscription and period."""
+        """Count approved authorizations beyond the first for a shop, subscription and period."""
         return int(self.command("duplicate_holds"))
 
     def events(self, type: str | None = None) -> list[Json]:
-        """Events, oldest first, including those too old for the API to list."""
+        """List events, oldest first, including those too old for the API to list."""
         return list(self.command("events", event_type=type))
 
     def calls(self, on: str | None = None) -> list[Json]:
-        """API calls in order of arrival.
+        """List API calls in order of arrival.
 
         Each has `operation`, `status` (None if in flight, or dropped before its effect),
         `idempotency_key`, `at` (real Unix time), `replayed`, `request_id`, `seconds` (None until

@@ -11,10 +11,10 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from billing.sandbox import commands
-from billing.sandbox.hosted import page
+from billing.sandbox.hosted import card_form
 from billing.sandbox.protocol.wire import Request, Response, read_request
 from billing.sandbox.resources import timers
-from billing.sandbox.resources.checkout import PAGE_PATH
+from billing.sandbox.resources.checkout import CHECKOUT_PATH
 from billing.sandbox.state.account import Account
 from billing.sandbox.state.errors import ApiError, CannotStartError, error_for_status
 from billing.sandbox.state.store import Store
@@ -64,8 +64,8 @@ class Server(socketserver.ThreadingTCPServer):
 
     def respond(self, request: Request) -> Response:
         try:
-            if request.path.startswith(PAGE_PATH):
-                return page.respond(self.account, request)
+            if request.path.startswith(CHECKOUT_PATH):
+                return card_form.respond(self.account, request)
             if request.path.startswith(commands.CONTROL_PATH):
                 return commands.respond(self.commands, request)
             return self.commands.api.respond(request)

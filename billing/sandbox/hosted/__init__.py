@@ -1,1 +1,1 @@
-"""The hosted payment page, and paying on it."""
+"""The checkout as a cardholder sees it, and paying there."""

@@ -1,4 +1,4 @@
-"""Paying a Checkout Session. The hosted page and the control API both end here."""
+"""Paying a Checkout Session. The card form and the control API both end here."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -34,7 +34,7 @@ class Call:
 
 
 class Api:
-    """Everything that is kept in memory. A reset retires it and starts a new one."""
+    """Answers API requests, and holds all that is kept in memory. A reset starts a new one."""
 
     def __init__(self, account: Account) -> None:
         self.account = account
@@ -75,7 +75,7 @@ class Api:
         return response
 
     def _strike(self, step: str, call: Call) -> Fault | None:
-        """The fault that applies at this step, once any gate of its own has let the call go."""
+        """Return the fault that applies at this step, after waiting at its gate if it has one."""
         if fault := self.faults.take(step, call.operation):
             call.faults.append(step)
             if fault.gate:

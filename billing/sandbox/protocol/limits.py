@@ -11,8 +11,10 @@ IN_PROGRESS = 50
 
 
 class RateLimits:
-    """A limit of None is no limit. The rates are token buckets that hold one second's calls, so
-    that a steady rate passes despite jitter."""
+    """Admits or refuses each call. A limit of None is no limit.
+
+    The rates are token buckets that hold one second's calls, so that jitter does no harm.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

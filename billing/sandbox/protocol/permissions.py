@@ -27,7 +27,7 @@ def is_known(account: Account, key: str) -> bool:
 
 
 def for_expanding(kind: str, paths: list[str]) -> Iterator[str]:
-    """An expanded object needs the permission to read it. `check_expand` has passed the paths."""
+    """Yield the permission to read each expanded object. `check_expand` has passed the paths."""
     for path in paths:
         at = kind
         for step in path.split("."):

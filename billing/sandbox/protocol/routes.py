@@ -26,7 +26,7 @@ class Route:
 
     @property
     def permission(self) -> str:
-        """What a restricted key needs for it."""
+        """The permission that a restricted key needs for this route."""
         return permissions.name(self.returns, write=self.method != "GET")
 
 
@@ -61,7 +61,7 @@ class Resource:
 
     def list(self, params_type: type) -> Route:
         def handler(account: Account, params: Json) -> Json:
-            return reading.page(account, self.kind, params, self.path)
+            return reading.batch(account, self.kind, params, self.path)
 
         returns = f"list of {self.kind}"
         return Route(self._operation("list"), "GET", self.path, params_type, handler, returns)
@@ -120,7 +120,7 @@ ROUTES = (
     ENDPOINTS.change("update", sdk.WebhookEndpointUpdateParams, endpoints.update),
     ENDPOINTS.delete(sdk.WebhookEndpointDeleteParams, endpoints.delete),
     ENDPOINTS.retrieve(sdk.WebhookEndpointRetrieveParams),
-    replace(ENDPOINTS.list(sdk.WebhookEndpointListParams), handler=endpoints.page),
+    replace(ENDPOINTS.list(sdk.WebhookEndpointListParams), handler=endpoints.batch),
 )
 OPERATIONS = frozenset(route.operation for route in ROUTES)
 _PATTERNS = [(route, re.compile(route.path.replace(":id", "([^/]+)"))) for route in ROUTES]

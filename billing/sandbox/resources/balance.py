@@ -37,7 +37,7 @@ def move_money(
     fee: int = 0,
     available_on: int = 0,
 ) -> Json:
-    """The fee is before tax, in the currency that the account settles in."""
+    """Add a balance transaction. The fee is before tax, in the currency of the balance."""
     amount, currency = account.settled(amount, source["currency"])
     tax, now = fee * account.options.fee_tax_percent // 100, account.now()
     parts = (("stripe_fee", FEE_NAMES.get(category), fee), ("tax", "Tax", tax))

@@ -74,7 +74,7 @@ def create(account: Account, intent: Json, method: Json, decline: Decline | None
 
 
 def post_fee(account: Account, charge_id: str) -> None:
-    """Capture is asynchronous: a charge gets its balance transaction after it has succeeded."""
+    """Give a charge its balance transaction, which at Stripe comes after it has succeeded."""
     charge = account.store.get("charge", charge_id)
     amount, due = charge["amount"], (account.now() // DAY + 2) * DAY
     fee = amounts.fee(account.settled(amount, charge["currency"])[0])

@@ -9,7 +9,7 @@ from billing.sandbox.state.errors import ApiError, ExecutionError, missing_param
 from billing.sandbox.state.params import merge_metadata
 from billing.sandbox.state.store import PRIVATE, Json
 
-PAGE_PATH = "/c/pay/"
+CHECKOUT_PATH = "/c/pay/"
 SHORTEST_LIFE = 30 * 60
 AS_GIVEN = (
     *("adaptive_pricing", "cancel_url", "client_reference_id", "customer", "customer_email"),
@@ -73,7 +73,7 @@ def create(account: Account, params: Json) -> Json:
         ),
         ui_mode="hosted_page",
     )
-    session["url"] = f"{account.base_url}{PAGE_PATH}{session['id']}"
+    session["url"] = f"{account.base_url}{CHECKOUT_PATH}{session['id']}"
     session[PRIVATE] = {"line_items": items, "intent": params.get("payment_intent_data", {})}
     # As at Stripe, a SetupIntent exists from the start, and a PaymentIntent from the first try.
     if not paying:
@@ -148,7 +148,7 @@ def _check(account: Account, params: Json) -> None:
 
 
 def _check_managed(params: Json) -> None:
-    """With Managed Payments Stripe is the seller: it picks the ways to pay, and adds the tax."""
+    """Refuse what Managed Payments rules out, since Stripe then picks ways to pay and taxes."""
     way_out = "Managed Payments is on. Pass managed_payments[enabled]=false to do without it."
     if params["mode"] == "setup":
         raise ApiError(f"`setup` mode is not available. {way_out}", param="mode")

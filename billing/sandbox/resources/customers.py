@@ -59,7 +59,7 @@ def update_customer(account: Account, params: Json, customer_id: str) -> Json:
 
 
 def delete_customer(account: Account, params: Json, customer_id: str) -> Json:
-    """Its cards go with it. The id can still be read, and is refused everywhere else."""
+    """Delete a customer and detach its cards. Its id can be read, and is otherwise refused."""
     customer = account.store.get("customer", customer_id)
     for method in account.store.select("payment_method", [("customer = ?", [customer_id])]):
         detach(account, {}, method["id"])

@@ -6,7 +6,7 @@ from billing.sandbox.state.store import Json
 
 
 def take_from(account: Account, charge: Json, received: Json) -> None:
-    """`received` is the charge's balance transaction. Each deduction falls due with it."""
+    """Take a charge's deductions, which fall due with `received`, its balance transaction."""
     options = account.options
     source, due = charge | {"currency": received["currency"]}, received["available_on"]
     if gift := received["amount"] * options.climate_percent // 100:

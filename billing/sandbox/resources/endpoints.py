@@ -14,7 +14,7 @@ MOST = 16
 
 
 def create(account: Account, params: Json) -> Json:
-    """This reply is the only one that shows the secret."""
+    """Add an endpoint. This reply is the only one that shows its secret."""
     if len(account.store.select(ENDPOINT)) >= MOST:
         raise ApiError(f"You have reached the maximum of {MOST} test webhook endpoints.")
     secret = {"secret": new_id("whsec")}
@@ -31,9 +31,9 @@ def delete(account: Account, params: Json, endpoint_id: str) -> Json:
     return {"id": endpoint_id, "object": ENDPOINT, "deleted": True}
 
 
-def page(account: Account, params: Json) -> Json:
-    """The address that the sandbox was started with is listed too, and can't be changed."""
-    found = reading.page(account, ENDPOINT, params, PATH)
+def batch(account: Account, params: Json) -> Json:
+    """List endpoints, with the unchangeable one that the sandbox was started with."""
+    found = reading.batch(account, ENDPOINT, params, PATH)
     if target := account.webhooks.target:
         own = {"url": target[0], "enabled_events": ["*"], "api_version": API_VERSION}
         found["data"].append(_new(account, own) | {"id": "we_sandbox"})

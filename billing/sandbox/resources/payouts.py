@@ -30,7 +30,7 @@ def pay_out(account: Account, day: str) -> None:
 
 
 def pay_out_instantly(account: Account, amount: int, currency: str) -> Json:
-    """For a fee of 1%. What is not available yet is advanced, out of the money that is pending."""
+    """Pay out at once, for a fee of 1%. What is still pending is advanced."""
     store, now, fee = account.store, account.now(), amount // 100
     last_day = "max(json_extract(body, '$.available_on'))"
     [(balance, settles_on)] = store.run(
@@ -84,7 +84,7 @@ def arrive(account: Account, payout_id: str) -> None:
 
 
 def fail(account: Account, payout_id: str) -> Json:
-    """The bank sends it back, even after it was paid. The money joins the next payout."""
+    """Have the bank send a payout back, even a paid one. The money joins the next payout."""
     payout = account.store.get("payout", payout_id)
     if payout["status"] == "failed":
         raise ApiError(f"Payout {payout_id} has already failed.")

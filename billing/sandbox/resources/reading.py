@@ -53,8 +53,8 @@ def retrieve(account: Account, kind: str, object_id: str) -> Json:
     return item
 
 
-def page(account: Account, kind: str, params: Json, url: str) -> Json:
-    """One page of a list, newest first."""
+def batch(account: Account, kind: str, params: Json, url: str) -> Json:
+    """Return one batch of a list, newest first."""
     limit = params.get("limit", 10)
     if not 1 <= limit <= 100:
         raise ApiError("Invalid limit: must be between 1 and 100.", param="limit")
@@ -97,7 +97,7 @@ def _beyond_cursor(
     if not rows:
         raise no_such(kind, object_id, param)
     created, seq = rows[0]
-    # SQLite seeks on one bound at each end, so leave it only the tightest: deep pages stay fast.
+    # SQLite seeks on one bound at each end, so leave it only the tightest: late batches stay fast.
     if param == "starting_after":
         bounds["lte"] = min(created, bounds.get("lte", created), bounds.pop("lt", created + 1) - 1)
         return "(created != ? OR seq < ?)", [created, seq]

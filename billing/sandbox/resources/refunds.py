@@ -55,7 +55,7 @@ def succeed(account: Account, refund_id: str) -> None:
 
 
 def fail(account: Account, refund_id: str) -> Json:
-    """The bank sends the money back."""
+    """Fail a refund, and put its money back in the balance."""
     refund = account.store.get("refund", refund_id)
     if refund["status"] == "failed":
         return refund

@@ -63,7 +63,7 @@ class Account:
         self.store.set_setting("options", asdict(self.options))
 
     def new(self, kind: str, prefix: str, /, **fields: Any) -> Json:
-        """An object that is not saved yet."""
+        """Make an object with a new id, without saving it."""
         return {"id": new_id(prefix), "object": kind, "created": self.now(), **fields}
 
     def schedule(self, action: str, object_id: str, *, at: float = 0) -> None:
@@ -75,7 +75,7 @@ class Account:
             self.schedule(action, "", at=at)
 
     def settled(self, amount: int, currency: str) -> tuple[int, str]:
-        """An amount as it reaches the balance."""
+        """Convert an amount to the currency of the balance."""
         if self.settlement is None or self.settlement[0] == currency:
             return amount, currency
         return amount * self.settlement[1] // 100, self.settlement[0]

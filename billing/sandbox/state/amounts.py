@@ -38,7 +38,7 @@ def _minimum(currency: str) -> int:
 
 
 def check_amount(amount: int, currency: str, settled: tuple[int, str] | None = None) -> None:
-    """`settled` is the amount as it would reach the balance, which is where the minimum applies."""
+    """Refuse too small or too large an amount. The minimum applies to it as `settled`."""
     received, paid_out_in = settled or (amount, currency)
     if received < (minimum := _minimum(paid_out_in)):
         verb = "be" if paid_out_in == currency else "convert to"
@@ -50,7 +50,7 @@ def check_amount(amount: int, currency: str, settled: tuple[int, str] | None = N
 
 
 def fee(amount: int) -> int:
-    """2.9% rounded half up, plus 30."""
+    """Stripe's fee for a charge: 2.9% rounded half up, plus 30."""
     return (amount * 29 + 500) // 1000 + 30
 
 

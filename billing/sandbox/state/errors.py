@@ -21,7 +21,7 @@ class ExecutionError(ApiError):
 
 
 def no_such(kind: str, object_id: str, param: str | None = None) -> ApiError:
-    """A 404 for an id in the path, and a 400 for one in a parameter."""
+    """The error for an unknown id: a 404 if it is in the path, and a 400 in a parameter."""
     return ApiError(
         f"No such {kind}: '{object_id}'",
         status=400 if param else 404,

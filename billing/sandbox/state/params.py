@@ -133,5 +133,5 @@ def _metadata(values: Json, param: str) -> Json:
 
 
 def merge_metadata(current: Json, changes: Json | None) -> Json:
-    """An empty value removes its key."""
+    """Apply changes to metadata. An empty value removes its key."""
     return {name: value for name, value in {**current, **(changes or {})}.items() if value}

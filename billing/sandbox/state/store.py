@@ -61,7 +61,7 @@ def public(stored: Json) -> Json:
 
 
 class Store:
-    """One connection behind one lock: requests take effect one at a time, and sleep outside it."""
+    """Saves and finds objects. It has one lock, so requests take effect one at a time."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -85,7 +85,7 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing, and may be nested."""
+        """Keep all of a block's writes, or none. Such blocks may be nested."""
         with self.lock:
             self._db.execute("SAVEPOINT work")
             try:
@@ -126,7 +126,7 @@ class Store:
         order: str = "seq",
         limit: int = -1,
     ) -> list[Json]:
-        """Objects of one kind. The SQL fragments are our own; what a client sent is bound."""
+        """Find objects of one kind. The SQL fragments are our own; what a client sent is bound."""
         where = " AND ".join(["kind = ?", *(sql for sql, _ in conditions)])
         values = [value for _, bound in conditions for value in bound]
         query = f"SELECT body FROM objects WHERE {where} ORDER BY {order} LIMIT ?"

@@ -113,7 +113,7 @@ class Webhooks:
                     )
 
     def _send(self, delivery: str) -> bool:
-        """Returns whether it is done with: received, or for an endpoint that is no longer on."""
+        """Post one event. Returns True if it was received, or its endpoint is no longer on."""
         event_id, _, endpoint_id = delivery.partition(" ")
         target = _target_of(self._store.load(endpoint_id)) if endpoint_id else self.target
         if target is None:

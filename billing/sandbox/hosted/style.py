@@ -1,4 +1,4 @@
-"""The hosted page's stylesheet. It looks unlike the shop on purpose, as Stripe's page does."""
+"""The checkout's stylesheet. It looks unlike the shop on purpose, as Stripe's does."""
 
 STYLE = """
 * { box-sizing: border-box; }

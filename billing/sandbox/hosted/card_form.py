@@ -1,14 +1,14 @@
-"""The hosted payment page."""
+"""The checkout in a browser: its card form, the bank's challenge, and its closing words."""
 
 import re
 from html import escape
 from urllib.parse import parse_qsl, quote
 
 from billing.sandbox.hosted import cardholder
-from billing.sandbox.hosted.page_style import STYLE
+from billing.sandbox.hosted.style import STYLE
 from billing.sandbox.protocol.wire import Request, Response
 from billing.sandbox.resources import cards, customers, timers
-from billing.sandbox.resources.checkout import PAGE_PATH
+from billing.sandbox.resources.checkout import CHECKOUT_PATH
 from billing.sandbox.state import amounts
 from billing.sandbox.state.account import Account
 from billing.sandbox.state.errors import ApiError
@@ -27,9 +27,9 @@ ANSWERS = {"complete": True, "fail": False}
 def respond(account: Account, request: Request) -> Response:
     with account.store.lock:
         timers.catch_up(account)
-        session = account.store.load(request.path.removeprefix(PAGE_PATH))
+        session = account.store.load(request.path.removeprefix(CHECKOUT_PATH))
         if session is None or session["object"] != "checkout.session":
-            return _notice(404, "Page not found", "<p>Go back to the shop and start again.</p>")
+            return _notice(404, "Checkout not found", "<p>Go back to the shop and start again.</p>")
         if session["status"] != "open":
             return _closed(session)
         month, year = customers.default_expiry(account)
@@ -92,7 +92,7 @@ def _challenge(session: Json, form: dict[str, str]) -> Response:
         200,
         "Your bank asks you to confirm",
         f"""<p>A real bank would send a code or open its app. Here, choose what happens.</p>
-<form method="post" action="{PAGE_PATH}{session["id"]}">{hidden}
+<form method="post" action="{CHECKOUT_PATH}{session["id"]}">{hidden}
 <button name="authentication" value="complete">Complete authentication</button>
 <button name="authentication" value="fail" class="second">Fail authentication</button>
 </form>""",
@@ -150,7 +150,7 @@ def _card_form(
         action,
         f"""<main class="checkout">
 <section class="summary">{_back_link(session)}{_summary(session)}</section>
-<form class="panel" method="post" action="{PAGE_PATH}{session["id"]}">
+<form class="panel" method="post" action="{CHECKOUT_PATH}{session["id"]}">
 <h2>Card details</h2><p class="small">{escape(email or "")}</p>{alert}
 <div class="fields">
 {field("number", "Card number")}{field("expiry", "Expiry (MM / YY)")}{field("cvc", "CVC")}
