@@ -9,12 +9,17 @@ from django.core.exceptions import ValidationError
 from billing.errors import PaymentError
 from billing.refunds.refunds import RefundError
 from subscriptions.changes import ChangeRefusedError
-from tests.simulation import customers, staff
+from tests.simulation import customers, moving_in, staff
 
 # Each with its weight between payments, and its weight while a call is on its way.
 ACTIONS = [
     (customers.sign_up, 22, 1),
+    (customers.read_account, 20, 4),
     (customers.redeem_gift, 3, 1),
+    (moving_in.import_some, 3, 0),
+    (moving_in.go_live, 3, 1),
+    (staff.announce_price, 2, 0),
+    (staff.sell_out_or_restock, 2, 1),
     (staff.refund_rest, 1, 1),
     (customers.make_change, 20, 6),
     (customers.stop_a_charge, 2, 8),
@@ -46,13 +51,27 @@ ACTIONS = [
     (staff.decide, 6, 1),
     (staff.retry_set_aside, 5, 1),
 ]
+# These touch everyone, so they happen about as often a day in a large shop as in a small one.
+SHOP_WIDE = (
+    staff.announce_price,
+    staff.sell_out_or_restock,
+    staff.pause_renewals,
+    staff.hold_releases,
+)
 # What a page would show to the person. Any other exception fails the run.
 REFUSALS = (PaymentError, ChangeRefusedError, ValidationError, RefundError)
 
 
 def act(world, *, during_a_call):
-    weights = [during if during_a_call else between for _, between, during in ACTIONS]
+    weights = [
+        (during if during_a_call else between) / (1 + world.size / 30 * (action in SHOP_WIDE))
+        for action, between, during in ACTIONS
+    ]
     [(action, *_)] = world.dice.choices(ACTIONS, weights)
+    do(world, action)
+
+
+def do(world, action):
     world.note(action.__name__)
     try:
         action(world)

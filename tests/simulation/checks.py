@@ -1,44 +1,38 @@
 """What must hold after every step, and once the faults have ended.
 
-Apart from `verify`, these take the sandbox's records and the mailbox as the truth.
+Apart from `verify`, these take the sandbox's records and the mailbox as the truth. Those after a
+step read only what is new.
 """
-
-import re
-from collections import Counter
-
-from django.core import mail
 
 from billing.accounting.reconciliation.proof import prove
 from billing.models import Attempt, Checkout, Difference, EventReceipt, Invoice, Restore
+from billing.ops import clock
 from billing.ops.models import OutboxMessage
 from billing.safeguards import may_bill
 from fulfillment.models import Shipment
 from subscriptions.lifecycle import renewals
-from subscriptions.models import Subscription
 from subscriptions.operations.monitoring.verify import verify
 from tests.simulation import staff
+from tests.simulation.promises.witness import BARRING
 
 
 class Checks:
     def __init__(self, world):
         self.world = world
-        self._released = set()
+        self._mark, self._checked_at = 0, clock.now()
+        # By the reference of an invoice: the charge that paid it, and whether a bank declined it.
+        self._paid, self._declined = {}, set()
+        self._barred_cards, self._refunds_sent = set(), set()
+        self._open_invoices_from = 0
 
     def after_step(self):
-        world = self.world
-        charges = world.records("charge")
-        assert world.sandbox.duplicate_holds() == 0, "A period was charged twice."
-        world.promises.check()
-        self._nothing_is_released_unpaid(charges)
-        self._every_decline_is_real(charges)
-        assert max(_receipts().values(), default=1) == 1, "A payment got two receipts."
+        self.world.witness.look()
+        self.world.stops.check()
+        self._nothing_is_sent_twice()
+        self._nothing_is_released_unpaid()
+        self._every_decline_is_real()
         assert not list(Difference.objects.all()), "Reconciliation raised a false difference."
-        sent = Counter(
-            r["metadata"].get("refund") for r in world.records("refund") if r["metadata"]
-        )
-        assert max(sent.values(), default=1) == 1, "A refund was made twice."
         assert not Restore.objects.exists(), "A restore was found, but there was none."
-        assert not list(Subscription.objects.filter(hold="error").values_list("hold_note"))
 
     def verify(self):
         violations = verify().violations
@@ -64,51 +58,63 @@ class Checks:
         left = {name: found for name, rows in left.items() if (found := list(rows))}
         assert not left, f"Work is left: {left}"
         assert may_bill.is_clear(shop), "Billing is still stopped."
-        invoices = {invoice.reference: invoice.number for invoice in Invoice.objects.all()}
-        paid = [invoices[_reference(c)] for c in self.world.records("charge") if c["paid"]]
-        paid += [invoice.number for invoice in Invoice.objects.filter(state="paid", total=0)]
-        assert _receipts() == Counter(paid), "Each payment has one receipt."
+        assert self.world.sandbox.duplicate_holds() == 0, "A period was charged twice."
+        due = {
+            invoice.number
+            for invoice in Invoice.objects.all()
+            if invoice.reference in self._paid or _was_free(invoice)
+        }
+        wrong = self.world.mailbox.receipts.keys() ^ due
+        assert not wrong, f"Each payment has one receipt, but for {wrong}."
         self.world.shop.reconcile()
         in_books = {row.currency.lower(): row.in_books for row in prove()}
         assert in_books == self.world.sandbox.balance(), "The books hold Stripe's balance."
 
-    def _nothing_is_released_unpaid(self, charges):
+    def _nothing_is_sent_twice(self):
         world = self.world
-        paid = {_reference(charge): charge for charge in charges if charge["paid"]}
-        released = Shipment.objects.exclude(released_at=None).exclude(pk__in=self._released)
-        for shipment in released.select_related("invoice"):
-            self._released.add(shipment.pk)
+        since, self._mark = self._mark, world.mark()
+        for charge in world.records("charge", after=since):
+            reference = "{subscription}:{period}".format(**charge["metadata"])
+            if charge["paid"]:
+                assert reference not in self._paid, f"{reference} was charged twice."
+                self._paid[reference] = charge
+            # A decline at a checkout makes nobody past due.
+            elif "checkout" not in charge["metadata"]:
+                self._declined.add(reference)
+                if charge["outcome"]["reason"] in BARRING:
+                    self._barred_cards.add(charge["payment_method"])
+        for refund in world.records("refund", after=since):
+            if ours := refund["metadata"].get("refund"):
+                assert ours not in self._refunds_sent, f"{ours} was made twice."
+                self._refunds_sent.add(ours)
+
+    def _nothing_is_released_unpaid(self):
+        world = self.world
+        since, self._checked_at = self._checked_at, clock.now()
+        for shipment in Shipment.objects.filter(released_at__gt=since).select_related("invoice"):
             world.counts["released"] += 1
             if not shipment.invoice.total or shipment.replaces_id:
                 continue
-            charge = paid.get(shipment.invoice.reference)
+            charge = self._paid.get(shipment.invoice.reference)
             assert charge and charge["amount"] == shipment.invoice.total, f"{shipment} is unpaid."
             # Within this step, the money may have gone back after the provider was read.
             for taken_back in (world.refunded, world.disputed):
                 since = taken_back.get(charge["id"], world.step)
                 assert since == world.step, f"{shipment} was released with its money taken back."
 
-    def _every_decline_is_real(self, charges):
-        # A decline on a hosted page makes nobody past due.
-        failed = [c for c in charges if not c["paid"] and "checkout" not in c["metadata"]]
-        declined = {_reference(charge) for charge in failed}
-        # A card that the bank has refused for good is not tried again.
-        hard = ("stolen_card", "authentication_required")
-        barred = {c["payment_method"] for c in failed if c["outcome"]["reason"] in hard}
-        dunned = Invoice.objects.exclude(declined_on=None).exclude(reference__in=declined)
-        unfounded = list(dunned.exclude(attempts__card__stripe_id__in=barred))
-        assert not unfounded, f"Past due, though no bank declined: {unfounded}"
+    def _every_decline_is_real(self):
+        recent = Invoice.objects.filter(pk__gte=self._open_invoices_from).order_by("pk")
+        for pk, reference in recent.exclude(declined_on=None).values_list("pk", "reference"):
+            if reference not in self._declined:
+                # With no card, or one that the bank has barred, no bank is asked.
+                cards = Attempt.objects.filter(invoice=pk).values_list("card__stripe_id", flat=True)
+                assert set(cards) & {None, *self._barred_cards}, f"No bank declined {reference}."
+                self._declined.add(reference)
+        if oldest := recent.filter(state="open").first() or recent.last():
+            self._open_invoices_from = oldest.pk
 
 
-def _reference(charge):
-    return "{subscription}:{period}".format(**charge["metadata"])
-
-
-def _receipts():
-    """How many each invoice got. Mailboxes fold the copies that a crash sends under one id."""
-    receipts = {
-        message.extra_headers["Message-ID"]: re.search(r"INV-\d+", message.body)[0]
-        for message in mail.outbox
-        if "receipt" in message.subject.lower()
-    }
-    return Counter(receipts.values())
+def _was_free(invoice):
+    """Boxes that were paid for before an import have an invoice for nothing, and no receipt."""
+    imported = invoice.reference.endswith(":0")
+    return invoice.state == "paid" and not invoice.total and not imported

@@ -1,55 +1,75 @@
 """What buyers, subscribers and their banks do."""
 
+import re
 from dataclasses import replace
 from datetime import timedelta
 
 from django.conf import settings
+from django.test import Client
+from django.urls import reverse
 
 from billing.ops.ids import token
 from subscriptions import changes
 from subscriptions.catalog.order_checks import GiftOrder, OrderItem
 from subscriptions.changes import card_pages
-from subscriptions.models import Gift, Subscription
+from subscriptions.models import Gift, ShippingMethod, Subscription
 from subscriptions.sales import gifts, signup_status, signups
 from tests.factories import AddressFactory, OrderFactory
 from tests.shop import AUTHENTICATES, CUSTOMER, GOOD, NO_FUNDS, STOLEN
+from tests.simulation.promises import reading, replacing
 
-CADENCES = ["1 week", "1 week", "2 weeks", "1 month", "2 months"]
+CADENCES = [*["1 week"] * 6, "2 weeks", "2 weeks", "1 month", "2 months"]
 SKUS = ["HOUSE-340", "HOUSE-907", "HUILA-340", "DECAF-340"]
-PREPAYING, GIVING = 0.25, 0.5
+PREPAYING, GIVING, COLLECTING = 0.25, 0.4, 0.1
 PLACES = [("NY", "11201"), ("TN", "37201"), ("HI", "96813")]
+# Each of the customer's unpaid boxes has one on every page, with its subscription in its address.
+BANNER = re.compile(r'(?s)<form class="notice warning banner"[^>]*/([\w-]+)/card/">(.*?)</form>')
+
+
+def renewing():
+    rows = Subscription.objects.filter(state__in=["active", "past_due"])
+    return rows.exclude(renews_on=None).count()
+
+
+def email(world):
+    return f"buyer{world.dice.randrange(world.size * 3)}@example.com"
 
 
 def sign_up(world):
     """A new buyer, or one whom the shop knows. Some go back for another bag before they pay."""
-    renewing = Subscription.objects.filter(state__in=["active", "past_due"]).exclude(renews_on=None)
-    if renewing.count() >= world.size:
+    if renewing() >= world.size:
         return
-    email, browser = f"buyer{world.dice.randrange(world.size * 3)}@example.com", token(20)
-    signup, page = _order(world, email, browser)
+    buyer, browser = email(world), token(20)
+    signup, checkout = _order(world, buyer, browser)
     if world.chance(0.25):
-        older = page
+        older = checkout
         world.tabs.append(older)
-        signup, page = _order(world, email, browser)
+        signup, checkout = _order(world, buyer, browser)
         outcome = world.sandbox.pay_checkout(older)
         world.note("paid in the older tab", outcome)
-        assert outcome == "expired", "One browser had two pages that could be paid."
-    if _visit(world, page):
+        assert outcome == "expired", "One browser had two checkouts that could be paid."
+    if _visit(world, checkout):
         world.note("came back", signup_status.ask(signup))
 
 
-def _order(world, email, browser):
+def _order(world, buyer, browser):
     item = OrderItem(sku=world.pick(SKUS), roast="medium", grind="filter")
     order = OrderFactory(
-        email=email, address=_address(world), items=(item,), cadence=world.pick(CADENCES)
+        email=buyer, address=_address(world), items=(item,), cadence=world.pick(CADENCES)
     )
     if world.chance(PREPAYING):
         order = replace(order, boxes=3, cadence="1 week")
     if world.chance(0.3):
         order = replace(order, discount_code="WELCOME")
+    if order.address.region != "HI" and world.chance(COLLECTING):
+        order = replace(order, shipping_method=ShippingMethod.objects.get(pickup=True).public_id)
     if order.boxes > 1 and world.chance(GIVING):
-        friend = f"buyer{world.dice.randrange(world.size * 3)}@example.com"
-        gift = GiftOrder(sender="Ben Sample", email=friend, asks_address=world.chance(0.5))
+        gift = GiftOrder(
+            sender="Ben Sample",
+            email=email(world),
+            asks_address=world.chance(0.5),
+            send_on=world.pick(["", str(_soon(world, world.shop.today()))]),
+        )
         order = replace(order, gift=gift)
     signup = signups.freeze(order, key=token(20), browser=browser)
     return signup, signups.payment_page(signup)
@@ -59,6 +79,22 @@ def redeem_gift(world):
     if gift := world.pick(Gift.objects.filter(subscription=None, letters__gt=0).order_by("pk")):
         gifts.redeem(gift_id=gift.pk, address=_address(world), actor=CUSTOMER)
         world.note("gift redeemed")
+
+
+def read_account(world):
+    if subscription := world.subscription(**world.pick([{}, {}, {"state": "past_due"}])):
+        _read_account(world, subscription)
+
+
+def _read_account(world, subscription):
+    browser = world.browsers.setdefault(subscription.customer_id, Client())
+    address = reverse("account-subscription", args=[subscription.public_id])
+    if not browser.cookies or (response := browser.get(address)).status_code == 302:
+        response = world.shop.sign_in(browser, subscription).get(address)
+    assert response.status_code == 200
+    markup = response.content.decode()
+    for name, part in [*BANNER.findall(markup), (subscription.public_id, BANNER.sub("", markup))]:
+        world.witness.hear(name, reading.text_of(part), "the account")
 
 
 def open_card_page(world):
@@ -71,21 +107,25 @@ def pay_now(world):
 
 def _card_page(world, subscription):
     if subscription:
-        page = card_pages.open_page(subscription_id=subscription.pk, return_url=settings.SITE_URL)
-        if _visit(world, page):
+        if unpaid := world.witness.record(subscription.public_id).unpaid:
+            unpaid.told = True  # the page that leads here says so
+        checkout = card_pages.open_page(
+            subscription_id=subscription.pk, return_url=settings.SITE_URL
+        )
+        if _visit(world, checkout):
             world.note("came back", card_pages.ask(subscription.pk))
 
 
-def _visit(world, page):
-    """Try cards on a hosted page, or leave it open. Returns whether the browser comes back."""
+def _visit(world, checkout):
+    """Try cards at a checkout, or leave it open. Returns whether the browser comes back."""
     while world.chance(0.8):
         card = world.pick([GOOD, GOOD, GOOD, NO_FUNDS, AUTHENTICATES])
-        outcome = world.sandbox.pay_checkout(page, card, authenticate=world.chance(0.7))
-        world.note(f"page {outcome}", card)
+        outcome = world.sandbox.pay_checkout(checkout, card, authenticate=world.chance(0.7))
+        world.note(f"checkout {outcome}", card)
         if outcome != "declined":
             return world.chance(0.6)
-    world.note("page left open")
-    world.tabs.append(page)
+    world.note("checkout left open")
+    world.tabs.append(checkout)
     return world.chance(0.3)
 
 
@@ -103,14 +143,14 @@ def card_goes_bad(world):
 
 
 def card_recovers(world):
-    if subscription := world.subscription(state="past_due"):
+    if subscription := world.subscription(state="past_due", card__isnull=False):
         world.shop.set_card(subscription, GOOD)
 
 
 def bank_updates_card(world):
-    if subscription := world.subscription(state="past_due") or world.subscription(
-        card__isnull=False
-    ):
+    has_card = {"card__isnull": False}
+    subscription = world.subscription(state="past_due", **has_card)
+    if subscription := subscription or world.subscription(**has_card):
         world.shop.set_card(subscription, GOOD)
         last4 = world.pick([None, str(world.dice.randrange(1000, 10000))])
         year = subscription.card.exp_year + 1
@@ -140,10 +180,23 @@ def stop_a_charge(world):
 
 
 def _apply(world, subscription, change):
-    world.note("asks for", f"{subscription.public_id} {change}")
-    changes.apply(subscription_id=subscription.pk, change=change, actor=CUSTOMER)
+    """Read the preview, confirm it, and land on the account's page."""
+    witness, name = world.witness, subscription.public_id
+    world.note("asks for", f"{name} {change}")
+    terms = {"subscription_id": subscription.pk, "change": change}
+    preview = changes.preview(**terms)
+    done = changes.apply(**terms, actor=CUSTOMER, expected=preview.digest)
+    assert done.sentences == preview.sentences, f"{preview.sentences} became {done.sentences}."
     world.note(f"changed: {change.name}")
-    world.promises.follow(subscription, change)
+    world.stops.follow(subscription, change)
+    replacing.after_change(witness.record(name), change, witness.now().date())
+    # The preview tells of what follows the change, but "Send it now" of the box that it begins.
+    if not isinstance(change, changes.SendNow):
+        witness.look(name)
+    witness.hear(name, "\n".join(preview.sentences), f"the preview of {change.name}")
+    witness.look(name)
+    if world.chance(0.5):
+        _read_account(world, subscription)
 
 
 def _address(world):
@@ -162,7 +215,7 @@ def _skippable(world, outlook):
 
 def _other_card(world, outlook):
     card = world.pick(changes.cards_for(outlook.subscription)) or outlook.subscription.card
-    return card.public_id
+    return card.public_id if card else ""
 
 
 # How to fill in each change's form, given the world and the subscription's outlook.

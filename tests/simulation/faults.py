@@ -1,6 +1,7 @@
 """Calls that fail, processes that stop, and things that happen while a call is on its way."""
 
 import contextvars
+import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
@@ -23,7 +24,9 @@ CALL_FAULTS = {
     "cut reply": lambda sandbox: sandbox.cut_reply(),
 }
 # The chance for each call. It is tripled for the call that moves money, and less for the sweep.
-CALL_FAILS, OUTAGE_BEGINS, STOPS_AT_REPLY, INTERRUPTED = 0.1, 0.005, 0.03, 0.08
+CALL_FAILS, STOPS_AT_REPLY, INTERRUPTED = 0.1, 0.03, 0.08
+# The chance for each step. The outage begins at one of the next calls.
+OUTAGE_COMES, OUTAGE_BEGINS = 0.04, 0.1
 # The chance that a process stops at one of its writes.
 STOPS_AT_WRITE = 0.15
 # Every run has one whole outage: from the first charge after this step until the breaker opens.
@@ -37,7 +40,8 @@ class Stopped(BaseException):
 @dataclass
 class Process:
     writes_left: float
-    interrupts_another: bool
+    # How many others are waiting on a call while it runs.
+    depth: int
 
 
 @dataclass
@@ -55,6 +59,7 @@ class Faults:
         self.world, self.meanwhile = world, meanwhile
         self.on = True
         self._outage = None
+        self._outage_coming = False
         self._process = None
 
     @property
@@ -64,6 +69,9 @@ class Faults:
     @property
     def retries(self):
         return self._outage.retries if self.in_outage else 0
+
+    def begin_step(self):
+        self._outage_coming |= self.world.chance(OUTAGE_COMES)
 
     @contextmanager
     def installed(self):
@@ -84,7 +92,7 @@ class Faults:
         world.time.pass_by(world.dice.random())
         doomed = self.on and world.chance(STOPS_AT_WRITE)
         writes = int(world.dice.expovariate(1 / 8)) if doomed else inf
-        self._process = Process(writes, interrupts_another=outer is not None)
+        self._process = Process(writes, depth=outer.depth + 1 if outer else 0)
         in_hand = get_contextvars().get("subscription") if outer else None
         context = contextvars.Context()
         context.run(bind_contextvars, subscription=in_hand)
@@ -108,13 +116,14 @@ class Faults:
 
     def _call(self, url, send):
         world = self.world
-        if not (self.on and self._process):
+        # An import reads cards on several threads, whose order no seed can repeat.
+        if not (self.on and self._process) or threading.current_thread() != threading.main_thread():
             return send()
         path = url.partition("/v1/")[2].partition("?")[0]
         weight = {"confirm": 3, "events": 0.4}.get(path.rpartition("/")[2], 1)
         self._interrupt(weight, f"before {path}")
         if fault := self._fault(path, weight):
-            world.note(fault, path)
+            world.note(f"fault: {fault}", path)
             CALL_FAULTS[fault](world.sandbox)
         try:
             return send()
@@ -131,7 +140,12 @@ class Faults:
             self._outage.last_step = world.step
         if self._outage is None and world.step > FIRST_OUTAGE and path.endswith("/confirm"):
             self._begin(Outage("dropped reply", "", inf, leases.MAX_TRIES))
-        elif self._outage and not self.in_outage and world.chance(OUTAGE_BEGINS * weight):
+        elif (
+            self._outage
+            and self._outage_coming
+            and not self.in_outage
+            and world.chance(OUTAGE_BEGINS * weight)
+        ):
             scope = world.pick(["", path.partition("/")[0], path.rpartition("/")[2]])
             last_step = world.step + world.pick([0, 1, 2])
             retries = world.pick([0, 2, 12, leases.MAX_TRIES])
@@ -141,12 +155,12 @@ class Faults:
         return world.pick(CALL_FAULTS) if world.chance(CALL_FAILS * weight) else None
 
     def _begin(self, outage):
-        self._outage = outage
+        self._outage, self._outage_coming = outage, False
         self.world.note("outage", outage)
 
     def _interrupt(self, weight, when):
         # A process holds no connection during a call, so another can use this thread's.
         chance = INTERRUPTED * weight / (10 if self.in_outage else 1)
-        if not self._process.interrupts_another and self.world.chance(chance):
+        if self._process.depth < 2 and self.world.chance(chance):
             self.world.note("meanwhile", when)
-            self.meanwhile()
+            self.meanwhile(may_stall=self._process.depth == 0)

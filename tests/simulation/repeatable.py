@@ -3,6 +3,7 @@
 Only the standard library's and Django's sources of time and chance are replaced.
 """
 
+import json
 import random
 import threading
 from contextlib import ExitStack, closing, contextmanager
@@ -11,6 +12,7 @@ from unittest import mock
 
 from django.db import connection
 
+from billing.sandbox.control import Sandbox
 from billing.sandbox.server import Server
 from billing.sandbox.state.store import Store
 
@@ -41,6 +43,7 @@ def time_and_ids(seed):
         "time.sleep": time.pass_by,
         "django.utils.timezone.now": lambda: datetime.fromtimestamp(time.seconds, UTC),
         "secrets.choice": ids.choice,
+        "secrets.randbelow": ids.randrange,
         "secrets.token_hex": lambda size: ids.randbytes(size).hex(),
     }
     with ExitStack() as stack:
@@ -49,14 +52,25 @@ def time_and_ids(seed):
         yield time
 
 
+class LocalSandbox(Sandbox):
+    """Gives its commands to a sandbox in this process. The shop's own calls still use HTTP."""
+
+    def __init__(self, server):
+        super().__init__(server.account.base_url)
+        self.store, self._commands = server.account.store, server.commands
+
+    def command(self, name, /, *, patience=None, **arguments):
+        return json.loads(json.dumps(getattr(self._commands, name)(**arguments)))
+
+
 @contextmanager
-def sandbox_account(folder):
+def sandbox(folder):
     """A sandbox in this process, so that it shares our time, which acts only when called."""
     with closing(Store(folder)) as store, Server(0, store) as server:
         thread = threading.Thread(target=server.serve_forever, args=[0.05], daemon=True)
         thread.start()
         try:
-            yield server.account
+            yield LocalSandbox(server)
         finally:
             server.stop()
             thread.join()

@@ -1,5 +1,6 @@
 """One run: steps of people, webhooks and workers under faults, and then the drain."""
 
+import re
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -9,11 +10,10 @@ from django.test import override_settings
 from billing.models import Invoice, Stoppage
 from billing.ops import clock
 from billing.safeguards import switches
-from billing.sandbox.control import Sandbox
 from config.demo.catalog import create_catalog
 from subscriptions.models import Subscription
 from tests.shop import OPENING_DAY, STAFF, ShopDriver
-from tests.simulation import actions, repeatable, staff
+from tests.simulation import actions, customers, moving_in, repeatable, staff
 from tests.simulation.checks import Checks
 from tests.simulation.faults import Faults
 from tests.simulation.webhooks import Webhooks
@@ -21,39 +21,54 @@ from tests.simulation.workers import Workers
 from tests.simulation.world import World
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
-VERIFY_EVERY = 5
-HISTORY_SHOWN = 80
+# `verify` reads all of history, so it runs each time that the steps have grown by this much.
+VERIFY_AT_GROWTH = 1.5
+HISTORY_SHOWN = 60
+# The chances for each step.
+WORKERS_OFF, WORKERS_FALL_BEHIND, WEEKS_UNATTENDED = 0.07, 0.1, 0.03
 
 
-def simulate(*, seed, size, days, folder):
-    """Run a shop of about `size` subscribers on an empty database. Returns its world."""
+def simulate(*, seed, size, days, folder, figures=None):
+    """Run a shop of about `size` subscribers on an empty database. Returns its world.
+
+    `figures` gets its counts, even if it fails.
+    """
     with _world(seed, size, folder) as world:
         try:
             Run(world).live(days)
         except Exception as error:
             (history := folder / "history.txt").write_text("\n".join(world.history))
-            error.add_note("\n".join(world.history[-HISTORY_SHOWN:]))
+            error.add_note("\n".join(_story(world.history, error)[-HISTORY_SHOWN:]))
             error.add_note(
-                f"Seed {seed} failed at step {world.step}. History: {history}. To repeat it:\n"
-                f"pytest tests/simulation -k two_years --sim-seed {seed} --sim-size {size}"
+                f"Seed {seed} failed at step {world.step}. History: {history}. To replay it:\n"
+                f"python -m tests.simulation --seed {seed} --size {size} --days {days}"
             )
             raise
+        finally:
+            if figures is not None:
+                figures.update(counts=world.counts, promises=world.witness.tally)
     return world
+
+
+def _story(history, error):
+    """The lines about the subscription that the error names, or else all."""
+    named = re.search(r"subscription-\w+", str(error))
+    return [line for line in history if named[0] in line] if named else history
 
 
 @contextmanager
 def _world(seed, size, folder):
     with (
         repeatable.time_and_ids(seed) as time,
-        repeatable.sandbox_account(folder) as account,
-        override_settings(PROVIDER_API_BASE=account.base_url),
+        repeatable.sandbox(folder) as sandbox,
+        override_settings(PROVIDER_API_BASE=sandbox.url),
     ):
-        shop = ShopDriver(Sandbox(account.base_url))
+        shop = ShopDriver(sandbox)
         shop.sandbox.set_rate_limits(None, None)
         create_catalog()
         shop.jump_to(OPENING_DAY)
         shop.configure(opened_at=clock.now() - timedelta(minutes=1))
-        yield World(seed=seed, size=size, shop=shop, time=time, store=account.store)
+        yield World(seed=seed, size=size, shop=shop, time=time, store=sandbox.store)
 
 
 class Run:
@@ -66,54 +81,81 @@ class Run:
 
     def live(self, days):
         world, end = self.world, clock.now() + timedelta(days=days)
+        verify_at = 5
         with self.faults.installed():
+            self._open_shop()
             while clock.now() < end:
                 world.step += 1
                 self._step()
                 self.checks.after_step()
-                if world.step % VERIFY_EVERY == 0:
+                if world.step >= verify_at:
                     self.checks.verify()
+                    verify_at *= VERIFY_AT_GROWTH
                 self.workers.rest(self._stride())
             self._drain()
-        for charge in world.records("charge"):
-            world.counts["charges" if charge["paid"] else "declines"] += 1
         world.counts["breaker opened"] = Stoppage.objects.filter(cause="provider").count()
+
+    def _open_shop(self):
+        """Most of its subscribers move in from another platform, and others sign up."""
+        world = self.world
+        while not world.witness.records:
+            moving_in.import_file(world, rows=1 + world.size * 2 // 3, unusual=0.3)
+        moving_in.go_live(world)
+        for _ in range(1 + world.size // 5):
+            self.faults.run(lambda: actions.do(world, customers.sign_up))
+        world.witness.look()
 
     def _step(self):
         world = self.world
-        for _ in range(world.dice.randint(1, 3 + world.size // 2)):
+        self.faults.begin_step()
+        for _ in range(world.dice.randint(1, 4 + world.size // 6)):
             self._act(during_a_call=False)
         self.webhooks.deliver()
-        if world.chance(0.1):
+        if world.chance(WORKERS_OFF):
             world.note("workers off")
-            return
-        self.workers.work()
-        while world.chance(0.3):
+        elif world.chance(WORKERS_FALL_BEHIND):
+            world.note("workers fall behind")
+            self.workers.work()
+        else:
+            self.workers.work()
             self.workers.rest(MINUTE)
             self.webhooks.deliver()
-            self.workers.work()
+            if self.workers.catch_up():
+                self._nothing_is_overdue()
+
+    def _nothing_is_overdue(self):
+        """The workers are idle. Unless staff are holding something up, all that was due is done."""
+        shop = self.world.shop.settings
+        if shop.renewals_percent == 100 and not any(staff.set_aside()):
+            self.world.note("caught up")
+            self.world.witness.caught_up(releasing=not shop.releases_held)
 
     def _act(self, *, during_a_call):
         self.faults.run(lambda: actions.act(self.world, during_a_call=during_a_call))
+        self.world.witness.look()
 
-    def _meanwhile(self):
+    def _meanwhile(self, *, may_stall):
         """A process is waiting on a call. Someone acts, and perhaps other workers overtake it."""
         world = self.world
+        world.witness.look()
         self._act(during_a_call=True)
-        if world.chance(0.3):
+        if may_stall and world.chance(0.3):
             world.note("stalled past its lease")
-            self.workers.rest(world.pick([2 * MINUTE, 2 * MINUTE, HOUR, 2 * DAY]))
+            # A large shop has many stalls a day, and the long ones would leave no day on time.
+            long = world.chance(0.5 / (1 + world.size / 20))
+            self.workers.rest(world.pick([HOUR, 2 * DAY]) if long else 2 * MINUTE)
             self.faults.run(self.webhooks.deliver)
             self.workers.work()
+            world.witness.look()
 
     def _stride(self):
         """Seconds to the next step: a moment, until something falls due, or weeks unattended."""
         world, shop = self.world, self.world.shop.settings
-        if world.chance(0.25):
+        if world.chance(0.1):
             return world.dice.uniform(MINUTE, 20 * MINUTE)
-        if world.chance(0.15):
+        if world.chance(0.1):
             return world.dice.uniform(HOUR, 2 * DAY)
-        if world.chance(0.3):
+        if world.chance(WEEKS_UNATTENDED):
             world.note("weeks unattended")
             return world.dice.uniform(7 * DAY, 60 * DAY)
         today = shop.last_renewal_day()
@@ -124,7 +166,7 @@ class Run:
             today + timedelta(days=21),
         ]
         morning = shop.renewals_begin_at(min(filter(None, days)))
-        return (morning - clock.now()).total_seconds() + world.dice.uniform(0, HOUR)
+        return (morning - clock.now()).total_seconds() + world.dice.uniform(0, 3 * HOUR)
 
     def _drain(self):
         """Staff throw the switches back and press Retry once. The rest is the workers' job."""
@@ -137,13 +179,17 @@ class Run:
         staff.retry_set_aside(world)
         self.webhooks.deliver(everything=True)
         self.workers.finish()
+        world.witness.look()
+        for refund in staff.set_aside():
+            staff.give_up_if_too_late(world, refund)
         staff.decide(world)
         staff.confirm_addresses(world)
-        # By noon tomorrow every hosted page has expired, and the night's mail is due.
+        # By noon tomorrow every checkout has expired, and the night's mail is due.
         shop = world.shop.settings
         noon = shop.start_of(shop.today() + timedelta(days=1)) + timedelta(hours=12)
         self.workers.rest((noon - clock.now()).total_seconds())
         self.workers.finish()
+        self._nothing_is_overdue()
         self.checks.after_step()
         self.checks.verify()
         self.checks.drained()

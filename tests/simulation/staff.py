@@ -1,19 +1,28 @@
 """What staff do, in the admin and in the provider's dashboard."""
 
-from django.apps import apps
+from datetime import date
 
 from billing.invoicing import credits
 from billing.models import Attempt, Dispute, Invoice, Refund
 from billing.ops.jobs import leases
 from billing.ops.models import Retried
 from billing.payments import collection
+from billing.refunds import refunds
 from billing.safeguards import switches
 from fulfillment.models import Shipment
 from fulfillment.parcels import amending, progress, refunding
 from fulfillment.roasting import roast_days
+from subscriptions.changes import announcements
 from subscriptions.lifecycle import dispute_holds, ending, holds
-from subscriptions.models import Subscription
+from subscriptions.models import Product, Subscription, Variant
 from tests.shop import STAFF
+from tests.simulation import tables
+from tests.simulation.customers import SKUS
+from tests.simulation.promises import kinds as k
+from tests.simulation.promises import replacing
+from tests.simulation.promises.replacing import BY_STAFF, NOTICE
+
+MOST_SHIPPED = 8
 
 
 def retry_payment(world):
@@ -31,13 +40,53 @@ def skip_box(world):
     if day := unpaid.cycle.starts_on if unpaid else subscription.renews_on:
         outcome = ending.skip(subscription_id=subscription.pk, renews_on=day, actor=STAFF)
         if outcome in (ending.Skip.DONE, ending.Skip.PENDING):
-            world.promises.skip(subscription, day)
+            world.note("skipped by staff", f"{subscription} {day}")
+            world.stops.skip(subscription, day)
+            record = world.witness.record(subscription.public_id)
+            replacing.after_skip(record, day, world.shop.today(), BY_STAFF)
 
 
 def end_subscription(world):
     if subscription := world.subscription():
         ending.end_now(subscription_id=subscription.pk, actor=STAFF, note="Sample reason")
-        world.promises.make(subscription, "end")
+        world.note("ended by staff", subscription)
+        world.stops.make(subscription, "end")
+        replacing.after_ending(world.witness.record(subscription.public_id), BY_STAFF)
+
+
+def announce_price(world):
+    variant = Variant.objects.get(sku=world.pick(SKUS))
+    price = variant.price + world.pick([-100, 75, 150])
+    day = announcements.soonest_price_change(world.shop.settings)
+    announcements.change_price(variant, price=price, applies_on=day, actor=STAFF, reason="Sample")
+    world.note("price announced", f"{variant.sku} {price} {day}")
+    for name in _subscribers(items__variant=variant):
+        record = world.witness.record(name)
+        record.price_days.append(day)
+        record.replace(NOTICE, k.Price, lambda p: (p.day or date.max) >= day)
+        record.replace(NOTICE, k.BagPrice, lambda p: p.bag == str(variant) and p.until > day)
+    for name in world.witness.short:  # a substitute is never dearer than in the catalog
+        world.witness.record(name).replace(NOTICE, k.Price)
+
+
+def sell_out_or_restock(world):
+    """The decaf runs out and the house blend stands in, or it is back."""
+    decaf, house = (Product.objects.get(variants__sku=f"{n}-340") for n in ("DECAF", "HOUSE"))
+    names = _subscribers(items__variant__product=decaf)
+    if decaf.in_stock:
+        terms = {"status": "sold_out", "substitute": house, "actor": STAFF, "reason": "Sample"}
+        announcements.withdraw(decaf, **terms)
+    else:
+        decaf.status = "available"
+        decaf.save()
+    world.witness.short = [] if Product.objects.get(pk=decaf.pk).in_stock else names
+    for name in names:
+        world.witness.record(name).replace(NOTICE, k.Price)
+
+
+def _subscribers(**filters):
+    rows = Subscription.objects.exclude(state="expired").filter(**filters).order_by("pk")
+    return list(dict.fromkeys(rows.values_list("public_id", flat=True)))
 
 
 def pause_renewals(world):
@@ -59,7 +108,7 @@ def resume_releases(world):
 
 
 def mark_shipped(world):
-    for shipment in Shipment.objects.filter(state="released").order_by("pk")[: world.size]:
+    for shipment in Shipment.objects.filter(state="released").order_by("pk")[:MOST_SHIPPED]:
         progress.mark_pulled(shipment_id=shipment.pk, actor=STAFF)
         progress.mark_shipped(shipment_id=shipment.pk, actor=STAFF)
         world.note("shipped", shipment)
@@ -76,6 +125,9 @@ def postpone(world):
         later = roast_days.batch_after(world.shop.settings, parcel.roast_day)
         days = {"day_id": parcel.roast_day_id, "to_id": later.pk}
         amending.postpone(shipment_id=parcel.pk, **days, actor=STAFF, reason="Sample reason")
+        world.note("postponed", f"{parcel.reference} {later.on}")
+        # A renewal that would share its new roast day is passed over.
+        world.witness.record(parcel.reference).pass_over(BY_STAFF, before=later.on)
 
 
 def parcel_comes_back(world):
@@ -104,9 +156,8 @@ def open_dispute(world):
 
 
 def close_dispute(world):
-    if dispute := world.pick(
-        d for d in world.records("dispute") if d["status"] == "needs_response"
-    ):
+    disputes = world.store.select("dispute", [("status = 'needs_response'", [])])
+    if dispute := world.pick(disputes):
         status = world.pick(["won", "lost"])
         world.sandbox.close_dispute(dispute["id"], status)
         if status == "won":
@@ -115,7 +166,9 @@ def close_dispute(world):
 
 def refund_in_the_admin(world):
     paid = Invoice.objects.filter(state="paid").order_by("-pk")[: 2 * world.size]
-    if invoice := world.pick(list(paid)):
+    if invoice := Invoice.objects.filter(
+        pk=world.pick(list(paid.values_list("pk", flat=True)))
+    ).first():
         made = refunding.refund(
             invoice_id=invoice.pk,
             amount=world.pick([300, invoice.total]),
@@ -138,13 +191,13 @@ def refund_rest(world):
 
 
 def refund_fails(world):
-    if refund := world.pick(r for r in world.records("refund") if r["status"] == "succeeded"):
+    if refund := world.pick(r for r in world.latest("refund", 10) if r["status"] == "succeeded"):
         world.sandbox.fail_refund(refund["id"])
         world.refunded.pop(refund["charge"], None)
 
 
 def payout_fails(world):
-    if payouts := [p for p in world.records("payout")[-1:] if p["status"] == "in_transit"]:
+    if payouts := [p for p in world.latest("payout", 1) if p["status"] == "in_transit"]:
         world.sandbox.fail_payout(payouts[0]["id"])
 
 
@@ -178,12 +231,21 @@ def _charge_for_a_waiting_box(world):
 
 
 def set_aside():
-    for model in apps.get_models():
-        if issubclass(model, Retried):
-            yield from model.objects.exclude(set_aside_at=None).order_by("pk")
+    for model in tables.with_rows(Retried, "set_aside_at IS NOT NULL"):
+        yield from model.objects.exclude(set_aside_at=None).order_by("pk")
 
 
 def retry_set_aside(world):
     for row in set_aside():
-        leases.start_afresh(row)
-        world.note("set aside and retried", f"{row._meta.model_name} {row.pk}: {row.last_error}")
+        if not give_up_if_too_late(world, row):
+            leases.start_afresh(row)
+            name = f"{row._meta.model_name} {row.pk}"
+            world.note("set aside and retried", f"{name}: {row.last_error}")
+
+
+def give_up_if_too_late(world, row):
+    """A refund that has had no answer for 23 hours is never sent again. Returns if it is one."""
+    if too_late := isinstance(row, Refund) and "will not be sent again" in row.last_error:
+        refunds.abandon(refund_id=row.pk, actor=STAFF, why="Sample reason")
+        world.note("refund given up", row)
+    return too_late

@@ -1,36 +1,16 @@
-"""docs/contributing.md says how to run more seeds, and how to add an action."""
+"""Short runs. docs/simulation.md says how to make the full one, and how to add an action."""
 
 import logging
 
 import pytest
-from django.core import mail
 
-from fulfillment.models import Shipment
 from subscriptions.changes import Change
-from subscriptions.models import Gift
 from tests import database
-from tests.simulation import customers
 from tests.simulation.customers import CHANGES
 from tests.simulation.run import simulate
 
 # A run that did less than this has shown nothing.
-AT_LEAST = {
-    "charges": 8,
-    "breaker opened": 1,
-    "declines": 1,
-    "released": 3,
-    "crash": 10,
-    "meanwhile": 5,
-    "promise": 1,
-    "webhook lost": 10,
-    "weeks unattended": 3,
-}
-
-
-def pytest_generate_tests(metafunc):
-    if "seed" in metafunc.fixturenames:
-        first, many = (metafunc.config.getoption(name) for name in ("sim_seed", "sim_seeds"))
-        metafunc.parametrize("seed", range(first, first + many))
+AT_LEAST = {"renewal paid": 4, "released": 2, "crash": 5, "meanwhile": 3, "webhook lost": 5}
 
 
 @pytest.fixture(autouse=True)
@@ -41,22 +21,18 @@ def no_logs():
     logging.disable(logging.NOTSET)
 
 
-def test_two_years_of_faults_break_no_promise_and_leave_no_work(
-    transactional_db, tmp_path, pytestconfig, seed
-):
-    size = pytestconfig.getoption("sim_size")
+def test_a_week_of_faults_breaks_no_promise_and_leaves_no_work(transactional_db, tmp_path):
+    world = simulate(seed=1, size=12, days=8, folder=tmp_path)
 
-    counts = simulate(seed=seed, size=size, days=730, folder=tmp_path).counts
-
-    print(f"Seed {seed}: {dict(sorted(counts.items()))}")
-    assert [name for name, least in AT_LEAST.items() if counts[name] < least] == []
+    assert [name for name, least in AT_LEAST.items() if world.counts[name] < least] == []
+    kept = {name.partition(": ")[2] for name in +world.witness.tally if name.startswith("kept")}
+    assert kept >= {"Charge", "Price", "RoastOfBox", "Roast"}
 
 
 def test_a_seed_repeats_exactly(transactional_db, tmp_path):
-    first = simulate(seed=2, size=3, days=45, folder=tmp_path / "first")
+    first = simulate(seed=2, size=4, days=2, folder=tmp_path / "first")
     database.empty()
-    mail.outbox.clear()
-    second = simulate(seed=2, size=3, days=45, folder=tmp_path / "second")
+    second = simulate(seed=2, size=4, days=2, folder=tmp_path / "second")
 
     assert first.counts["crash"]
     assert second.history == first.history
@@ -64,13 +40,3 @@ def test_a_seed_repeats_exactly(transactional_db, tmp_path):
 
 def test_the_simulation_knows_every_change():
     assert set(CHANGES) == {kind.name for kind in Change.__subclasses__()}
-
-
-def test_gifts_and_prepaid_terms_come_through_the_faults(transactional_db, tmp_path, monkeypatch):
-    monkeypatch.setattr(customers, "PREPAYING", 1)
-    monkeypatch.setattr(customers, "GIVING", 0.9)
-
-    simulate(seed=1, size=8, days=240, folder=tmp_path)
-
-    assert Gift.objects.exclude(subscription=None).exists()
-    assert Shipment.objects.filter(position__gt=1, replaces=None).exclude(roast_day=None).exists()

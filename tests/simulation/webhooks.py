@@ -1,5 +1,7 @@
 """Carries the sandbox's events to the real view: late, doubled, out of order or not at all."""
 
+from math import inf
+
 from django.test import Client
 
 from billing.gateway.records import EVENT_TYPES
@@ -24,8 +26,9 @@ class Webhooks:
                 [fate] = world.dice.choices(list(FATES), WEIGHTS)
                 world.counts[f"webhook {fate}"] += 1
                 self._on_the_way += [(world.step + delay, event) for delay in FATES[fate]]
-        arriving = [copy for copy in self._on_the_way if everything or copy[0] <= world.step]
-        self._on_the_way = [copy for copy in self._on_the_way if copy not in arriving]
+        now = inf if everything else world.step
+        arriving = [copy for copy in self._on_the_way if copy[0] <= now]
+        self._on_the_way = [copy for copy in self._on_the_way if copy[0] > now]
         world.dice.shuffle(arriving)
         for _, event in arriving:
             world.note("webhook", f"{event['type']} {event['data']['object']['id']}")

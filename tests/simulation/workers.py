@@ -12,9 +12,11 @@ from django.db import connection
 from billing.models import Breaker, CallCount
 from billing.ops.db.poll_cache import one_poll
 from billing.ops.jobs import leases
-from billing.ops.models import Retried
+from billing.ops.messages import outbox
+from billing.ops.models import Leased, Retried
 from billing.payments import breaker
 from config.jobs import JOBS
+from tests.simulation import tables
 
 KEEP_COUNTS_FRESH = """
 UPDATE billing_callcount SET at = '2200-01-01'::timestamptz + make_interval(secs => id)
@@ -43,22 +45,34 @@ class Workers:
                     break
         return worked
 
-    def finish(self):
-        """Work until nothing is left, with every wait cut short."""
+    def catch_up(self):
+        """Work, with every wait cut short. Returns whether nothing is left."""
         for _ in range(MOST_PASSES):
-            self.world.shop.let_leases_end()
+            self._end_leases()
             if not self.work():
-                return
+                return True
+            if self.faults.in_outage:
+                break
+        return False
+
+    def finish(self):
+        if self.catch_up():
+            return
         left = [
             chore.name for job in JOBS.values() for chore in job.chores if chore.rows().exists()
         ]
         raise AssertionError(f"Work does not drain: {left}")
 
     def rest(self, seconds):
+        self.world.witness.look()
         self.world.time.pass_by(seconds)
-        self.world.shop.let_leases_end()
+        self._end_leases()
         if seconds > breaker.LONGEST_WINDOW.total_seconds():
             CallCount.objects.all().delete()
+
+    def _end_leases(self):
+        for model in tables.with_rows(Leased, "leased_until IS NOT NULL"):
+            model.objects.exclude(leased_until=None).update(leased_until=None)
 
     @one_poll()
     def _claim(self, job):
@@ -73,6 +87,8 @@ class Workers:
         for again in count():
             self.world.note(chore.name, pk)
             self.faults.run(partial(chore.work, pk))
+            if chore is outbox.DELIVER:
+                self.world.mailbox.read(pk)
             if chore is breaker.TEND or again >= self.faults.retries:
                 return
             model = chore.due().model

@@ -1,13 +1,21 @@
 """What the actors, the faults and the checks of one run share."""
 
+import json
 import random
 from collections import Counter
+from contextlib import contextmanager
 
+from django.db.models import QuerySet
 from structlog.contextvars import get_contextvars
 
 from billing.ops import clock
 from subscriptions.models import Subscription
-from tests.simulation.promises import Promises
+from tests.simulation.mailbox import Mailbox
+from tests.simulation.promises.stops import Stops
+from tests.simulation.promises.witness import Witness
+
+# The plus keeps SQLite off the index by kind, with which it would read all of history.
+RECORDS = "SELECT body FROM objects WHERE seq > ? AND +kind = ? ORDER BY seq"
 
 
 class World:
@@ -19,23 +27,26 @@ class World:
         self.step = 0
         self.counts = Counter()
         self.history = []
-        self.promises = Promises(self)
-        # Hosted pages that were left open in a browser.
-        self.tabs = []
+        self.witness, self.stops, self.mailbox = Witness(self), Stops(self), Mailbox(self)
+        # Each customer's signed-in browser, and the checkouts that were left open in one.
+        self.browsers, self.tabs = {}, []
         # For each charge that is refunded, or under dispute: since which step.
         self.refunded, self.disputed = {}, {}
 
     def note(self, what, detail=""):
         self.counts[what] += 1
-        line = f"{self.step:4} {clock.now():%Y-%m-%d %H:%M:%S} {what} {detail}"
-        self.history.append(line.rstrip())
+        now = clock.now().astimezone(self.witness.zone)
+        self.history.append(f"{self.step:4} {now:%a %Y-%m-%d %H:%M:%S} {what} {detail}".rstrip())
 
     def chance(self, probability):
         return self.dice.random() < probability
 
     def pick(self, options):
-        """One of them, or None. A query is put in order first."""
-        options = list(options.order_by("pk") if hasattr(options, "order_by") else options)
+        """One of them, or None."""
+        if isinstance(options, QuerySet):
+            count = options.count()
+            return options.order_by("pk")[self.dice.randrange(count)] if count else None
+        options = list(options)
         return self.dice.choice(options) if options else None
 
     def subscription(self, **filters):
@@ -46,7 +57,20 @@ class World:
 
     def records(self, kind, after=0):
         """The sandbox's own objects of one kind, oldest first, made after a `mark`."""
-        return self.store.select(kind, [("seq > ?", [after])])
+        return [json.loads(body) for (body,) in self.store.run(RECORDS, after, kind)]
+
+    def latest(self, kind, count):
+        """The sandbox's newest objects of one kind, newest first."""
+        return self.store.select(kind, order="created DESC, seq DESC", limit=count)
 
     def mark(self):
         return self.store.run("SELECT coalesce(max(seq), 0) FROM objects")[0][0]
+
+    @contextmanager
+    def provider_down(self, down):
+        if down:
+            self.sandbox.fail(status=503, times=None)
+        try:
+            yield
+        finally:
+            self.sandbox.clear_faults()

@@ -1,5 +1,6 @@
-"""What customers were told would not be charged, to hold against the sandbox's charges."""
+"""Holds a skip, a pause or a cancellation against the sandbox's charges, even in mid-payment."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,19 +10,18 @@ from subscriptions import changes
 
 
 @dataclass
-class Promise:
-    subscription: str
+class Stop:
     name: str
     forbids: Callable[[dict], bool]
-    # The sandbox's mark when it was made, and the attempt that could still succeed then.
-    since: int
+    # The attempt that could still succeed when it was acknowledged.
     in_flight: tuple[str, str] | None
 
 
-class Promises:
+class Stops:
     def __init__(self, world):
         self.world = world
-        self.standing = []
+        self._standing = defaultdict(list)
+        self._mark = 0
 
     def follow(self, subscription, change):
         """Take note of a change that was acknowledged."""
@@ -50,34 +50,28 @@ class Promises:
         )
 
     def make(self, subscription, name, forbids=lambda charge: True):
-        # An attempt that has neither an intent nor a page can still be stopped, and must be.
+        self.check()
+        # An attempt that has neither an intent nor a checkout can still be stopped, and must be.
         sent = Attempt.objects.filter(invoice__cycle__subscription=subscription, resolved=False)
         attempt = sent.exclude(stripe_intent_id="", checkout=None).first()
         in_flight = (attempt.invoice.public_id, str(attempt.number)) if attempt else None
-        self.world.note("promise with a charge in flight" if attempt else "promise", name)
-        self.standing.append(
-            Promise(subscription.public_id, name, forbids, self.world.mark(), in_flight)
-        )
+        self.world.note("stop with a charge in flight" if attempt else "stop", name)
+        self._standing[subscription.public_id].append(Stop(name, forbids, in_flight))
 
     def check(self):
-        mark = self.world.mark()
-        for promise in self.standing:
-            for charge in self.world.records("charge", after=promise.since):
-                about = charge["metadata"]
-                assert not (
-                    about["subscription"] == promise.subscription
-                    and (about.get("invoice"), about["attempt"]) != promise.in_flight
-                    and promise.forbids(charge)
-                ), f"A card was tried after '{promise.name}' was acknowledged: {about}"
-            promise.since = mark
+        since, self._mark = self._mark, self.world.mark()
+        for charge in self.world.records("charge", after=since):
+            about = charge["metadata"]
+            for stop in self._standing[about["subscription"]]:
+                in_flight = (about.get("invoice"), about["attempt"]) == stop.in_flight
+                assert in_flight or not stop.forbids(charge), (
+                    f"A card was tried after '{stop.name}' was acknowledged: {about}"
+                )
 
     def _withdraw(self, subscription, *names):
         self.check()
-        self.standing = [
-            promise
-            for promise in self.standing
-            if promise.subscription != subscription.public_id or not promise.name.startswith(names)
-        ]
+        standing = self._standing[subscription.public_id]
+        standing[:] = [stop for stop in standing if not stop.name.startswith(names)]
 
     def _day(self, charge):
         return self.world.shop.settings.date_of(datetime.fromtimestamp(charge["created"], UTC))

@@ -1,0 +1,110 @@
+"""`python -m tests.simulation`: seeds, a process for each, until they have made enough payments."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+
+from tests.simulation import figures, one_seed
+
+# About what a large shop makes. It only decides whether another seed is worth starting.
+PAYMENTS_A_SEED = 1000
+MOST_FAILURES = 10
+
+
+class Seed:
+    """One that is running."""
+
+    def __init__(self, number, *, core):
+        self.number, self.core = number, core
+        self._output = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        command = [sys.executable, "-m", "tests.simulation", "--seed", str(number), "--json"]
+        self.process = subprocess.Popen(command, stdout=self._output)
+        # It and its database take turns, which costs less on one core than across two.
+        if hasattr(os, "sched_setaffinity"):
+            os.sched_setaffinity(self.process.pid, {core})
+
+    def result(self):
+        with self._output as output:
+            output.seek(0)
+            if printed := output.read():
+                return json.loads(printed)
+        failure = (
+            f"Seed {self.number} died with status {self.process.returncode}. To replay it:\n"
+            f"python -m tests.simulation --seed {self.number}"
+        )
+        return {"counts": {}, "promises": {}, "failure": failure}
+
+
+def _cores():
+    return (
+        sorted(os.sched_getaffinity(0))
+        if hasattr(os, "sched_getaffinity")
+        else range(os.cpu_count())
+    )
+
+
+def run_many(*, first, payments, processes):
+    """Yields each seed's number and result as it ends."""
+    running, made, failures = [], 0, 0
+    try:
+        while running or (made < payments and failures < MOST_FAILURES):
+            expected = made + PAYMENTS_A_SEED * len(running)
+            if len(running) < processes and expected < payments and failures < MOST_FAILURES:
+                busy = [seed.core for seed in running]
+                running.append(Seed(first, core=min(_cores(), key=busy.count)))
+                first += 1
+                continue
+            time.sleep(0.2)
+            for seed in [each for each in running if each.process.poll() is not None]:
+                running.remove(seed)
+                result = seed.result()
+                made += result["counts"].get("payment", 0)
+                failures += bool(result["failure"])
+                yield seed.number, result
+    finally:
+        for seed in running:  # Ctrl-C has reached them too, and each must stop its database
+            seed.process.wait()
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.simulation", description=__doc__)
+    parser.add_argument("--payments", type=int, default=10_000, help="at least so many")
+    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--processes", type=int, default=len(_cores()), help="seeds at a time")
+    parser.add_argument("--seed", type=int, help="run only this seed, in this process")
+    parser.add_argument("--size", type=int, help="with --seed: subscribers at a time")
+    parser.add_argument("--days", type=int, help="with --seed: how long the shop runs")
+    parser.add_argument("--json", action="store_true", help="with --seed: print its counts")
+    options, began = parser.parse_args(), time.monotonic()
+    if options.seed is not None:
+        size, days = one_seed.shape_of(options.seed)
+        result = one_seed.run(options.seed, options.size or size, options.days or days)
+        if options.json:
+            print(json.dumps(result))
+            return 0
+        results = [(options.seed, result)]
+    elif options.size or options.days or options.json or options.processes < 1:
+        parser.error("--size, --days and --json go with --seed, and --processes is at least 1")
+    else:
+        results = run_many(
+            first=options.first_seed, payments=options.payments, processes=options.processes
+        )
+    counts, promises, failed = Counter(), Counter(), []
+    for number, result in results:
+        counts.update(result["counts"], seeds=1)
+        promises.update(result["promises"])
+        failed += [number] * bool(result["failure"])
+        made = result["counts"].get("payment", 0)
+        print(result["failure"] or f"Seed {number} passed, with {made:,} payments.", flush=True)
+    figures.show(counts, promises, seconds=time.monotonic() - began)
+    print(f"Seeds that failed: {failed}" if failed else "No seed failed.")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,164 @@
+"""All that a preview, a page or an email can state about a date or an amount."""
+
+from dataclasses import dataclass
+from datetime import date
+
+
+def statement(kind):
+    """A frozen value that prints as `Price(2027-01-22, 2300)`."""
+    kind.__repr__ = lambda self: f"{kind.__name__}({', '.join(map(_show, vars(self).values()))})"
+    return dataclass(frozen=True, repr=False)(kind)
+
+
+def _show(value):
+    return "…" if value in (date.min, date.max) else str(value)
+
+
+# Promises about boxes that are not invoiced yet. A `day` is a box's renewal date, and None stands
+# for the next box where the words give no date.
+
+
+@statement
+class Box:
+    """A box renews on this day. It may be a prepaid one."""
+
+    day: date
+
+
+@statement
+class Charge:
+    """A renewal is charged on this day. None is "today", which is also said of an overdue one."""
+
+    day: date | None
+
+
+@statement
+class Price:
+    day: date | None
+    amount: int
+
+
+@statement
+class RoastOfBox:
+    day: date | None
+    roast_on: date
+
+
+@statement
+class NoBox:
+    """No box renews between these days."""
+
+    after: date = date.min
+    before: date = date.max
+
+
+@statement
+class NoCharge:
+    """No renewal is charged between these days. Prepaid boxes may come."""
+
+    after: date = date.min
+    before: date = date.max
+
+
+@statement
+class UsualPrice:
+    """What a renewal costs with no one-off, store credit or code that runs out."""
+
+    amount: int
+
+
+@statement
+class BagPrice:
+    """One bag's price in the first renewal from `since` and before `until`."""
+
+    bag: str
+    amount: int
+    since: date = date.min
+    until: date = date.max
+
+
+@statement
+class FullPrice:
+    """The discount code lasts until the renewal of this day, and no longer."""
+
+    day: date
+
+
+@statement
+class Lasts:
+    """A canceled subscription does not end, and so can be brought back, before this day."""
+
+    until: date
+
+
+# Promises about the unpaid box.
+
+
+@statement
+class Owes:
+    amount: int
+
+
+@statement
+class Retry:
+    on: date
+
+
+@statement
+class Grace:
+    last_day: date
+
+
+# Promises about what is paid for.
+
+
+@statement
+class Roast:
+    """A paid parcel is released for this roast day."""
+
+    on: date
+
+
+@statement
+class GiftLetter:
+    on: date
+
+
+# Reports of what has happened, which are checked at once.
+
+
+@statement
+class Charged:
+    amount: int
+    on: date
+
+
+@statement
+class Refunded:
+    amount: int
+
+
+@statement
+class Credited:
+    amount: int
+
+
+@statement
+class Shipped:
+    on: date
+
+
+@statement
+class InvoicedOn:
+    day: date
+
+
+@statement
+class InvoicedFor:
+    amount: int
+
+
+REPORTS = (Charged, Refunded, Credited, Shipped, InvoicedOn, InvoicedFor)
+DATED = (Box, Charge, Price, RoastOfBox)
+SCHEDULE = (*DATED, NoBox, NoCharge, FullPrice, Lasts)
+PRICES = (Price, UsualPrice, BagPrice)

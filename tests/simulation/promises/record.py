@@ -1,0 +1,345 @@
+"""One subscription's promises, each of which is kept, replaced or broken by what happens next.
+
+It has no database and no clock, and it works out no date or price. Times are in the shop's zone.
+"""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+
+from tests.simulation.promises import kinds as k
+
+DAY = timedelta(days=1)
+# The sample shop's rules, from docs/rules.md.
+MORNING, CUTOFF, GAP = time(8), time(17), 3 * DAY
+
+# With the changes in replacing.py, these are all that can replace a promise.
+DELAY = "a delay by an outage or a stop of renewals"
+DECLINE = "a decline that the customer was told of"
+STOPPED = "the customer or staff dropped the unpaid box"
+PAID = "the unpaid box was paid"
+HOLD = "a hold for a dispute, a returned parcel or an import"
+REPRICED = "an announced price took effect"
+ENDED = "no renewal was left for it"
+# Faults that are known and not yet mended, so they are counted by themselves.
+SAID_OF_KEPT_BACK = "KNOWN FAULT: a roast day was given for a parcel that is kept back"
+SAID_OF_UNPAID_TERM = "KNOWN FAULT: the dates left out the boxes of an unpaid prepaid term"
+SAID_WHILE_UNPAID = "KNOWN FAULT: it was said with a box unpaid, which then moved it"
+
+
+class BrokenPromiseError(AssertionError):
+    pass
+
+
+@dataclass
+class Said:
+    at: datetime
+    where: str
+    while_unpaid: bool
+
+
+@dataclass
+class Bill:
+    """A renewal's invoice."""
+
+    day: date
+    total: int
+    credit: int = 0
+    # Whether a code that runs out took something off.
+    coded: bool = False
+    bags: list[tuple[str, int]] = field(default_factory=list)
+    open: bool = True
+    # What the provider last asked a bank for.
+    asked: int | None = None
+    declined: bool = False
+    # Whether the customer knows of its decline.
+    told: bool = False
+    # The promises that turned out to be about this renewal.
+    promises: dict = field(default_factory=dict)
+
+
+class Record:
+    def __init__(self, name, tally):
+        self.name, self.tally = name, tally
+        self.standing = {}
+        # Reports that would be true.
+        self.facts = set()
+        # The roast days of parcels that a refund or a dispute keeps back.
+        self.kept_back = set()
+        self.bill = None
+        self.prepays = self.held = self.has_ended = False
+        # The next renewal has a one-off or a substitute, so it is not a usual one.
+        self.unusual = False
+        # The days from which announced prices apply.
+        self.price_days = []
+
+    @property
+    def unpaid(self):
+        return self.bill if self.bill and self.bill.open else None
+
+    # What the customer is told
+
+    def tell(self, statements, now, where):
+        said = Said(now, where, bool(self.unpaid))
+        for each in statements:
+            of_bill = isinstance(each, k.Owes | k.Retry | k.Grace)
+            if isinstance(each, k.REPORTS):
+                self._check(each in self.facts, each, said, f"what happened is {self.facts}")
+                self.tally["reports checked"] += 1
+                continue
+            self._check(self.unpaid or not of_bill, each, said, "no box is unpaid")
+            promises = self.bill.promises if of_bill else self.standing
+            self.tally[f"made: {type(each).__name__}"] += each not in promises
+            promises[each] = said
+            if isinstance(each, k.Grace):
+                self.bill.told = True
+            elif isinstance(each, k.Owes):
+                self._check(each.amount == self.bill.total, each, said, f"{self.bill.total} is due")
+            elif each in self.facts:
+                self._keep(each)
+            elif each in self.kept_back:
+                self.replace(SAID_OF_KEPT_BACK, k.Roast, each.__eq__)
+
+    def replace(self, reason, kinds, where=lambda promise: True, among=None):
+        among = self.standing if among is None else among
+        for promise in [each for each in among if isinstance(each, kinds) and where(each)]:
+            by_unpaid_box = reason in (DECLINE, DELAY, STOPPED) and among is self.standing
+            known = among.pop(promise).while_unpaid and by_unpaid_box
+            self.tally[f"replaced: {SAID_WHILE_UNPAID if known else reason}"] += 1
+
+    def pass_over(self, reason, *, before, since=date.min):
+        """The boxes of these days may not come. With prepaid boxes, the charge then moves too."""
+        self.replace(reason, k.DATED, lambda p: p.day is None or since <= p.day < before)
+        self.replace(reason, k.FullPrice)
+        if self.prepays:
+            self.replace(reason, (k.Charge, k.Price))
+            # Only the wait for the next charge can't get shorter.
+            self.replace(reason, k.NoCharge, lambda p: p.after != date.min)
+
+    # What happens
+
+    def invoiced(self, bill, now):
+        """A renewal has begun. Its date and amount are kept only once the card is tried."""
+        assert not self.has_ended, f"{self.name} was invoiced after it had ended."
+        self.bill = bill
+        self.facts |= {k.InvoicedOn(bill.day), k.InvoicedFor(bill.total)}
+        happened = f"the renewal of {bill.day} was invoiced for {bill.total}"
+        if self.price_days:
+            self.price_days = [day for day in self.price_days if day > bill.day]
+            self.replace(REPRICED, k.UsualPrice, lambda p: p.amount != bill.total + bill.credit)
+        for promise, said in list(self.standing.items()):
+            match promise:
+                case k.NoBox(after, before) | k.NoCharge(after, before):
+                    self._check(not after < bill.day < before, promise, said, happened)
+                case k.Box(day) | k.Charge(day) | k.Price(day) | k.RoastOfBox(day) if (
+                    day is None or day <= bill.day
+                ):
+                    today = promise == k.Charge(None)
+                    on_its_day = bill.day <= said.at.date() if today else day in (None, bill.day)
+                    self._check(on_its_day, promise, said, happened)
+                    bill.promises[promise] = self.standing.pop(promise)
+                case k.UsualPrice(amount) if not (self.unusual or bill.coded):
+                    self._settle(amount == bill.total + bill.credit, promise, happened)
+                case k.BagPrice(bag, amount, since, until) if since <= bill.day:
+                    if bill.day >= until:
+                        self.replace(REPRICED, k.BagPrice, promise.__eq__)
+                    else:
+                        self._settle((bag, amount) in bill.bags, promise, f"billed {bill.bags}")
+                case k.FullPrice(day):
+                    self._check(bill.coded == (bill.day < day), promise, said, happened)
+                    if bill.day >= day:
+                        self._keep(promise)
+        self.unusual = False
+        if now.date() > bill.day:
+            self.pass_over(DELAY, before=now.date() + GAP)
+
+    def tried(self, amount, at, *, by_the_shop=True):
+        """The provider asked a bank for the open renewal, or it needed no card."""
+        promises, happened = self.bill.promises, f"{amount} was charged at {at}"
+        self.bill.asked = amount
+        for promise, said in list(promises.items()):
+            match promise:
+                case k.Price() | k.Owes():
+                    self._settle(amount == promise.amount, promise, happened, promises)
+                case k.Box(day) | k.Charge(day):
+                    # A box that is asked for today is charged at once.
+                    early = day and at < _at(day, MORNING, at) and said.at.date() < day
+                    late = at.date() > (day or said.at.date())
+                    self._settle(not early, promise, happened, promises, late=late)
+                case k.Retry(on) if by_the_shop and at >= _at(on, MORNING, at):
+                    self._keep(promise, promises, late=at.date() > on)
+
+    def closed(self, now, *, paid, stopped=False, out_of_grace=False):
+        """The open renewal was paid or dropped. `stopped` is whether someone asked to drop it."""
+        bill = self.bill
+        bill.open = False
+        for promise, said in list(bill.promises.items()):
+            if isinstance(promise, k.Grace) and out_of_grace:
+                late = now.date() > promise.last_day + DAY
+                in_time = now.date() > promise.last_day
+                self._settle(in_time, promise, f"it ended at {now}", bill.promises, late=late)
+            elif paid and isinstance(promise, k.Owes):
+                happened = f"{bill.asked} was charged"
+                self._settle(promise.amount == bill.asked, promise, happened, bill.promises)
+            elif paid and isinstance(promise, k.Price | k.Box | k.Charge):
+                self._check(False, promise, said, "it was marked paid, and no card was tried")
+        reason = DECLINE if out_of_grace or (paid and bill.declined) else DELAY if paid else STOPPED
+        if paid:
+            self.replace(PAID, (k.Retry, k.Grace), among=bill.promises)
+        else:
+            self.replace(reason, object, among=bill.promises)
+        if self.prepays:
+            self.replace(SAID_OF_UNPAID_TERM, k.NoBox, self._leads_to_a_box_said_while_unpaid)
+        if not paid or now.date() > bill.day:
+            self.pass_over(reason, before=now.date() + GAP)
+        if out_of_grace or (paid and stopped):
+            # It has ended, or the skip goes to the box after the one that was paid.
+            self.replace(DECLINE if out_of_grace else STOPPED, (*k.DATED, k.FullPrice))
+        elif not paid:
+            # The next price counted on this box's discount, and the next term on its boxes.
+            self.replace(STOPPED, (k.Price, k.NoCharge) if self.prepays else k.Price, _not_for_ever)
+
+    def _leads_to_a_box_said_while_unpaid(self, gap):
+        first = gap.after == date.min and k.Box(gap.before) in self.standing
+        return first and self.standing[gap].while_unpaid
+
+    def boxed(self, roast_on, now):
+        """The renewal that was just paid has its parcel."""
+        reason = DECLINE if self.bill.declined else DELAY
+        self._roasts(self.bill.promises, self.bill.day, roast_on, now, reason)
+
+    def prepaid_box_sent(self, roast_on, now, *, due_since):
+        """A prepaid box has its roast day. The boxes of all days before `due_since` had come."""
+        latest = last_morning(now)
+        promised = [each.day for each in self.standing if isinstance(each, k.Box)]
+        day = min([each for each in promised if each <= now.date()], default=None)
+        if day is None:
+            first = min(due_since, latest)
+            days = [first + n * DAY for n in range((now.date() - first).days + 1)]
+            day = next((each for each in days if not self._forbids(each)), days[-1])
+        happened = f"a prepaid box was sent at {now}"
+        for promise in self._forbids(day):
+            self._settle(False, promise, happened)
+        if k.Box(day) in self.standing:
+            self._keep(k.Box(day), late=now.date() > day)
+        self._roasts(self.standing, day, roast_on, now, DELAY)
+
+    def _forbids(self, day):
+        return [p for p in self.standing if isinstance(p, k.NoBox) and p.after < day < p.before]
+
+    def _roasts(self, promises, day, roast_on, now, reason):
+        for promise, said in list(promises.items()):
+            if isinstance(promise, k.RoastOfBox) and promise.day in (None, day):
+                due_at, closes_at = (
+                    max(_at(day, MORNING, now), said.at),
+                    cutoff(promise.roast_on, now),
+                )
+                if roast_on > promise.roast_on and due_at < closes_at <= now:
+                    self.replace(reason, k.RoastOfBox, promise.__eq__, promises)
+                    continue
+                self._check(roast_on == promise.roast_on, promise, said, f"it joined {roast_on}")
+                self._keep(promise, promises)
+                self.tally["made: Roast"] += k.Roast(roast_on) not in self.standing
+                self.standing[k.Roast(roast_on)] = said
+        if now.date() > day:
+            # Nor can a renewal share this box's roast day.
+            self.pass_over(reason, before=max(now.date() + GAP, roast_on))
+
+    def happened(self, fact, now):
+        """A parcel was released, or a gift's letter was sent."""
+        self.facts.add(fact)
+        if fact in self.standing:
+            early = isinstance(fact, k.Roast) and now < cutoff(fact.on, now)
+            self._settle(not early, fact, f"that was done at {now}", late=now.date() > fact.on)
+
+    def gift_announced(self, now):
+        self.facts |= {k.GiftLetter(now.date() - n * DAY) for n in range(120)}
+        for promise in [each for each in self.standing if isinstance(each, k.GiftLetter)]:
+            on_time, late = now.date() >= promise.on, now.date() > promise.on
+            self._settle(on_time, promise, f"it was sent at {now}", late=late)
+
+    def ended(self, now):
+        self.has_ended = True
+        self.replace(ENDED, (*k.PRICES, k.FullPrice), lambda p: not getattr(p, "day", None))
+        for promise in list(self.standing):
+            match promise:
+                case k.Lasts(until):
+                    self._settle(now.date() >= until, promise, f"it ended at {now}")
+                case k.NoBox() | k.NoCharge():
+                    self._keep(promise)
+                case k.Box() | k.Charge() | k.Price() | k.RoastOfBox():
+                    self._settle(False, promise, f"it ended at {now}")
+
+    def caught_up(self, now, *, calm_since, releasing):
+        """Renewals are running, and the workers have nothing left. So nothing may be overdue.
+
+        Every morning since `calm_since` has been like this, with no stop in between.
+        """
+        today, missed = last_morning(now), f"by {now} that had not happened"
+        if self.held:
+            self.pass_over(HOLD, before=today + DAY)
+        if self.unpaid:
+            self._unpaid_caught_up(now, calm_since, missed)
+        for promise, said in list(self.standing.items()):
+            match promise:
+                case k.Box(day) | k.Charge(day) if not self.unpaid:
+                    self._check((day or said.at.date()) > today, promise, said, missed)
+                case k.NoBox(_, before) | k.NoCharge(_, before) if before <= today:
+                    if not (self.unpaid or self.held):
+                        self._keep(promise)
+                case k.Roast(on) if releasing:
+                    self._check(now < cutoff(on, now), promise, said, missed)
+                case k.GiftLetter(on):
+                    self._check(now.date() <= on, promise, said, missed)
+
+    def _unpaid_caught_up(self, now, calm_since, missed):
+        bill, today = self.bill, last_morning(now)
+        if self.held:
+            self.replace(HOLD, (k.Retry, k.Grace, k.Box, k.Charge), among=bill.promises)
+            return
+        assert bill.told or not bill.declined, f"{self.name} was not told of its decline."
+        if bill.declined:  # with no card, or one that is barred, no bank was asked
+            self.replace(DECLINE, (k.Box, k.Charge), among=bill.promises)
+        for promise, said in list(bill.promises.items()):
+            match promise:
+                case k.Box() | k.Charge():
+                    self._check(False, promise, said, missed)
+                case k.Retry(day) | k.Grace(day):
+                    overdue = day <= today if isinstance(promise, k.Retry) else day < today
+                    if overdue and said.at < calm_since:
+                        self.replace(DELAY, object, promise.__eq__, bill.promises)
+                    else:
+                        self._check(not overdue, promise, said, missed)
+
+    # Verdicts
+
+    def _settle(self, holds, promise, happened, among=None, *, late=False):
+        among = self.standing if among is None else among
+        self._check(holds, promise, among[promise], happened)
+        self._keep(promise, among, late=late)
+
+    def _keep(self, promise, among=None, *, late=False):
+        del (self.standing if among is None else among)[promise]
+        self.tally[f"{'kept late' if late else 'kept'}: {type(promise).__name__}"] += 1
+
+    def _check(self, holds, statement, said, happened):
+        if not holds:
+            raise BrokenPromiseError(
+                f"At {said.at}, {said.where} told {self.name}: {statement}. But {happened}."
+            )
+
+
+def last_morning(now):
+    """The latest day whose renewals have begun."""
+    return now.date() - DAY * (now.time() < MORNING)
+
+
+def cutoff(roast_on, now):
+    return _at(roast_on - DAY, CUTOFF, now)
+
+
+def _at(day, hour, now):
+    return datetime.combine(day, hour, now.tzinfo)
+
+
+def _not_for_ever(promise):
+    return promise != k.NoCharge()

@@ -1,0 +1,71 @@
+"""Which promises a customer's or staff's own change replaces. All the others still stand."""
+
+from datetime import date
+
+from subscriptions import changes
+from tests.simulation.promises import kinds as k
+from tests.simulation.promises.record import DAY, GAP
+
+OWN_CHANGE = "the customer's own change"
+BY_STAFF = "a change by staff"
+CREDIT = "store credit was given, returned, or used by another subscription"
+PARCEL = "a refund or a dispute stopped the parcel"
+NOTICE = "a notice of a new price or a coffee's stock"
+BARRED = "the bank barred the card"
+
+
+def after_change(record, change, today):
+    match change:
+        case changes.AddItem(once=once):
+            record.replace(OWN_CHANGE, k.Price if once else (k.Price, k.UsualPrice))
+            record.unusual |= once
+        case changes.EditItem() | changes.RemoveItem():
+            record.replace(OWN_CHANGE, k.PRICES)
+        case changes.ChangeAddress():
+            record.replace(OWN_CHANGE, (k.Price, k.UsualPrice))
+        case changes.UseCard():
+            pass
+        case changes.Skip(renews_on=day):
+            after_skip(record, day, today, OWN_CHANGE)
+        case changes.Unskip(renews_on=day):
+            record.replace(OWN_CHANGE, (k.NoBox, k.NoCharge), lambda p: p.after < day < p.before)
+            record.replace(OWN_CHANGE, (k.Price, k.RoastOfBox), lambda p: (p.day or date.max) > day)
+            record.replace(OWN_CHANGE, (k.FullPrice, k.Lasts))
+            if record.prepays:  # they run out sooner
+                record.replace(OWN_CHANGE, (k.Box, k.Charge, k.NoCharge), _after(day))
+        case changes.Cancel():
+            after_ending(record, OWN_CHANGE)
+        case changes.UndoCancel():
+            record.replace(OWN_CHANGE, k.NoCharge, k.NoCharge().__eq__)
+            record.replace(OWN_CHANGE, k.Lasts)
+            record.pass_over(OWN_CHANGE, before=today + GAP)
+        case (
+            changes.Reschedule()
+            | changes.SendNow()
+            | changes.Pause()
+            | changes.Resume()
+            | changes.ChangeCadence()
+        ):
+            record.replace(OWN_CHANGE, k.SCHEDULE, _is_not_an_agreed_end)
+        case _:
+            raise AssertionError(f"Say in replacing.py what {change.name} replaces.")
+
+
+def after_skip(record, day, today, reason):
+    record.pass_over(reason, since=day, before=today + GAP if day < today else day + DAY)
+
+
+def after_ending(record, reason):
+    record.replace(reason, (*k.DATED, k.FullPrice, k.Lasts))
+    # Prepaid boxes still come, so a pause with no date ends.
+    record.replace(reason, k.NoBox, k.NoBox().__eq__)
+
+
+def _is_not_an_agreed_end(promise):
+    return not (
+        isinstance(promise, k.NoCharge) and date.min < promise.after < promise.before == date.max
+    )
+
+
+def _after(day):
+    return lambda p: p != k.NoCharge() and (getattr(p, "day", None) or date.max) > day

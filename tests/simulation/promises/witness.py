@@ -1,0 +1,235 @@
+"""Tells each subscription's record what has happened to it.
+
+Amounts and times of charges are the sandbox's. Only invoices, parcels, holds and store credit,
+which the provider never sees, are read from the database, and never a date that is still to come.
+"""
+
+from collections import Counter, defaultdict
+from datetime import date, datetime
+
+from billing.ops import clock
+from fulfillment.models import Shipment
+from tests.simulation.promises import kinds as k
+from tests.simulation.promises import reading, replacing
+from tests.simulation.promises.record import DAY, GAP, HOLD, Bill, Record, last_morning
+from tests.simulation.tables import Table, rows
+
+# A card that the bank has refused for one of these reasons is not tried again.
+BARRING = ("stolen_card", "authentication_required")
+CODE_THAT_RUNS_OUT = "Code WELCOME"
+
+SUBSCRIPTIONS = """
+SELECT id, public_id AS subscription, customer_id, state, hold, term_boxes
+FROM subscriptions_subscription
+"""
+INVOICES = """
+SELECT i.id, s.public_id AS subscription, c.period, c.starts_on, i.state, i.total, i.credit,
+    i.void_reason, i.declined_on, i.paid_at, i.card_id
+FROM billing_invoice i JOIN subscriptions_cycle c ON c.invoice_id = i.id
+JOIN subscriptions_subscription s ON s.id = c.subscription_id
+"""
+PARCELS = """
+SELECT p.id, p.reference AS subscription, p.state, p.problem, p.position, p.invoice_id,
+    p.shipped_at, d."on" AS roast_on
+FROM fulfillment_shipment p LEFT JOIN fulfillment_roastday d ON d.id = p.roast_day_id
+"""
+CREDITS = """
+SELECT c.id, c.customer_id, c.amount, i.labels ->> 'subscription' AS subscription
+FROM billing_credit c LEFT JOIN billing_invoice i ON i.id = c.invoice_id
+WHERE c.id > %s ORDER BY c.id
+"""
+LINES = "SELECT kind, description, unit_price FROM billing_invoiceline WHERE invoice_id = %s"
+
+
+class Witness:
+    def __init__(self, world):
+        self.world, self.zone = world, world.shop.settings.zone
+        self.tally = Counter()
+        self.records = {}
+        # Imported subscriptions that are not live, each with its first date.
+        self.moving = {}
+        # Subscriptions that have the decaf, while it is sold out.
+        self.short = []
+        self._subscriptions = Table(SUBSCRIPTIONS, is_done=lambda row: row.state == "expired")
+        self._invoices = Table(INVOICES, is_done=lambda row: row.state != "open")
+        self._parcels = Table(PARCELS, is_done=lambda row: row.state not in Shipment.TO_SHIP)
+        self._of_customer = defaultdict(list)
+        self._renewal_invoice = {}
+        self._unseen_charges = defaultdict(list)
+        self._paid_by = {}
+        self._barred = set()
+        self._mark = self._credit_mark = 0
+        self._caught_up_on = last_morning(self.now())
+        self._calm_since = self._caught_up_at = self.now()
+
+    def now(self):
+        return clock.now().astimezone(self.zone)
+
+    def record(self, subscription):
+        if subscription not in self.records:
+            self.records[subscription] = Record(subscription, self.tally)
+        return self.records[subscription]
+
+    def hear(self, subscription, text, where):
+        """Record what these words state. Look first, so that they are about what is to come."""
+        now = self.now()
+        if said := reading.statements(text, now.date()):
+            self.world.note(f"told by {where}", f"{subscription} {said}")
+            self.record(subscription).tell(said, now, where)
+
+    def look(self, subscription=None):
+        """Catch up with one subscription, or with all. Do so before time passes."""
+        now = self.now()
+        self._read_sandbox()
+        subscriptions = self._changes(self._subscriptions, subscription)
+        for was, row in subscriptions:
+            self._subscription(was, row, now)
+        self._read_credits()
+        for was, row in self._changes(self._invoices, subscription):
+            self._invoice(was, row, now)
+        for name in [subscription] if subscription else list(self._unseen_charges):
+            self._charges(name)
+        for was, row in self._changes(self._parcels, subscription):
+            self._parcel(was, row, now)
+        for _, row in subscriptions:
+            if row.state == "expired" and row.hold != "import":
+                self.record(row.subscription).ended(now)
+
+    def caught_up(self, *, releasing):
+        """The workers have nothing left to do, so whatever was promised by now has happened."""
+        self.look()
+        now = self.now()
+        stopped = rows("SELECT 1 FROM billing_stoppage WHERE ended_at > %s", self._caught_up_at)
+        if stopped or now.date() > self._caught_up_at.date() + DAY:
+            self._calm_since = now
+        self._caught_up_at, self._caught_up_on = now, last_morning(now)
+        barred = "SELECT 1 FROM billing_card WHERE id = %s AND stripe_id = ANY(%s)"
+        for record in self.records.values():
+            if record.unpaid and any(isinstance(each, k.Retry) for each in record.bill.promises):
+                card = self._renewal_invoice[record.name].card_id
+                if rows(barred, card, sorted(self._barred)):
+                    record.replace(replacing.BARRED, k.Retry, among=record.bill.promises)
+            if record.standing or record.unpaid:
+                record.caught_up(now, calm_since=self._calm_since, releasing=releasing)
+
+    def _changes(self, table, subscription):
+        found = list(table.changes(subscription))
+        for _, row in found:
+            self.world.note("seen", " ".join(f"{n}={v}" for n, v in row._asdict().items() if v))
+        return found
+
+    def _read_sandbox(self):
+        world = self.world
+        since, self._mark = self._mark, world.mark()
+        for charge in world.records("charge", after=since):
+            name, at = charge["metadata"]["subscription"], self._time_of(charge)
+            world.note("payment" if charge["paid"] else "decline", f"{name} {charge['amount']}")
+            world.counts["renewal paid"] += charge["paid"] and charge["metadata"]["period"] != "0"
+            if charge["paid"]:
+                self._paid_by[charge["id"]] = name
+                self.record(name).facts.add(k.Charged(charge["amount"], at.date()))
+            elif charge["outcome"]["reason"] in BARRING:
+                self._barred.add(charge["payment_method"])
+            if charge["metadata"]["period"] != "0":
+                self._unseen_charges[name].append(charge)
+        for refund in world.records("refund", after=since):
+            self.record(self._paid_by[refund["charge"]]).facts.add(k.Refunded(refund["amount"]))
+
+    def _time_of(self, charge):
+        return datetime.fromtimestamp(charge["created"], self.zone)
+
+    def _charges(self, name):
+        for charge in self._unseen_charges.pop(name, ()):
+            about = charge["metadata"]
+            invoice = self._renewal_invoice.get(name)
+            assert invoice and about["period"] == str(invoice.period), f"No renewal for {about}."
+            by_the_shop = "checkout" not in about
+            self.record(name).tried(
+                charge["amount"], self._time_of(charge), by_the_shop=by_the_shop
+            )
+
+    def _read_credits(self):
+        for row in rows(CREDITS, self._credit_mark):
+            self._credit_mark = row.id
+            if row.subscription:
+                self.record(row.subscription).facts.add(k.Credited(row.amount))
+            for record in self._of_customer[row.customer_id]:
+                if row.amount > 0 or record.name != row.subscription:
+                    record.replace(replacing.CREDIT, k.Price)
+
+    def _subscription(self, was, row, now):
+        record = self.record(row.subscription)
+        assert row.hold != "error", f"{row.subscription} was set aside after an error."
+        if was is None:
+            self._of_customer[row.customer_id].append(record)
+        record.prepays |= row.term_boxes > 1
+        if record.held and not row.hold:
+            # What came due meanwhile is not charged the moment that the hold ends.
+            if (self.moving.pop(row.subscription, None) or date.min) <= now.date():
+                record.pass_over(HOLD, before=now.date() + GAP)
+                if was.hold == "import" and record.prepays:
+                    record.replace(HOLD, (k.Box, k.NoCharge), k.NoCharge().__ne__)
+            if record.unpaid:
+                record.replace(HOLD, (k.Retry, k.Grace), among=record.bill.promises)
+        record.held = bool(row.hold)
+
+    def _invoice(self, was, row, now):
+        record = self.record(row.subscription)
+        if row.state == "paid" and not row.total:
+            record.facts.add(k.Charged(0, row.paid_at.astimezone(self.zone).date()))
+        if not row.period:
+            return
+        self._renewal_invoice[row.subscription] = row
+        if was is None:
+            assert row.subscription not in self.moving, f"{row} came before going live."
+            if row.subscription in self.short:
+                record.unusual = True
+                record.replace(replacing.NOTICE, k.BagPrice, lambda p: "Decaf" in p.bag)
+            record.invoiced(self._bill(row), now)
+        record.bill.declined = bool(row.declined_on)
+        if row.state != "open":
+            self._charges(row.subscription)
+            if row.state == "paid" and not row.total:
+                record.tried(0, now)
+            record.closed(
+                now,
+                paid=row.state == "paid",
+                stopped=row.void_reason == "skipped",
+                out_of_grace=row.void_reason == "grace_ended",
+            )
+
+    def _bill(self, row):
+        lines = rows(LINES, row.id)
+        return Bill(
+            day=row.starts_on,
+            total=row.total,
+            credit=row.credit,
+            coded=any(words == CODE_THAT_RUNS_OUT for _, words, _ in lines),
+            bags=[
+                (", ".join(w.split(", ")[:2]), price) for kind, w, price in lines if kind == "item"
+            ],
+        )
+
+    def _parcel(self, was, row, now):
+        record, renewal = self.record(row.subscription), self._renewal_invoice.get(row.subscription)
+        if row.state == "owed":
+            record.prepays = True
+        elif was is None and renewal and (renewal.id, 1) == (row.invoice_id, row.position):
+            record.boxed(row.roast_on, now)
+        elif was and was.state == "owed" and row.roast_on:
+            assert row.subscription not in self.moving, f"{row} came before going live."
+            record.prepaid_box_sent(row.roast_on, now, due_since=self._caught_up_on + DAY)
+        if row.shipped_at:
+            record.facts.add(k.Shipped(row.shipped_at.astimezone(self.zone).date()))
+        (record.kept_back.add if row.problem else record.kept_back.discard)(k.Roast(row.roast_on))
+        if row.state == "canceled" or row.problem:
+            record.replace(replacing.PARCEL, k.Roast, k.Roast(row.roast_on).__eq__)
+        elif row.state not in ("owed", "held"):
+            record.happened(k.Roast(row.roast_on), now)
+        if row.state == "canceled":
+            # Its roast day is free again, and prepaid boxes run out sooner.
+            record.replace(
+                replacing.PARCEL, k.NoBox, lambda p: p.after == date.min and row.roast_on
+            )
+            if not row.roast_on:
+                record.replace(replacing.PARCEL, (*k.SCHEDULE, k.GiftLetter), k.NoCharge().__ne__)

@@ -1,0 +1,148 @@
+"""The check of promises can fail. It is told what a shop might say, and then what happened."""
+
+from collections import Counter
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from subscriptions import changes
+from tests.simulation.promises import kinds as k
+from tests.simulation.promises import reading, replacing
+from tests.simulation.promises.record import DELAY, Bill, BrokenPromiseError, Record
+
+NEXT = "We will charge $23.00 on Friday 22 January, and roast that box on Monday 25 January."
+LATER = "The next three renewals are on Friday 22 January, Friday 29 January and Friday 5 February."
+
+
+def jan(day):
+    return date(2027, 1, day)
+
+
+def at(day, hour=9):
+    return datetime(2027, 1, day, hour, tzinfo=ZoneInfo("America/New_York"))
+
+
+def tell(record, words, day=15):
+    record.tell(reading.statements(words, jan(day)), at(day), "a preview")
+    return record
+
+
+def told(*sentences):
+    return tell(Record("subscription-1", Counter()), "\n".join(sentences))
+
+
+def renew(record, day=22, *, on=None, hour=9, amount=2300, roast=25):
+    now = at(on or day, hour)
+    record.invoiced(Bill(jan(day), total=2300), now)
+    record.tried(amount, now)
+    record.closed(now, paid=True)
+    record.boxed(jan(roast), now)
+
+
+def catch_up(record, day):
+    record.caught_up(at(day), calm_since=at(1), releasing=True)
+
+
+def test_what_happens_as_it_was_said_keeps_each_promise():
+    record = told(NEXT)
+
+    renew(record)
+    record.happened(k.Roast(jan(25)), at(24, 18))
+    catch_up(record, 25)
+
+    made = {name[6:] for name in record.tally if name.startswith("made")}
+    assert made == {"Charge", "NoCharge", "Price", "RoastOfBox", "Roast"}
+    assert all(record.tally[f"kept: {kind}"] == 1 for kind in made)
+    assert record.standing == record.bill.promises == {}
+
+
+@pytest.mark.parametrize(
+    "otherwise",
+    [
+        {"amount": 2301},
+        {"day": 21},
+        {"day": 23},
+        {"hour": 7},
+        {"roast": 28},
+        {"on": 23, "roast": 28},
+    ],
+    ids=str,
+)
+def test_another_amount_day_hour_or_roast_day_breaks_a_promise(otherwise):
+    with pytest.raises(BrokenPromiseError):
+        renew(told(NEXT), **otherwise)
+
+
+def test_a_later_date_that_brings_nothing_breaks_a_promise():
+    record = told(LATER)
+    renew(record)
+    catch_up(record, 28)
+
+    with pytest.raises(BrokenPromiseError, match=r"Box\(2027-01-29\)"):
+        catch_up(record, 29)
+
+
+def test_a_prepaid_box_between_two_dates_breaks_a_promise():
+    record = told(LATER)
+    record.prepaid_box_sent(jan(25), at(22), due_since=jan(22))
+
+    with pytest.raises(BrokenPromiseError, match="NoBox"):
+        record.prepaid_box_sent(jan(28), at(26), due_since=jan(26))
+
+
+def test_a_delay_replaces_only_the_roast_day_and_the_dates_that_it_overtakes():
+    record = told(NEXT, LATER)
+
+    renew(record, on=27, roast=28)
+
+    assert record.tally[f"replaced: {DELAY}"] == 2
+    assert record.tally["kept late: Charge"] == record.tally["kept: Price"] == 1
+    assert [each for each in record.standing if isinstance(each, k.Box)] == [
+        k.Box(date(2027, 2, 5))
+    ]
+
+
+def test_a_delay_does_not_excuse_another_amount():
+    with pytest.raises(BrokenPromiseError, match="Price"):
+        renew(told(NEXT), on=27, roast=28, amount=2400)
+
+
+def test_a_change_replaces_only_the_promises_that_it_is_about():
+    record = told(NEXT)
+    replacing.after_change(record, changes.AddItem(sku="HOUSE-340"), jan(16))
+
+    assert not any(isinstance(each, k.Price) for each in record.standing)
+    with pytest.raises(BrokenPromiseError, match="Charge"):
+        renew(record, day=23)
+
+
+def declined(words):
+    record = told()
+    record.invoiced(Bill(jan(15), total=2300, declined=True), at(15))
+    return tell(record, words)
+
+
+def test_a_decline_must_be_told_and_its_retry_and_last_day_must_hold():
+    grace = "Your subscription and its price are safe until the end of Friday 29 January."
+
+    with pytest.raises(AssertionError, match="not told"):
+        catch_up(declined(""), 15)
+    with pytest.raises(BrokenPromiseError, match="Retry"):
+        catch_up(declined(f"We will try the card again on Saturday 16 January. {grace}"), 16)
+    with pytest.raises(BrokenPromiseError, match="Grace"):
+        declined(grace).closed(at(29), paid=False, out_of_grace=True)
+
+
+def test_a_receipt_must_match_a_charge():
+    with pytest.raises(BrokenPromiseError, match="Charged"):
+        told("We charged $23.00 to your Visa ending 4242 on Friday 15 January 2027.")
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["A fee of $2.00 applies.", "See you on Friday 22 January.", "Paused until Monday 1 June 2027"],
+)
+def test_words_that_are_not_understood_or_name_no_real_day_fail(words):
+    with pytest.raises(AssertionError):
+        reading.statements(words, jan(15))
