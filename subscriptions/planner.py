@@ -71,7 +71,7 @@ class Facts:
 
     timing: Timing
     items: Sequence[Item]
-    # What is in each box that is owed.
+    # What is in each box that is owed, or will be once the unpaid term is paid.
     owed_items: Sequence[Item] = ()
     sold_out: SoldOut
     tariff: Tariff

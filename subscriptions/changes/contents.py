@@ -184,7 +184,7 @@ def _repack_unpaid_box(occasion: Occasion, repack: Repack) -> None:
 
 def _about_earlier_boxes(outlook: Outlook, repack: Repack = lambda line: line) -> Iterator[str]:
     boxes = [
-        (f"The paid box that we roast on {in_full(box.roast.on)}", box.lines, box.changeable)
+        (f"The {box}", box.lines, box.changeable)
         for box in outlook.paid_boxes
         if box.roast.on >= outlook.today
     ]

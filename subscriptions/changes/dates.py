@@ -141,8 +141,9 @@ class SendNow(Change):
         if outlook.unpaid:
             return f"One box is already waiting for its payment. {outlook.unpaid.standing.label}"
         if outlook.boxes_in_the_way:
-            roast = in_full(outlook.boxes_in_the_way[0].roast.on)
-            problem = f"A paid box is already being roasted on {roast}."
+            paid = outlook.boxes_in_the_way[0]
+            fate = "waiting" if paid.kept_back else f"being roasted on {in_full(paid.roast.on)}"
+            problem = f"A paid box is already {fate}."
         elif subscription.hold:
             problem = "This subscription is on hold. Please write to us."
         elif box.prepaid:
@@ -251,9 +252,9 @@ def prepaid_boxes(outlook: Outlook) -> str:
 
 def still_shipping(outlook: Outlook) -> list[str]:
     return [
-        f"The paid box that we roast on {in_full(box.roast.on)} still comes."
+        f"The {box} still comes."
         for box in outlook.paid_boxes
-        if box.roast.on >= outlook.today
+        if box.roast.on >= outlook.today and not box.kept_back
     ]
 
 

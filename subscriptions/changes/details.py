@@ -75,12 +75,11 @@ class ChangeAddress(Change):
         if outlook.unpaid:
             yield f"This applies to the unpaid box of {in_full(outlook.unpaid.renews_on)} too."
         for box in outlook.paid_boxes:
-            which = f"the paid box that we roast on {in_full(box.roast.on)}"
             if box.changeable and follows:
-                yield f"This applies to {which} too."
+                yield f"This applies to the {box} too."
             else:
                 fate = "waits to be collected" if box.pickup else f"goes to {box.address}"
-                yield f"This does not apply to {which}, which still {fate}."
+                yield f"This does not apply to the {box}, which still {fate}."
 
 
 @dataclass(frozen=True, kw_only=True)

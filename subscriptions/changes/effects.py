@@ -54,7 +54,10 @@ def apply(
     reason: str = "",
     shop: Shop | None = None,
 ) -> Effect:
-    """Make a change. With `expected`, a preview's digest, it is made only if it does just that."""
+    """Make a change. With `expected`, a preview's digest, it is made only if it does just that.
+
+    A refusal also rolls back any transaction that the caller has open.
+    """
     with locked_records(subscription_id, shop) as records:
         with choice_notes.noting(records):
             occasion, change = _begin(records, change, actor, reason)
@@ -81,26 +84,28 @@ def _make(occasion: Occasion, change: Change) -> Effect:
     before, after = occasion.before, customer_view.outlook(occasion.records)
     if _dearest(after) > max(_dearest(before), money.MAXIMUM_CHARGE):
         raise ValidationError({"quantity": order_checks.TOO_DEAR})
-    digest = sha256(repr([_facts(before), _facts(after)]).encode()).hexdigest()[:32]
-    return Effect(before, after, [*said, *_consequences(before, after)], digest)
+    altered = [each for each in _settings(after) if each not in _settings(before)]
+    digest = sha256(repr([_promises(before), _promises(after), altered]).encode()).hexdigest()
+    return Effect(before, after, [*said, *_consequences(before, after)], digest[:32])
 
 
-def _facts(view: Outlook) -> list[object]:
-    """All that a customer agrees to by confirming: what comes, when, where, and for how much."""
-    row, unpaid = view.subscription, view.unpaid
+def _promises(view: Outlook) -> list[object]:
+    """What comes, when, and for how much. A customer agrees to all of it by confirming."""
+    boxes = filter(None, [view.next_box, view.next_charge])
     return [
-        (str(row.state), str(row.hold), view.paused, row.paused_until, row.interval),
-        (row.address, row.shipping_method_id, row.card_id, view.usual_bill.total),
-        [(item.variant_id, item.roast_id, item.grind_id) for item in view.items],
-        [(item.quantity, item.unit_price, item.once) for item in view.items],
-        [
-            (box.renews_on, box.roast.on, box.bill and box.bill.total)
-            for box in filter(None, [view.next_box, view.next_charge])
-        ],
-        (view.renewals, view.owed),
-        [(box.roast.on, box.lines, box.address, box.method) for box in view.changeable_boxes],
-        unpaid and (unpaid.invoice.pk, unpaid.lines),
+        [(box.renews_on, box.roast.on, box.bill and box.bill.total) for box in boxes],
+        [(str(item), item.unit_price, item.once) for item in view.items],
+        (view.usual_bill.total, view.renewals, view.owed),
+        (view.paused, view.subscription.paused_until, bool(view.subscription.hold)),
+        view.unpaid and (view.unpaid.invoice.pk, view.unpaid.lines),
     ]
+
+
+def _settings(view: Outlook) -> list[object]:
+    """Facts that matter to a change only if it alters them."""
+    row = view.subscription
+    parcels = [(box.roast.on, box.lines, box.address, box.method) for box in view.paid_boxes]
+    return [row.interval, (row.address, row.shipping_method_id), row.card_id, *parcels]
 
 
 def _dearest(view: Outlook) -> int:

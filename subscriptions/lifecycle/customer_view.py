@@ -6,7 +6,7 @@ An outlook holds all that it shows, so reading one costs no further query.
 from copy import copy
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import dropwhile, islice
+from itertools import islice
 
 from django.db.models import Min
 
@@ -26,6 +26,7 @@ from subscriptions.lifecycle import ending
 from subscriptions.lifecycle.records import Records
 from subscriptions.models import Item, Subscription
 from subscriptions.planner import ComingBox, Facts, Kind, Timing
+from subscriptions.schedule import in_full
 
 DATES_SHOWN = 6
 
@@ -44,6 +45,12 @@ class PaidBox:
     changeable: bool
     replacement: bool
     in_the_way: bool
+    # It has a problem, such as a dispute, so it has no roast day that we can promise.
+    kept_back: bool
+
+    def __str__(self) -> str:
+        fate = "are keeping back" if self.kept_back else f"roast on {in_full(self.roast.on)}"
+        return f"paid box that we {fate}"
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,7 @@ class Outlook:
     discount: str
     # None if no box is coming: it is canceled with none owed, or paused until further notice.
     next_box: ComingBox | None
-    # The same, unless boxes are owed: then the first of the next term, if there is one.
+    # The same, unless that is prepaid: then the first of the next term, if there is one.
     next_charge: ComingBox | None
     # What is in each prepaid box that has no roast day yet.
     owed: list[tuple[BoxLine, ...]]
@@ -158,10 +165,11 @@ def _facts(records: Records) -> Facts:
 
 def _coming(facts: Facts) -> list[ComingBox]:
     """The boxes to show, as far as the next charge at least."""
+    timing = facts.timing
+    if not (timing.renews or timing.owed):
+        return []  # not even those of an unpaid term, which is being dropped
     plan = (box for box in planner.plan(facts) if box.kind is not Kind.SAME_ROAST_DAY)
-    if not facts.timing.owed:  # the later boxes of a term that is unpaid are not promised
-        return list(islice(dropwhile(lambda box: box.prepaid, plan), DATES_SHOWN))
-    return list(islice(plan, max(DATES_SHOWN, facts.timing.owed + 1)))
+    return list(islice(plan, max(DATES_SHOWN, timing.owed + timing.term_boxes)))
 
 
 def _renewals(timing: Timing, days: list[date]) -> list[Renewal]:
@@ -169,7 +177,7 @@ def _renewals(timing: Timing, days: list[date]) -> list[Renewal]:
     dates = timing.timetable
     until = max(days, default=date.min)
     if timing.renews and dates.renews_on and len(days) < DATES_SHOWN:
-        until = dates.ends_on or until
+        until = max(until, dates.ends_on or until)
     since = max(dates.today, dates.paused_until or dates.today)
     skipped = [day for day in dates.schedule.skipped if since <= day < until]
     return [Renewal(day, day in skipped) for day in sorted([*days, *skipped])]
@@ -187,6 +195,7 @@ def _paid_box(shipment: Shipment, lines: tuple[BoxLine, ...]) -> PaidBox:
         changeable=shipments.is_before_cutoff(shipment),
         replacement=shipment.is_replacement,
         in_the_way=shipments.is_in_the_way(shipment),
+        kept_back=shipment.state == Shipment.State.HELD and bool(shipment.problem),
     )
 
 

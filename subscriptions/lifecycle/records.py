@@ -13,7 +13,7 @@ from billing.ops import clock
 from billing.ops.models import Shop
 from fulfillment.models import Shipment
 from fulfillment.parcels import shipments
-from fulfillment.parcels.shipments import Packed
+from fulfillment.parcels.shipments import Box, Packed
 from fulfillment.roasting.roast_days import RoastCalendar
 from subscriptions import locks
 from subscriptions.boxes import Tariff
@@ -86,7 +86,9 @@ class Records:
         subscription, owed = self.subscription, self.owed
         cycle = subscription.open_invoice.cycle if subscription.open_invoice else None
         waiting = [parcel for parcel, _ in self.parcels if shipments.is_in_the_way(parcel)]
-        owed_items = quotes.items_from(owed[0].lines, like=self.items) if owed else []
+        later = [Box.from_json(box) for box in cycle.boxes[1:2]] if cycle else []
+        lines = owed[0].lines if owed else later[0].lines if later else ()
+        owed_items = quotes.items_from(lines, like=self.items)
         return Facts(
             timing=Timing(
                 calendar=self.calendar,

@@ -92,6 +92,7 @@ def take_up_prices(records: Records, day: date) -> None:
     """Make the announced prices that apply by this day the agreed ones."""
     pairs = zip(records.items, boxes.priced_on(records.items, day), strict=True)
     if changed := [new for old, new in pairs if new is not old]:
+        records.save()  # so that the end of a pause is not booked as part of the new price
         Item.objects.bulk_update(changed, ["unit_price", "next_price", "next_price_on"])
         records.items_changed()
     for new in changed:

@@ -61,7 +61,7 @@ class ChangeForm(forms.Form):
         return OrderForm(self.subject.shop, shelf, draft, check=False, customer=None).fields
 
     def ask_about_boxes(self, paid: list[PaidBox], unpaid: UnpaidBox | None, change: str) -> None:
-        boxes = [f"the paid box that we roast on {in_full(box.roast.on)}" for box in paid]
+        boxes = [f"the {box}" for box in paid]
         if unpaid:
             boxes.append(f"the unpaid box of {in_full(unpaid.renews_on)}")
         if boxes:
