@@ -251,6 +251,12 @@ class Shipment(Addressed):
     def __str__(self) -> str:
         return self.number
 
+    def change(self, **fields: object) -> None:
+        """Set these fields, and save only them."""
+        for name, value in fields.items():
+            setattr(self, name, value)
+        self.save(update_fields=fields)
+
     @property
     def number(self) -> str:
         return f"BOX-{self.pk:06d}"

@@ -65,10 +65,8 @@ def postpone(*, shipment_id: int, day_id: int, to_id: int, actor: Actor, reason:
     with locked_shipment(shipment_id) as shipment:
         if not _unpacked_on(shipment, day_id):
             return False
-        shipment.to_pull |= shipment.exported_at is not None
-        shipment.state, shipment.released_at = State.HELD, None
-        shipment.roast_day = day = RoastDay.objects.get(pk=to_id)
-        shipment.save(update_fields=["to_pull", "state", "released_at", "roast_day"])
+        day = RoastDay.objects.get(pk=to_id)
+        shipment.change(state=State.HELD, released_at=None, roast_day=day)
         _export_again(shipment)
         roast_days.name_choices(ShipmentLine.objects.filter(shipment=shipment))
         audit.record(actor, "postponed", shipment, reason=reason, roast_on=day.on)
@@ -82,18 +80,18 @@ def correct_address(*, shipment_id: int, address: Address, actor: Actor, reason:
             raise WrongStateError(f"{shipment} is {shipment.state}, so its address stays.")
         if shipment.address == address:
             return
-        # A label or a slip with the old address may have been printed.
-        stale = shipment.exported_at is not None or shipment.state == State.PACKED
-        Shipment.objects.filter(pk=shipment_id).update(
-            to_pull=shipment.to_pull or stale, **asdict(address)
-        )
+        # A slip with the old address may be in its box.
+        to_pull = shipment.to_pull or shipment.state == State.PACKED
+        shipment.change(to_pull=to_pull, **asdict(address))
         _export_again(shipment)
         audit.record(actor, "address_corrected", shipment, reason=reason)
 
 
 def _export_again(shipment: Shipment) -> None:
+    """Take a parcel out of past exports. If it was in one, its label may have been printed."""
     OrderRow.objects.filter(shipment=shipment).delete()
-    Shipment.objects.filter(pk=shipment.pk).update(exported_at=None)
+    if shipment.exported_at:
+        shipment.change(exported_at=None, to_pull=True)
 
 
 def reship(*, shipment_id: int, to: Destination, actor: Actor, reason: str) -> Shipment | None:

@@ -17,11 +17,8 @@ class WrongStateError(Exception):
 
 def _require(shipment: Shipment, states: tuple[str, ...], verb: str) -> None:
     if shipment.state not in states:
-        state = (
-            "has not been released"
-            if shipment.state in (State.OWED, State.HELD)
-            else f"is {shipment.state}"
-        )
+        is_early = shipment.state in (State.OWED, State.HELD)
+        state = "has not been released" if is_early else f"is {shipment.state}"
         raise WrongStateError(f"{shipment} {state}, so it can't {verb}.")
 
 
@@ -31,8 +28,7 @@ def pack(*, shipment_id: int, actor: Actor) -> bool:
         if shipment.state == State.PACKED or shipment.shipped_at:
             return False
         _require(shipment, (State.RELEASED,), "be packed")
-        shipment.state, shipment.packed_at = State.PACKED, clock.now()
-        shipment.save(update_fields=["state", "packed_at"])
+        shipment.change(state=State.PACKED, packed_at=clock.now())
         audit.record(actor, "packed", shipment)
         return True
 
@@ -47,11 +43,13 @@ def mark_shipped(
         _require(shipment, Shipment.READY, "ship")
         if shipment.to_pull:
             raise WrongStateError(f"{shipment} is on the pull list, so it can't ship yet.")
-        shipment.state = State.SHIPPED
-        shipment.shipped_at = clock.now()
-        shipment.carrier = carrier or tracking.carrier_of(tracking.squeezed(tracking_number))
-        shipment.tracking_number = tracking_number
-        shipment.save(update_fields=["state", "shipped_at", "carrier", "tracking_number"])
+        carrier = carrier or tracking.carrier_of(tracking.squeezed(tracking_number))
+        shipment.change(
+            state=State.SHIPPED,
+            shipped_at=clock.now(),
+            carrier=carrier,
+            tracking_number=tracking_number,
+        )
         ledger.post_shipment(
             Shop.load(),
             source=shipment.public_id,
@@ -71,8 +69,7 @@ def mark_delivered(*, shipment_id: int, actor: Actor) -> bool:
         if shipment.pickup and mark_shipped(shipment_id=shipment_id, actor=actor):
             shipment.refresh_from_db()
         _require(shipment, (State.SHIPPED,), "be delivered")
-        shipment.state, shipment.delivered_at = State.DELIVERED, clock.now()
-        shipment.save(update_fields=["state", "delivered_at"])
+        shipment.change(state=State.DELIVERED, delivered_at=clock.now())
         audit.record(actor, "handed_over" if shipment.pickup else "delivered", shipment)
         return True
 
@@ -83,8 +80,7 @@ def mark_returned(*, shipment_id: int, actor: Actor, reason: str = "") -> bool:
         if shipment.state == State.RETURNED:
             return False
         _require(shipment, (State.SHIPPED, State.DELIVERED), "be returned")
-        shipment.state = State.RETURNED
-        shipment.save(update_fields=["state"])
+        shipment.change(state=State.RETURNED)
         audit.record(actor, "returned", shipment, reason=reason)
         signals.shipment_returned.send(Shipment, shipment=shipment)
         return True

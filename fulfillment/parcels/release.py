@@ -20,6 +20,7 @@ from fulfillment.models import RoastDay, Shipment
 from fulfillment.parcels.shipments import locked_shipment
 from fulfillment.roasting.roast_days import RoastCalendar
 
+State = Shipment.State
 # Few enough to read and release within one lease when the provider is slow.
 BATCH_SIZE = 300
 # No shop is restored this quickly.
@@ -27,7 +28,7 @@ JUST_NOW = timedelta(minutes=2)
 
 
 def unchecked() -> QuerySet[Shipment]:
-    return Shipment.objects.filter(state=Shipment.State.HELD, problem="")
+    return Shipment.objects.filter(state=State.HELD, problem="")
 
 
 def due() -> QuerySet[RoastDay]:
@@ -49,28 +50,25 @@ def release_batch(roast_day_id: int) -> None:
         if Shop.load().releases_held:
             break
         with locked_shipment(waiting.pk) as shipment:
-            if (
-                shipment.state == Shipment.State.HELD
-                and not shipment.problem
-                and shipment.day.cutoff_at <= clock.now()
-            ):
+            is_unchecked = shipment.state == State.HELD and not shipment.problem
+            if is_unchecked and shipment.day.cutoff_at <= clock.now():
                 _decide(shipment, records.get(shipment.invoice_id))
     leases.start_afresh(day)
 
 
 def _decide(shipment: Shipment, record: PaymentRecord | None) -> None:
     is_read = shipment.invoice.total and not shipment.is_replacement
-    shipment.payment_read_at = clock.now() if is_read else None
+    read_at = clock.now() if is_read else None
     undecided = Dispute.objects.filter(decided_at=None)
     if undecided.filter(invoice__shipments__reference=shipment.reference).exists():
-        shipment.problem = Shipment.Problem.DISPUTED
+        problem: str = Shipment.Problem.DISPUTED
     else:
-        shipment.problem = CHECKS[Shipment.Purpose(shipment.purpose)](shipment.invoice, record)
-    if shipment.problem:
-        shipment.save(update_fields=["payment_read_at", "problem"])
+        problem = CHECKS[Shipment.Purpose(shipment.purpose)](shipment.invoice, record)
+    if problem:
+        shipment.change(payment_read_at=read_at, problem=problem)
         audit.record(SYSTEM, "kept_back", shipment, reason=shipment.get_problem_display())
     else:
-        _release(shipment)
+        shipment.change(state=State.RELEASED, released_at=clock.now(), payment_read_at=read_at)
 
 
 def _problem(invoice: Invoice, record: PaymentRecord | None) -> str:
@@ -119,10 +117,9 @@ def check_again(*, shipment_id: int, actor: Actor, may_override: bool = False) -
     """
     with locked_shipment(shipment_id) as shipment:
         in_doubt = shipment.problem in Shipment.PROBLEMS_OF_A_RESTORE and not may_override
-        if shipment.state != Shipment.State.HELD or not shipment.problem or in_doubt:
+        if shipment.state != State.HELD or not shipment.problem or in_doubt:
             return False
-        shipment.problem = ""
-        shipment.save(update_fields=["problem"])
+        shipment.change(problem="")
         audit.record(actor, "check_requested", shipment)
         return True
 
@@ -132,17 +129,11 @@ def release_anyway(*, shipment_id: int, actor: Actor, reason: str) -> bool:
     if not reason.strip():
         raise ValueError("Give a reason.")
     with locked_shipment(shipment_id) as shipment:
-        if shipment.state != Shipment.State.HELD or shipment.day.cutoff_at > clock.now():
+        if shipment.state != State.HELD or shipment.day.cutoff_at > clock.now():
             return False
-        _release(shipment)
+        shipment.change(state=State.RELEASED, released_at=clock.now())
         audit.record(actor, "released_by_hand", shipment, reason=reason)
         return True
-
-
-def _release(shipment: Shipment) -> None:
-    shipment.state = Shipment.State.RELEASED
-    shipment.released_at = clock.now()
-    shipment.save(update_fields=["state", "released_at", "payment_read_at"])
 
 
 RELEASE = Chore("release", due, release_batch)

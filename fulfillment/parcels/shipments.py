@@ -37,10 +37,7 @@ class BoxLine:
     roasters_choice: bool
 
     def __str__(self) -> str:
-        details = filter(
-            None, [self.name, self.size, self.roast and f"{self.roast} roast", self.grind]
-        )
-        return f"{self.quantity} × {', '.join(details)}"
+        return str(ShipmentLine(**vars(self)))
 
     @classmethod
     def of(cls, line: ShipmentLine) -> "BoxLine":
@@ -102,11 +99,8 @@ def create(
 
 def schedule(parcel: Shipment, day: RoastDay) -> None:
     """Give an owed parcel its roast day, unless it was just canceled under its buyer's lock."""
-    if (
-        Shipment.objects.owed()
-        .filter(pk=parcel.pk)
-        .update(state=Shipment.State.HELD, roast_day=day)
-    ):
+    still_owed = Shipment.objects.owed().filter(pk=parcel.pk)
+    if still_owed.update(state=Shipment.State.HELD, roast_day=day):
         roast_days.name_choices(parcel.lines.all())
 
 
@@ -120,7 +114,7 @@ def add(
     **fields: Any,
 ) -> Shipment:
     usual = {"customer_id": invoice.customer_id, **asdict(Revenue())}
-    shipment = Shipment(
+    shipment = Shipment.objects.create(
         purpose=purpose,
         invoice=invoice,
         roast_day=roast_day,
@@ -128,7 +122,6 @@ def add(
         **to.columns(),
         **usual | fields,
     )
-    shipment.save()
     ShipmentLine.objects.bulk_create(
         ShipmentLine(shipment=shipment, **vars(line)) for line in lines
     )
@@ -204,9 +197,12 @@ def cancel(parcel: Shipment, *, against: Account, actor: Actor, reason: str) -> 
 
 def _stop(parcel: Shipment, state: str, problem: str) -> None:
     require_lock(parcel.invoice.customer_id)
-    parcel.to_pull |= parcel.state in Shipment.READY
-    parcel.state, parcel.problem = state, problem
-    parcel.released_at = parcel.packed_at = parcel.exported_at = None
-    parcel.save(
-        update_fields=["to_pull", "state", "problem", "released_at", "packed_at", "exported_at"]
+    to_pull = parcel.to_pull or parcel.state in Shipment.READY
+    parcel.change(
+        state=state,
+        problem=problem,
+        to_pull=to_pull,
+        released_at=None,
+        packed_at=None,
+        exported_at=None,
     )

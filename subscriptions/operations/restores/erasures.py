@@ -14,6 +14,7 @@ from billing.models import Customer, CustomerUpdate, ForgottenNote, ForgottenPay
 from billing.ops.audit import SYSTEM
 from billing.ops.db.connections import is_database_fault
 from fulfillment.models import Shipment
+from fulfillment.parcels import release
 from subscriptions.lifecycle import prepaid
 from subscriptions.lifecycle.records import locked_records
 from subscriptions.models import Gift, Subscription
@@ -100,5 +101,4 @@ def _end_subscriptions(customer: Customer) -> None:
                 subscription.ending = subscription.ending or Subscription.Ending.STAFF
                 subscription.expire(SYSTEM, REASON)
                 records.save()
-    held = customer.shipments.filter(state=Shipment.State.HELD, problem="")
-    held.update(problem=Shipment.Problem.MAY_HAVE_SHIPPED)
+    release.unchecked().filter(customer=customer).update(problem=Shipment.Problem.MAY_HAVE_SHIPPED)

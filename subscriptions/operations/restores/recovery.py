@@ -26,6 +26,7 @@ from billing.ops.jobs.runner import Chore
 from billing.ops.models import OutboxMessage, Shop
 from billing.safeguards import restore_detection, stripe_notes, sweep
 from fulfillment.models import Shipment
+from fulfillment.parcels import release
 from fulfillment.parcels.shipments import locked_shipment
 from subscriptions import notice_kinds
 from subscriptions.lifecycle import prepaid
@@ -223,13 +224,10 @@ def _adopt(shop: Shop, restore: Restore) -> Unknown | None:
 
 
 def _keep_back_what_may_have_shipped() -> None:
-    held = Shipment.objects.filter(state=Shipment.State.HELD, problem="")
-    for shipment_id in held.filter(roast_day__cutoff_at__lte=clock.now()).values_list(
-        "pk", flat=True
-    ):
+    overdue = release.unchecked().filter(roast_day__cutoff_at__lte=clock.now())
+    for shipment_id in overdue.values_list("pk", flat=True):
         with locked_shipment(shipment_id) as shipment:
-            shipment.problem = Shipment.Problem.MAY_HAVE_SHIPPED
-            shipment.save(update_fields=["problem"])
+            shipment.change(problem=Shipment.Problem.MAY_HAVE_SHIPPED)
 
 
 def _move(restore: Restore, *, then: Stage, after: str = "", again: bool = False) -> None:
