@@ -19,23 +19,22 @@ GUESSES = settings.ACCOUNT_LOGIN_BY_CODE_MAX_ATTEMPTS
 log = structlog.get_logger(__name__)
 
 
+def write(shop: Shop, name: str, subject: str, **facts: object) -> dict[str, str]:
+    """Write an email about an account, from the two templates of this name."""
+    context = {"shop": shop, "subject": subject, **facts}
+    text, html = (render_to_string(f"account/email/{name}.{x}", context) for x in ("txt", "html"))
+    return {"subject": subject, "text": text, "html": html}
+
+
 def send(*, to: str, code: str, subject: str, purpose: str) -> bool:
     """Email a code. Returns whether the mail server took it.
 
     `purpose` finishes the sentence "Enter this code to".
     """
     shop = Shop.load()
-    context = {
-        "shop": shop,
-        "subject": subject,
-        "code": code,
-        "purpose": purpose,
-        "minutes": MINUTES,
-    }
-    text = render_to_string("account/email/code.txt", context)
-    html = render_to_string("account/email/code.html", context)
+    letter = write(shop, "code", subject, code=code, purpose=purpose, minutes=MINUTES)
     try:
-        mail.send_unrecorded(shop, to=to, subject=subject, text=text, html=html)
+        mail.send_unrecorded(shop, to=to, **letter)
     except RefusedError as refusal:
         refused_mail.note_code(refusal)
         return False

@@ -14,7 +14,6 @@ from django.core.cache import cache
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import Q
-from django.template.loader import render_to_string
 from django.utils.crypto import constant_time_compare
 
 from billing.locks import locked_customer
@@ -141,17 +140,9 @@ def _move(customer: Customer, email: str, actor: audit.Actor, reason: str = "") 
 
 
 def _tell_old_address(message: OutboxMessage) -> bool:
-    shop, subject = Shop.load(), "Your email address has been changed"
-    context = {"shop": shop, "subject": subject}
-    mail.send(
-        shop,
-        key=message.key,
-        to=message.payload["to"],
-        subject=subject,
-        text=render_to_string("account/email/changed.txt", context),
-        html=render_to_string("account/email/changed.html", context),
-        customer=message.payload["customer"],
-    )
+    shop, facts = Shop.load(), message.payload
+    letter = codes.write(shop, "changed", "Your email address has been changed")
+    mail.send(shop, key=message.key, to=facts["to"], customer=facts["customer"], **letter)
     return True
 
 

@@ -21,17 +21,18 @@ def write(
     shop: Shop, notice: Notice, subscription: Subscription | None, context: Context
 ) -> Letter:
     subject = context.get("subject", notice.subject).format(shop=shop)
-    context = context | {
-        "shop": shop,
+    more = {
         "today": shop.today(),
         "subscription": subscription,
-        "subject": subject,
         "opening": Opening.of(notice).words,
     }
+    return render(shop, notice.name, subject, context | more)
+
+
+def render(shop: Shop, name: str, subject: str, context: Context) -> Letter:
+    """Fill in the two templates of this name in templates/emails/."""
+    context = context | {"shop": shop, "subject": subject}
     with timezone.override(shop.zone):
-        return Letter(
-            subject=subject,
-            # Stripping also drops the mark of safe HTML, which this unescaped text must not bear.
-            text=render_to_string(f"emails/{notice.name}.txt", context).strip(),
-            html=render_to_string(f"emails/{notice.name}.html", context),
-        )
+        # Stripping also drops the mark of safe HTML, which this unescaped text must not bear.
+        text = render_to_string(f"emails/{name}.txt", context).strip()
+        return Letter(subject, text, html=render_to_string(f"emails/{name}.html", context))

@@ -27,15 +27,13 @@ def shipped(shop: Shop, subscription: Subscription, shipment_id: int) -> Context
 
 def amended(shop: Shop, subscription: Subscription, shipment_id: int, short: str) -> Context | None:
     shipment = Shipment.objects.select_related("roast_day").get(pk=shipment_id)
-    return (
-        None
-        if shipment.state == Shipment.State.CANCELED
-        else _contents(shipment) | {"short": short}
-    )
+    if shipment.state == Shipment.State.CANCELED:
+        return None
+    return _contents(shipment) | {"short": short}
 
 
 def replacement(shop: Shop, subscription: Subscription, shipment_id: int) -> Context | None:
-    coming = Shipment.objects.filter(pk=shipment_id, state__in=Shipment.TO_SHIP).first()
+    coming = Shipment.objects.to_ship().filter(pk=shipment_id).first()
     return _contents(coming) if coming else None
 
 

@@ -48,9 +48,7 @@ def people(shop: Shop, incident: Incident) -> list[Person]:
     now, long = clock.now(), timedelta(hours=incident.long_hours)
     found: dict[str, Person] = {}
     for finding in findings(shop, incident):
-        if finding.email not in found:
-            found[finding.email] = Person(finding.email, finding.name)
-        person = found[finding.email]
+        person = found.setdefault(finding.email, Person(finding.email, finding.name))
         person.findings.append(finding)
         person.meets_criteria |= finding.harm in incident.write_always or (
             finding.harm in incident.write_if_long and lasted(finding, now) > long

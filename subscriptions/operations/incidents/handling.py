@@ -58,7 +58,9 @@ def open_incident(
     )
     if new:
         audit.record(actor, "incident_opened", incident)
-        support.tell_of_opening(incident)
+        support.tell(
+            incident, "opened", "Incident", "An incident is open, and customers may write in."
+        )
     return incident, new
 
 
@@ -126,7 +128,8 @@ def approve(*, incident_id: int, seen: str, actor: Actor) -> bool:
         words = "\n".join(f"{part}: {text}" for part, text in incident.wording.items())
         audit.record(actor, "wording_approved", incident, reason=words)
         if support.wording_in_force(incident) != told:
-            support.tell_of_new_wording(incident)
+            news = f"{actor.name} has approved new wording."
+            support.tell(incident, f"approved:{incident.approved_at}", "New wording", news)
         return True
 
 
@@ -151,5 +154,5 @@ def close(*, incident_id: int, actor: Actor, reason: str) -> bool:
         incident.save(update_fields=["closed_at", "ended_at"])
         _put_up("", incident, actor)
         audit.record(actor, "incident_closed", incident, reason=reason)
-        support.tell_of_closing(incident)
+        support.tell(incident, "closed", "Incident closed", "The incident is closed.")
         return True

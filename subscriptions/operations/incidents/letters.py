@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from django.template.loader import render_to_string
-from django.utils import timezone
-
 from billing.models import Customer
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
 from billing.ops.messages import mail, outbox
 from billing.ops.models import OutboxMessage, Shop
-from subscriptions.emails.letters import Letter
+from subscriptions.emails.letters import Letter, render
 from subscriptions.models import Incident
 from subscriptions.operations.incidents import affected, charges
 from subscriptions.operations.incidents.handling import IncidentError, locked_as_seen
@@ -47,20 +44,13 @@ def write(
 ) -> Letter:
     """Write one person's message. It names nobody: anyone may have typed a guest's details."""
     context = {
-        "shop": shop,
         "now": clock.now(),
-        "subject": wording["subject"],
         "opening": wording["opening"],
         "paragraphs": [wording[harm] for harm in harms],
         "charged": charged,
         "closing": wording["closing"],
     }
-    with timezone.override(shop.zone):
-        return Letter(
-            subject=wording["subject"],
-            text=render_to_string("emails/incident.txt", context).strip(),
-            html=render_to_string("emails/incident.html", context),
-        )
+    return render(shop, "incident", wording["subject"], context)
 
 
 def _deliver(message: OutboxMessage) -> bool:

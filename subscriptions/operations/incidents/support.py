@@ -13,20 +13,8 @@ def wording_in_force(incident: Incident) -> str:
     return str((incident.approved_wording or standard_wording())["support"])
 
 
-def tell_of_opening(incident: Incident) -> None:
-    _tell(incident, "opened", "Incident", "An incident is open, and customers may write in.")
-
-
-def tell_of_new_wording(incident: Incident) -> None:
-    news = f"{incident.approved_by} has approved new wording."
-    _tell(incident, f"approved:{incident.approved_at}", "New wording", news)
-
-
-def tell_of_closing(incident: Incident) -> None:
-    _tell(incident, "closed", "Incident closed", "The incident is closed.")
-
-
-def _tell(incident: Incident, event: str, label: str, news: str) -> None:
+def tell(incident: Incident, event: str, label: str, news: str) -> None:
+    """Send support the news, once for each `event`, with what to say to customers."""
     page = reverse("admin:subscriptions_incident_change", args=[incident.public_id])
     tell_support(
         about=f"{incident.public_id}:{event}",
