@@ -1,6 +1,5 @@
 """Everything that has stopped, or gone wrong, and needs a person."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -28,6 +27,7 @@ from billing.ops.jobs import leases
 from billing.ops.models import AlertMessage, Leased, OutboxMessage, Retried
 from billing.safeguards import sweep
 from fulfillment.models import RoastDay, Shipment, Task
+from fulfillment.parcels import release
 from subscriptions.models import Subscription
 
 UNKNOWN_FOR_LONG = timedelta(minutes=15)
@@ -93,44 +93,32 @@ def set_aside(model: type[Leased]) -> QuerySet[Any]:
     return leases.slowed(model)
 
 
-def concerns() -> Iterable[Concern]:
+def concerns() -> list[Concern]:
     """List every kind of concern, whether or not it has rows now."""
-    held = Shipment.objects.filter(state=Shipment.State.HELD)
-    yield Concern("surplus_payments", Attempt.objects.filter(UNRETURNED_SURPLUS))
+    now, held = clock.now(), Shipment.objects.filter(state=Shipment.State.HELD)
     stuck = Q(state=Refund.State.UNKNOWN, set_aside_at__isnull=False)
-    yield Concern("refunds_to_decide", Refund.objects.filter(Q(needs_ruling=True) | stuck))
-    yield Concern("disputes_to_decide", Dispute.objects.filter(decided_at=None))
-    yield Concern("differences", differences.unresolved())
-    yield Concern("failed_payouts", payouts.failed())
-    failing = Q(tries__gte=FAILING_AFTER_TRIES)
-    yield Concern("reconciliation_failing", Reconciliation.objects.filter(failing))
     refunded = Charge.objects.filter(id=OuterRef("stripe_charge_id"), stripe_data__refunded=True)
-    yield Concern(
-        "unplaced_payments",
-        ForgottenPayment.objects.filter(
-            ~Exists(refunded), state=ForgottenPayment.State.UNPLACED, refunded__lt=F("amount")
-        ),
-    )
-    yield Concern(
-        "old_unknown_attempts",
-        Attempt.objects.filter(
-            resolved=False, checkout=None, created_at__lt=clock.now() - UNKNOWN_FOR_LONG
-        ),
-    )
-    yield Concern("subscriptions_set_aside", set_aside(Subscription))
-    yield Concern("invoices_set_aside", set_aside(Invoice))
-    yield Concern("checkouts_set_aside", set_aside(Checkout))
-    yield Concern("events_set_aside", set_aside(EventReceipt))
-    yield Concern("customer_updates_set_aside", set_aside(CustomerUpdate))
-    yield Concern("mail_set_aside", set_aside(OutboxMessage))
-    yield Concern("shipments_kept_back", held.exclude(problem=""))
-    yield Concern(
-        "release_waiting",
-        RoastDay.objects.filter(pk__in=held.filter(problem="").values("roast_day")).exclude(
-            last_error=""
-        ),
-    )
-    yield Concern(
-        "sweep_failing",
-        SweepCursor.objects.exclude(last_error="", caught_up_at__gt=clock.now() - sweep.FRESH_FOR),
-    )
+    unplaced = ForgottenPayment.objects.filter(state=ForgottenPayment.State.UNPLACED)
+    unanswered = Attempt.objects.filter(resolved=False, checkout=None)
+    unreleased = RoastDay.objects.filter(pk__in=release.unchecked().values("roast_day"))
+    failing = Reconciliation.objects.filter(tries__gte=FAILING_AFTER_TRIES)
+    swept = Q(last_error="", caught_up_at__gt=now - sweep.FRESH_FOR)
+    return [
+        Concern("surplus_payments", Attempt.objects.filter(UNRETURNED_SURPLUS)),
+        Concern("refunds_to_decide", Refund.objects.filter(Q(needs_ruling=True) | stuck)),
+        Concern("disputes_to_decide", Dispute.objects.filter(decided_at=None)),
+        Concern("differences", differences.unresolved()),
+        Concern("failed_payouts", payouts.failed()),
+        Concern("reconciliation_failing", failing),
+        Concern("unplaced_payments", unplaced.filter(~Exists(refunded), refunded__lt=F("amount"))),
+        Concern("old_unknown_attempts", unanswered.filter(created_at__lt=now - UNKNOWN_FOR_LONG)),
+        Concern("subscriptions_set_aside", set_aside(Subscription)),
+        Concern("invoices_set_aside", set_aside(Invoice)),
+        Concern("checkouts_set_aside", set_aside(Checkout)),
+        Concern("events_set_aside", set_aside(EventReceipt)),
+        Concern("customer_updates_set_aside", set_aside(CustomerUpdate)),
+        Concern("mail_set_aside", set_aside(OutboxMessage)),
+        Concern("shipments_kept_back", held.exclude(problem="")),
+        Concern("release_waiting", unreleased.exclude(last_error="")),
+        Concern("sweep_failing", SweepCursor.objects.exclude(swept)),
+    ]

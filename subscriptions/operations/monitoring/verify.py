@@ -41,7 +41,7 @@ class Report:
 
 def verify(on_progress: Callable[[int], None] = lambda charges: None) -> Report:
     report = Report()
-    for rule, rows in rules():
+    for rule, rows in rules().items():
         for row in rows[:MOST_ROWS]:
             report.add(rule, row)
     _against_provider(report, on_progress)

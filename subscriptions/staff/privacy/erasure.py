@@ -1,6 +1,7 @@
 """Erasing a customer, here and at Stripe. Amounts, dates and ids stay, for the books."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
@@ -27,7 +28,7 @@ from billing.safeguards import restore_detection
 from billing.stripe_account import customer_updates
 from fulfillment.models import Shipment
 from subscriptions.customers import email_change
-from subscriptions.models import Arrival, CardCheck, Import, Subscription
+from subscriptions.models import Arrival, CardCheck, Import
 from subscriptions.sales.gifts import can_redeem
 from subscriptions.staff.privacy import gifts, messages
 from subscriptions.staff.privacy.holdings import NAME, NO_ADDRESS, PAYMENT_OWNERS, Holdings, ids_in
@@ -45,27 +46,17 @@ def obstacles(customer: Customer) -> Iterator[str]:
         yield "recovery from a restore is not done, and may find more of their orders"
     holdings, theirs = Holdings(customer), {"invoice__customer": customer}
     unsettled = Q(state=Refund.State.UNKNOWN) | Q(needs_ruling=True)
-    for rows, words in (
-        (
-            customer.subscriptions.exclude(state=Subscription.State.EXPIRED),
-            "a subscription has not ended",
-        ),
-        (
-            Shipment.objects.filter(Q(customer=customer) | Q(**theirs), state__in=Shipment.TO_SHIP),
-            "a parcel is still to ship",
-        ),
-        (holdings.checkouts.filter(state=Checkout.State.OPEN), "a payment page is open"),
-        (Attempt.objects.filter(UNRETURNED_SURPLUS, **theirs), "a payment is still to be refunded"),
-        (Refund.objects.filter(unsettled, **theirs), "a refund is not settled"),
-        (
-            Dispute.objects.filter(
-                Q(decided_at=None) | Q(status__endswith="needs_response"), **theirs
-            ),
-            "a dispute needs its evidence or a decision",
-        ),
-    ):
-        if rows.exists():
-            yield words
+    undecided = Q(decided_at=None) | Q(status__endswith="needs_response")
+    parcels = Shipment.objects.filter(Q(customer=customer) | Q(**theirs))
+    going_on: dict[str, QuerySet[Any]] = {
+        "a subscription has not ended": customer.subscriptions.not_ended(),
+        "a parcel is still to ship": parcels.to_ship(),
+        "a payment page is open": holdings.checkouts.filter(state=Checkout.State.OPEN),
+        "a payment is still to be refunded": Attempt.objects.filter(UNRETURNED_SURPLUS, **theirs),
+        "a refund is not settled": Refund.objects.filter(unsettled, **theirs),
+        "a dispute needs its evidence or a decision": Dispute.objects.filter(undecided, **theirs),
+    }
+    yield from (words for words, rows in going_on.items() if rows.exists())
     for gift in holdings.gifts_unredeemed:
         if can_redeem(gift) or gift.signup.checkouts.filter(state=Checkout.State.OPEN).exists():
             yield f"someone's gift to them, {gift}, is not yet redeemed or refunded"
