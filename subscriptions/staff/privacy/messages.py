@@ -10,7 +10,7 @@ from billing.ops.models import OutboxMessage, RequestKey, SentMail
 from billing.ops.sessions import SessionStore
 from fulfillment.models import OrderRow, Task
 from subscriptions.models import Note
-from subscriptions.staff.privacy.holdings import Holdings
+from subscriptions.staff.privacy.holdings import Holdings, ids_in
 from subscriptions.staff.support import resending
 
 
@@ -25,10 +25,8 @@ def forget(holdings: Holdings) -> None:
     ids = "|".join([customer.public_id, *holdings.subscription_ids, *signups, *parcels])
     answers = RequestKey.objects.alias(text=Cast("answer", TextField()))
     answers.filter(Q(scope__endswith=customer.public_id) | Q(text__regex=ids)).delete()
-    for number in customer.shipments.exclude(tracking_number="").values_list(
-        "tracking_number", flat=True
-    ):
-        reports = Task.objects.alias(text=Cast("errors", TextField())).exclude(finished_at=None)
+    reports = Task.objects.alias(text=Cast("errors", TextField())).exclude(finished_at=None)
+    for number in ids_in(customer.shipments.all(), "tracking_number"):
         reports.filter(text__contains=number).delete()
     if not customer.erased_at:
         _forget_in_sessions(set(holdings.addresses))

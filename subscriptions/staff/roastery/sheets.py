@@ -42,13 +42,11 @@ class Recipes:
 
     def wants(self, bags: list[Bags]) -> Iterator[Want]:
         for kind in bags:
-            product = self.by_sku.get(kind.sku)
+            product, grams = self.by_sku.get(kind.sku), kind.grams * kind.count
             if product is None and kind.grind:  # its SKU has left the catalog since it was paid for
-                yield Want(
-                    ((Green(kind.name, USUAL_LOSS), WHOLE),), kind.roast, kind.grams * kind.count
-                )
+                yield Want(((Green(kind.name, USUAL_LOSS), WHOLE),), kind.roast, grams)
             elif product and product.is_coffee:
-                yield Want(self.of(product), kind.roast, kind.grams * kind.count)
+                yield Want(self.of(product), kind.roast, grams)
 
     def extras(self, rows: QuerySet[ExtraRoast]) -> Iterator[Want]:
         for extra in rows.select_related("roast"):

@@ -42,30 +42,20 @@ def moments(shop: Shop, customer: Customer, *, until: datetime) -> list[Moment]:
     attempts = Attempt.objects.filter(invoice__customer=customer).select_related("invoice", "card")
     refunds = Refund.objects.filter(invoice__customer=customer).select_related("invoice")
     parcels = customer.shipments.dated().select_related("roast_day")
-    names = _names(customer)
-    found = chain(
-        (_note(row) for row in latest(Note.objects.filter(customer=customer), "at")),
-        (
-            _email(row)
-            for row in latest(SentMail.objects.filter(customer=customer.public_id), "sent_at")
-        ),
-        (
-            _audited(shop, row, names)
-            for row in latest(AuditEntry.objects.filter(subject__in=names), "at")
-        ),
-        (_attempt(row) for row in latest(attempts, "created_at")),
-        (_refund(row) for row in latest(refunds.exclude(made_at=None), "made_at")),
-        (
-            Moment(
-                row.created_at, "Nextbag", f"Parcel planned for the roast of {row.roast_day}", row
-            )
-            for row in latest(parcels, "created_at")
-        ),
-        (
-            Moment(row.released_at, "Nextbag", "Parcel released to the roastery", row)
-            for row in latest(parcels, "released_at")
-        ),
-    )
+    emails, names = SentMail.objects.filter(customer=customer.public_id), _names(customer)
+    entries = AuditEntry.objects.filter(subject__in=names)
+    found = [
+        *map(_note, latest(Note.objects.filter(customer=customer), "at")),
+        *map(_email, latest(emails, "sent_at")),
+        *(_audited(shop, entry, names) for entry in latest(entries, "at")),
+        *map(_attempt, latest(attempts, "created_at")),
+        *map(_refund, latest(refunds, "made_at")),
+    ]
+    for row in latest(parcels, "created_at"):
+        what = f"Parcel planned for the roast of {row.roast_day}"
+        found.append(Moment(row.created_at, "Nextbag", what, row))
+    for row in latest(parcels, "released_at"):
+        found.append(Moment(row.released_at, "Nextbag", "Parcel released to the roastery", row))
     return sorted(found, key=lambda moment: moment.at, reverse=True)[: SHOWN + 1]
 
 
