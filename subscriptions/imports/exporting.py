@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from itertools import chain
 from typing import Any
@@ -18,6 +18,7 @@ from subscriptions.catalog.order_checks import GiftOrder
 from subscriptions.imports.going_live import GIFT_SCOPE
 from subscriptions.imports.layouts import OWN
 from subscriptions.models import Gift, Item, Selection, Subscription
+from subscriptions.models.subscription import Agreement
 from subscriptions.sales import gifts
 
 BATCH = 1000
@@ -33,15 +34,26 @@ def _major(shop: Shop, amount: int | None) -> object:
     return None if amount is None else money.to_major(amount, shop.currency)
 
 
-def _item(shop: Shop, line: int, item: Selection) -> dict[str, Any]:
-    return {
-        "line": line + 1,
-        "sku": item.variant.sku,
-        "roast": item.roast and item.roast.name,
-        "grind": item.grind and item.grind.name,
-        "quantity": item.quantity,
-        "price": _major(shop, item.unit_price),
-    }
+def _rows(
+    shop: Shop, row: dict[str, Any], items: Iterable[Selection], credit: int
+) -> Iterator[dict[str, Any]]:
+    """Repeat a row for each item. Only the first has the store credit."""
+    for line, item in enumerate(items, start=1):
+        columns = {
+            "line": line,
+            "sku": item.variant.sku,
+            "roast": item.roast and item.roast.name,
+            "grind": item.grind and item.grind.name,
+            "quantity": item.quantity,
+            "price": _major(shop, item.unit_price),
+            "currency": shop.currency,
+            "credit": _major(shop, credit) if credit and line == 1 else None,
+        }
+        if isinstance(item, Item):
+            columns["once"] = "yes" * item.once
+            columns["next_price"] = _major(shop, item.next_price)
+            columns["next_price_on"] = item.next_price_on
+        yield row | columns
 
 
 def _gift(order: GiftOrder) -> dict[str, Any]:
@@ -94,15 +106,13 @@ def _bought(
     signup, buyer = gift.signup, gift.invoice.customer
     credit = 0 if buyer.pk in credited else buyer.credit
     credited.add(buyer.pk)
-    row = vars(signup.address) | terms
-    row |= {
-        "email": buyer.email,
-        "cadence": str(signup.interval),
-        "currency": shop.currency,
-        "shipping_method": signup.shipping_method.name,
-    }
-    for n, item in enumerate(signup.items.all()):
-        yield row | _item(shop, n, item) | {"credit": None if n else _major(shop, credit or None)}
+    row = {"email": buyer.email, **_agreed(signup), **terms}
+    return _rows(shop, row, signup.items.all(), credit)
+
+
+def _agreed(agreement: Agreement) -> dict[str, Any]:
+    cadence, method = str(agreement.interval), agreement.shipping_method.name
+    return vars(agreement.address) | {"cadence": cadence, "shipping_method": method}
 
 
 def _subscriptions(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
@@ -127,23 +137,12 @@ def _subscriptions(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
             if hasattr(each, "arrival") and each.arrival.gift and each.arrival.live_at:
                 continue  # it has become a gift
             row = _subscription(shop, each, owed[each.public_id])
-            row["shipping_price"] = _major(shop, each.shipping_price)
             credit = row.pop("credit")
             if each.customer_id not in credited:
                 unpaid = each.open_invoice.credit if each.open_invoice else 0
                 credit += each.customer.credit + unpaid
                 credited |= {each.customer_id} if credit else set()
-            for n, item in enumerate(each.items.all()):
-                yield (
-                    row
-                    | _item(shop, n, item)
-                    | {
-                        "once": "yes" * item.once,
-                        "next_price": _major(shop, item.next_price),
-                        "next_price_on": item.next_price_on,
-                        "credit": None if n else _major(shop, credit or None),
-                    }
-                )
+            yield from _rows(shop, row, each.items.all(), credit)
 
 
 def _subscription(shop: Shop, each: Subscription, boxes: list[list[list[Any]]]) -> dict[str, Any]:
@@ -164,16 +163,14 @@ def _subscription(shop: Shop, each: Subscription, boxes: list[list[list[Any]]]) 
     gives = discounts.benefit(each.deal, shop.currency).removesuffix(" off")
     if each.discount_amount:
         gives = str(money.to_major(each.discount_amount, shop.currency))
-    return vars(each.address) | {
+    return _agreed(each) | {
         "email": each.customer.email,
         "old_id": _id_of(gift) if gift else (arrival and arrival.old_id) or each.public_id,
-        "cadence": str(each.interval),
         "next_renewal": day,
         "status": status,
         "stripe_customer": card.stripe_customer_id if card and card.usable else "",
         "stripe_card": card.stripe_id if card and card.usable else "",
-        "currency": shop.currency,
-        "shipping_method": each.shipping_method.name,
+        "shipping_price": _major(shop, each.shipping_price),
         "anchor": each.anchor_on,
         "skipped": " ".join(map(str, each.skipped_on)),
         "paused_until": each.paused_until if status == "paused" else None,

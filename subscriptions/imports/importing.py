@@ -36,7 +36,7 @@ class Outcome:
         return self.reading.faults + self.match.faults
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        today, soonest = self.shop.today(), _soonest(self.shop)
+        today, gap = self.shop.today(), timedelta(days=self.shop.minimum_gap_days)
         for entry in self.reading.entries:
             passed = entry.passed(today)
             yield {
@@ -45,7 +45,7 @@ class Outcome:
                 "state": entry.state,
                 "paused": entry.paused,
                 "price": entry.lines[0].unit_price,
-                "renewals": [day.isoformat() for day in entry.charges(today, soonest)],
+                "renewals": [day.isoformat() for day in entry.charges(today, gap)],
                 "passed": passed and passed.isoformat(),
                 "needs_card": entry.no_card if entry.state == State.ACTIVE else "",
             }
@@ -98,22 +98,15 @@ def run(
     return outcome
 
 
-def _soonest(shop: Shop) -> date:
-    return shop.today() + timedelta(days=shop.minimum_gap_days)
-
-
 def _charged_within_a_week(shop: Shop, entries: list[Entry]) -> Iterator[int]:
-    today, soonest = shop.today(), _soonest(shop)
+    today, gap = shop.today(), timedelta(days=shop.minimum_gap_days)
     by_postcode = TaxRate.objects.exclude(postcode="").exists()
     totals: dict[object, int] = {}
     for entry in entries:
-        day = next(iter(entry.charges(today, soonest)), date.max)
+        day = next(iter(entry.charges(today, gap)), date.max)
         if day <= today + WEEK:
-            place = (
-                entry.address.country,
-                entry.address.region,
-                entry.address.postcode * by_postcode,
-            )
+            address = entry.address
+            place = (address.country, address.region, address.postcode * by_postcode)
             key = (place, entry.method.pk, entry.deal, day, *entry.lines)
             if key not in totals:
                 totals[key] = _total(shop, entry, day)

@@ -34,20 +34,11 @@ def sentences(summary: dict[str, Any], currency: str, *, done: bool) -> Iterator
 def table(outcome: Outcome) -> Iterator[list[object]]:
     currency = outcome.shop.currency
     for row in outcome.rows():
-        notes = [
-            f"{row['passed']} has passed." * bool(row["passed"]),
-            f"Needs a card: {row['needs_card']}." * bool(row["needs_card"]),
-        ]
+        passed = f"{row['passed']} has passed." if row["passed"] else ""
+        card = f"Needs a card: {row['needs_card']}." if row["needs_card"] else ""
         state = "paused" if row["paused"] else str(row["state"])
-        price = money.show(row["price"], currency)
-        yield [
-            row["row"],
-            row["email"],
-            state,
-            price,
-            ", ".join(row["renewals"]),
-            " ".join(notes).strip(),
-        ]
+        price, renewals = money.show(row["price"], currency), ", ".join(row["renewals"])
+        yield [row["row"], row["email"], state, price, renewals, f"{passed} {card}".strip()]
 
 
 def as_csv(outcome: Outcome) -> str:

@@ -40,42 +40,33 @@ def write(shop: Shop, match: Match, actor: Actor, on_progress: Callable[[int, in
 
 
 def _create(today: date, entries: list[Entry], actor: Actor) -> None:
-    customers = _customers(entries)
-    cards, now = _cards(entries, customers), clock.now()
-    public_ids = [ids.new_id("subscription") for _ in entries]
-    same = {
-        "hold": Subscription.Hold.IMPORT,
-        "terms": "",
-        "terms_accepted_at": now,
-        "terms_total": 0,
-    }
-    rows = [
-        _columns(today, entry, cards)
-        | same
-        | {"public_id": name, "customer_id": customers[entry.email]}
-        for entry, name in zip(entries, public_ids, strict=True)
-    ]
+    rows = _subscriptions(today, entries)
+    no_terms = {"terms": "", "terms_accepted_at": clock.now(), "terms_total": 0}
+    for row in rows:
+        row.update(no_terms, public_id=ids.new_id("subscription"), hold=Subscription.Hold.IMPORT)
     pairs = list(zip(entries, bulk.insert(Subscription, rows), strict=True))
     bulk.insert(Item, [item for entry, pk in pairs for item in _items(entry, pk)])
     bulk.insert(Arrival, [_arrival(entry) | {"subscription_id": pk} for entry, pk in pairs])
-    _audit(actor, "imported", public_ids)
+    _audit(actor, "imported", [row["public_id"] for row in rows])
 
 
 def _update(today: date, pairs: list[tuple[Entry, Earlier]], actor: Actor) -> None:
-    entries = [entry for entry, _ in pairs]
+    rows = _subscriptions(today, [entry for entry, _ in pairs])
+    pks = [old.subscription_id for _, old in pairs]
+    bulk.update(Subscription, [row | {"id": pk} for row, pk in zip(rows, pks, strict=True)])
+    Item.objects.filter(subscription__in=pks).delete()
+    bulk.insert(Item, [item for entry, old in pairs for item in _items(entry, old.subscription_id)])
+    bulk.update(Arrival, [_arrival(entry, old.old_id) | {"id": old.pk} for entry, old in pairs])
+    _audit(actor, "imported_again", [old.public_id for _, old in pairs])
+
+
+def _subscriptions(today: date, entries: list[Entry]) -> list[Row]:
+    """Store the entries' customers and cards, and return the rows of their subscriptions."""
     customers = _customers(entries)
     cards = _cards(entries, customers)
-    rows = [
-        _columns(today, entry, cards)
-        | {"id": old.subscription_id, "customer_id": customers[entry.email]}
-        for entry, old in pairs
+    return [
+        _columns(today, each, cards) | {"customer_id": customers[each.email]} for each in entries
     ]
-    bulk.update(Subscription, rows)
-    Item.objects.filter(subscription__in=[old.subscription_id for _, old in pairs]).delete()
-    bulk.insert(Item, [item for entry, old in pairs for item in _items(entry, old.subscription_id)])
-    arrivals = [_arrival(entry, old.old_id) | {"id": old.pk} for entry, old in pairs]
-    bulk.update(Arrival, arrivals)
-    _audit(actor, "imported_again", [old.public_id for _, old in pairs])
 
 
 def _customers(entries: list[Entry]) -> dict[str, int]:
