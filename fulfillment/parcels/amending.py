@@ -90,8 +90,8 @@ def correct_address(*, shipment_id: int, address: Address, actor: Actor, reason:
 def _export_again(shipment: Shipment) -> None:
     """Take a parcel out of past exports. If it was in one, its label may have been printed."""
     OrderRow.objects.filter(shipment=shipment).delete()
-    if shipment.exported_at:
-        shipment.change(exported_at=None, to_pull=True)
+    to_pull = shipment.to_pull or shipment.exported_at is not None
+    shipment.change(exported_at=None, to_pull=to_pull)
 
 
 def reship(*, shipment_id: int, to: Destination, actor: Actor, reason: str) -> Shipment | None:
