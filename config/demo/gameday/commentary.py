@@ -1,8 +1,7 @@
 """Watches the shop, and notes on the timeline what changes in it."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import date
 from itertools import count
 
@@ -28,18 +27,7 @@ class Commentary:
         self._open_alerts = _open_alerts()
         self._breaker_open = False
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        stop = threading.Event()
-        thread = threading.Thread(target=self._watch, args=[stop], daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.set()
-        thread.join()
-
-    def _watch(self, stop: threading.Event) -> None:
+    def watch(self, stop: threading.Event) -> None:
         for look in count(1):
             last = stop.wait(LOOK_EVERY_SECONDS)
             for alert in self._pager.received[self._noted :]:

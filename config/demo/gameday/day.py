@@ -20,7 +20,7 @@ from config.demo.gameday.pager import Pager
 from config.demo.gameday.records import Records
 from config.demo.gameday.scenarios import USUAL_LATENCY, Pace, Scenario, Stage
 from config.demo.gameday.timeline import Timeline
-from config.demo.gameday.traffic import Traffic
+from config.demo.gameday.traffic import Traffic, in_background
 from config.demo.stack import DemoError, Stack
 from config.jobs import JOBS
 from config.worker.processes import wait_until
@@ -45,7 +45,6 @@ class Day:
         self._signs_up_on = today + timedelta(days=(SUNDAY - today.weekday()) % 7 or 7)
         self._renews_on: date = self._signs_up_on + timedelta(weeks=1)
         self._morning = self._shop.renewals_begin_at(self._renews_on)
-        self._morning_at = 0.0
 
     def run(self, scenario: Scenario) -> Records:
         stage = self._stage
@@ -69,25 +68,17 @@ class Day:
             time.sleep(stage.pace.warm_up_seconds)
             traffic.leavers.extend(early)
             wait_until(lambda: traffic.writes, seconds=60)
-            idle_at = time.time()
+            stage.idle_at = time.time()
             self._note("idle: portal and checkout traffic, with nothing due")
             time.sleep(stage.pace.idle_seconds)
             traffic.leavers.extend(subscriber for subscriber in late if subscriber not in early)
-            with commentary.running():
+            with in_background(commentary.watch):
                 scenario.enact(stage)
                 cleared = self._wait_for(lambda: not JOBS["renewals"].unfinished())
-                cleared_at = time.time() if cleared else None
+                stage.cleared_at = time.time() if cleared else None
                 self._note("backlog clear" if cleared else "the backlog is not clearing")
         self._pass_the_cutoff()
-        return evidence.gather(
-            stage,
-            traffic,
-            renews_on=self._renews_on,
-            due=[subscriber.id for subscriber in subscribers],
-            idle=(idle_at, self._morning_at),
-            cleared_at=cleared_at,
-            alerts=commentary.alerts,
-        )
+        return evidence.gather(stage, traffic, subscribers, alerts=commentary.alerts)
 
     def _set_the_scene(self) -> list[Subscriber]:
         self._note(f"signing up {self._stage.renewals} weekly subscribers")
@@ -104,7 +95,7 @@ class Day:
         return subscribers
 
     def _begin(self) -> None:
-        self._morning_at = time.time()
+        self._stage.morning_at = time.time()
         set_clock(self._morning)
         self._note(f"{self._morning:%H:%M} in the shop: renewals begin")
 

@@ -10,6 +10,7 @@ from django.db import connection
 from billing.models import Attempt, EventReceipt
 from billing.ops.models import RequestKey, Shop
 from config.demo import mail
+from config.demo.gameday.cast import Subscriber
 from config.demo.gameday.records import Parcel, Payment, Records, Standing
 from config.demo.gameday.scenarios import Stage
 from config.demo.gameday.traffic import Traffic
@@ -18,17 +19,8 @@ from subscriptions.models import Item
 from subscriptions.operations.monitoring.verify import verify
 
 
-def gather(
-    stage: Stage,
-    traffic: Traffic,
-    *,
-    renews_on: date,
-    due: list[str],
-    idle: tuple[float, float],
-    cleared_at: float | None,
-    alerts: list[str],
-) -> Records:
-    sandbox = stage.sandbox
+def gather(stage: Stage, traffic: Traffic, due: list[Subscriber], *, alerts: list[str]) -> Records:
+    sandbox, renews_on = stage.sandbox, traffic.renews_on
     midnight = Shop.load().start_of(renews_on)
     events = [event for event in sandbox.events() if event["created"] >= midnight.timestamp()]
     refusals = (e for e in events if e["type"] == "payment_intent.payment_failed")
@@ -39,11 +31,11 @@ def gather(
     receipts = _receipts()
     return Records(
         renewal_date=renews_on,
-        due=due,
-        idle=idle,
+        due=[subscriber.id for subscriber in due],
+        idle=(stage.idle_at, stage.morning_at),
         fault_on_at=stage.on_at,
         fault_off_at=stage.off_at,
-        cleared_at=cleared_at,
+        cleared_at=stage.cleared_at,
         timeout=settings.PROVIDER_TIMEOUT,
         charges=sandbox.charges(),
         declined={event["data"]["object"]["metadata"]["subscription"] for event in refusals},

@@ -69,7 +69,7 @@ def _rehearse(scenarios: list[Scenario], pace: Pace, renewals: int) -> Iterator[
                 "seconds": timeline.seconds,
                 **verdict.figures,
                 "checks": [asdict(check) for check in verdict.checks],
-                "timeline": [asdict(moment) for moment in timeline.moments],
+                "timeline": timeline.moments,
             }
             timeline = Timeline()
 

@@ -16,11 +16,8 @@ class Pager(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.received: list[UrgentAlert] = []
-
-    @property
-    def variables(self) -> dict[str, str]:
-        """The settings with which a shop sends its urgent alerts here."""
-        return {
+        # The settings with which a shop sends its urgent alerts here.
+        self.variables = {
             "NEXTBAG_PAGERDUTY_KEY": ROUTING_KEY,
             "NEXTBAG_PAGERDUTY_URL": f"http://127.0.0.1:{self.server_port}/v2/enqueue",
         }

@@ -6,6 +6,8 @@ from typing import Literal
 
 from billing.sandbox.control import Json
 
+Change = Literal["address", "grind", "skip", "cancel"]
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -29,7 +31,7 @@ class Write:
     """A confirmation that a customer sent, and that the shop did not refuse."""
 
     subscription: str
-    change: Literal["address", "grind", "skip", "cancel"]
+    change: Change
     value: str
     key: str
     acknowledged: bool

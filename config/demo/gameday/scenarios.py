@@ -65,7 +65,7 @@ QUICK = Pace(
 
 @dataclass
 class Stage:
-    """What a scenario acts on."""
+    """What a scenario acts on, and when each part of the day began."""
 
     stack: Stack
     sandbox: Sandbox
@@ -74,9 +74,11 @@ class Stage:
     pace: Pace
     renewals: int
     begin_morning: Callable[[], None]
-    # Times of the fault, which it sets.
-    on_at: float = 0
+    idle_at: float = 0
+    morning_at: float = 0
+    on_at: float = 0  # the fault
     off_at: float = 0
+    cleared_at: float | None = None  # the backlog
 
     @contextmanager
     def mid_run(self, *, charged: bool) -> Iterator[None]:

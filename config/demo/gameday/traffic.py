@@ -14,14 +14,27 @@ from billing.sandbox.control import Sandbox
 from config.demo.gameday import buyers, visits
 from config.demo.gameday.browser import Browser, Request
 from config.demo.gameday.cast import Subscriber
-from config.demo.gameday.records import Answer, Purchase, Write
-from config.demo.gameday.visits import Errand, Visit
+from config.demo.gameday.records import Answer, Change, Purchase, Write
+from config.demo.gameday.visits import Visit
 from config.demo.stack import DemoError
 
 # Each visit is a change, of five requests at most, so this makes four writes a second.
 PORTAL_RATE = 20
 CHECKOUT_EVERY = 2 * PORTAL_RATE  # in portal requests
 LEAVER_EVERY = 5  # in visits
+
+
+@contextmanager
+def in_background(work: Callable[[threading.Event], None]) -> Iterator[None]:
+    """Run `work` on a thread during the block. It is given an event that tells it to stop."""
+    stop = threading.Event()
+    thread = threading.Thread(target=work, args=[stop], daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+    thread.join()
 
 
 @dataclass
@@ -53,7 +66,7 @@ class Traffic:
         self.purchases: list[Purchase] = []
         # Each skips or cancels when a turn comes, and is not seen again.
         self.leavers: deque[Subscriber] = deque()
-        self._url, self._sandbox, self._renews_on = url, sandbox, renews_on
+        self._url, self._sandbox, self.renews_on = url, sandbox, renews_on
         # Each begins with the first grind, and asking for the one that they have would be no write.
         self._next_grinds = {each.id: cycle([*grinds[1:], grinds[0]]) for each in subscribers}
         self._most_waiting, self._checkouts = most_waiting, checkouts
@@ -67,14 +80,8 @@ class Traffic:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        stop = threading.Event()
-        metronome = threading.Thread(target=self._beat, args=[stop], daemon=True)
-        metronome.start()
-        try:
+        with in_background(self._beat):
             yield
-        finally:
-            stop.set()
-        metronome.join()
         while self._threads or self._ready:  # visits that have begun are seen through
             while self._ready:
                 self._start(partial(self._step, self._ready.popleft(), time.time()))
@@ -102,21 +109,21 @@ class Traffic:
         subscriber = None
         if self.leavers and number % LEAVER_EVERY == 0:
             who = self.leavers.popleft()
-            visit = self._change(Errand(who, "cancel" if next(self._left) % 2 else "skip", ""))
+            visit = self._change(who, "cancel" if next(self._left) % 2 else "skip")
         elif self._at_home:
             who = subscriber = self._at_home.popleft()
-            errand = Errand(who, "address", f"{number + 1} Changed Street")
             if number % 2:
-                errand = Errand(who, "grind", next(self._next_grinds[who.id]))
-            visit = self._change(errand)
+                visit = self._change(who, "grind", next(self._next_grinds[who.id]))
+            else:
+                visit = self._change(who, "address", f"{number + 1} Changed Street")
         else:
             # Everyone is waiting for a page, and the rate holds all the same.
             who, visit = next(self._onlookers), visits.look()
         browser = Browser(self._url, self.answers, dict(who.cookies))
         return _Guest(browser, visit, next(visit), subscriber)
 
-    def _change(self, errand: Errand) -> Visit:
-        return visits.make_change(errand, self._renews_on, self.writes)
+    def _change(self, who: Subscriber, change: Change, value: str = "") -> Visit:
+        return visits.make_change(who, change, value, self.renews_on, self.writes)
 
     def _step(self, guest: _Guest, due_at: float) -> None:
         try:
@@ -132,7 +139,7 @@ class Traffic:
         purchase = buyers.check_out(
             Browser(self._url, self.answers, {}),
             self._sandbox,
-            f"buyer{number}.{self._renews_on}@example.com",
+            f"buyer{number}.{self.renews_on}@example.com",
             pays=number % 4 != 3,
             returns=self._buyers_return,
             patience=self._buyers_patience,
