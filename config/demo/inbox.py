@@ -1,8 +1,8 @@
 """/inbox/: every email that the demo has sent. A real shop has no such page."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.message import EmailMessage
+from typing import Any
 
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
@@ -22,17 +22,6 @@ MESSAGE_POLICY = (
 )
 
 
-@dataclass(frozen=True)
-class Letter:
-    key: str
-    sent_at: datetime
-    sender: str
-    recipient: str
-    subject: str
-    text: str
-    html: str
-
-
 @require_safe
 def inbox(request: HttpRequest) -> HttpResponse:
     recipient = request.GET.get("to", "").strip()
@@ -49,24 +38,24 @@ def message(request: HttpRequest, key: str) -> HttpResponse:
 @require_safe
 @xframe_options_sameorigin
 def message_html(request: HttpRequest, key: str) -> HttpResponse:
-    page = f'{_letter(key).html}<base target="_blank">'
+    page = _letter(key)["html"] + '<base target="_blank">'
     return HttpResponse(page, headers={"Content-Security-Policy": MESSAGE_POLICY})
 
 
-def _letter(key: str) -> Letter:
+def _letter(key: str) -> dict[str, Any]:
     try:
         parsed = mail.read(key)
     except OSError:
         raise Http404 from None
-    return Letter(
-        key=key,
-        sent_at=datetime.fromtimestamp(int(key.partition("-")[0]) / 1e9, UTC),
-        sender=str(parsed.get("From", "")),
-        recipient=str(parsed.get("To", "")),
-        subject=str(parsed.get("Subject", "")),
-        text=_body(parsed, "plain"),
-        html=_body(parsed, "html"),
-    )
+    return {
+        "key": key,
+        "sent_at": datetime.fromtimestamp(int(key.partition("-")[0]) / 1e9, UTC),
+        "sender": str(parsed.get("From", "")),
+        "recipient": str(parsed.get("To", "")),
+        "subject": str(parsed.get("Subject", "")),
+        "text": _body(parsed, "plain"),
+        "html": _body(parsed, "html"),
+    }
 
 
 def _body(parsed: EmailMessage, kind: str) -> str:

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 from config.demo import terminal
 from config.demo.folder import OWNER_EMAIL, DemoFolder
-from config.demo.postgres import PostgresError
-from config.demo.stack import DemoError, Stack
+from config.demo.stack import Stack
 
 SAMPLE_CUSTOMER = "as customer2@example.com"
 
@@ -37,7 +36,7 @@ def main(arguments: Sequence[str]) -> None:
         with folder.claim():
             os.umask(0o077)  # not before: PostgreSQL's user may need to pass through new parents
             _run(Stack(folder, port=options.port), subscribers=options.subscribers)
-    except (DemoError, PostgresError, OSError) as error:
+    except (terminal.DemoError, OSError) as error:
         raise SystemExit(f"The demo cannot run. {error}") from None
 
 

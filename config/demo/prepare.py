@@ -3,7 +3,6 @@
 import sys
 
 import django
-from django.contrib.auth import get_user_model
 
 from config.demo import quick_migrate
 from config.demo.folder import OWNER_EMAIL, DemoFolder
@@ -16,6 +15,7 @@ def main(subscribers: int) -> None:
 
     from billing.ops import roles
     from billing.ops.audit import SYSTEM
+    from billing.ops.models import User
     from billing.safeguards import switches
     from config.demo.sample_shop import open_shop
 
@@ -23,11 +23,10 @@ def main(subscribers: int) -> None:
     switches.confirm_site(actor=SYSTEM, reason="The demo was started on another port.")
     state = DemoFolder.locate().read()
     if not state.get("opened"):
-        get_user_model().objects.create_superuser(OWNER_EMAIL, state["owner_password"])
-        owner = get_user_model().objects.get()
+        owner = User.objects.create_superuser(OWNER_EMAIL, state["owner_password"])
         for role in roles.ROLES:
             # With the owner's hash: making one for each would add a second to the start.
-            user = get_user_model().objects.create(
+            user = User.objects.create(
                 email=f"{role.lower()}@example.com", password=owner.password, is_staff=True
             )
             user.groups.add(Group.objects.get(name=role))

@@ -1,6 +1,7 @@
 """What befalls the sample shop, so that finance has something to look at."""
 
 from collections.abc import Callable
+from functools import partial
 
 from django.db.models import QuerySet
 
@@ -25,13 +26,13 @@ def _quiet() -> QuerySet[Subscription]:
     return rows.filter(interval_unit="month").order_by("id")
 
 
-def _payment(parcel: str) -> QuerySet[Attempt]:
+def _shipped_payment() -> Attempt | None:
     payments = Attempt.objects.filter(state="paid", invoice__cycle__subscription__in=_quiet())
-    return payments.filter(invoice__shipments__state=parcel).order_by("-id")
+    return payments.filter(invoice__shipments__state="shipped").order_by("id").last()
 
 
 def _refund(sandbox: Sandbox) -> None:
-    if payment := _payment("shipped").first():
+    if payment := _shipped_payment():
         refunding.refund(
             invoice_id=payment.invoice_id,
             amount=900,
@@ -55,7 +56,7 @@ def _give_credit(sandbox: Sandbox) -> None:
 
 
 def _open_dispute(sandbox: Sandbox) -> None:
-    if payment := _payment("shipped").first():
+    if payment := _shipped_payment():
         sandbox.open_dispute(payment.stripe_charge_id)
 
 
@@ -71,33 +72,24 @@ def _win_dispute(sandbox: Sandbox) -> None:
         )
 
 
-def _change(make: Callable[[Subscription], changes.Change]) -> Callable[[Sandbox], None]:
-    def act(sandbox: Sandbox) -> None:
-        if subscription := _quiet().first():
-            customer = Actor("customer", subscription.customer.public_id)
-            changes.apply(
-                subscription_id=subscription.pk, change=make(subscription), actor=customer
-            )
-
-    return act
+def _change(change: changes.Change, sandbox: Sandbox) -> None:
+    if subscription := _quiet().first():
+        customer = Actor("customer", subscription.customer.public_id)
+        changes.apply(subscription_id=subscription.pk, change=change, actor=customer)
 
 
-def _sell_at_the_market(sandbox: Sandbox) -> None:
-    sandbox.plant_charge(12_000)
-
-
-_cancel = _change(lambda subscription: changes.Cancel(why=Subscription.CancelReason.TOO_MUCH))
+_cancel = partial(_change, changes.Cancel(why=Subscription.CancelReason.TOO_MUCH))
 
 # By how many days ago.
-MISHAPS: dict[int, Callable[[Sandbox], None]] = {
+MISHAPS: dict[int, Callable[[Sandbox], object]] = {
     58: _cancel,
     52: _refund,
     47: _open_dispute,
-    41: _change(lambda subscription: changes.ChangeCadence(cadence="2 weeks")),
+    41: partial(_change, changes.ChangeCadence(cadence="2 weeks")),
     38: _win_dispute,
     33: _give_credit,
-    26: _sell_at_the_market,
-    19: _change(lambda subscription: changes.Pause()),
+    26: lambda sandbox: sandbox.plant_charge(12_000),  # a sale at the market
+    19: partial(_change, changes.Pause()),
     12: _refund,
     2: _cancel,
 }

@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 
 import psutil
@@ -16,6 +16,7 @@ from billing.sandbox.control import Sandbox
 from config.db import schema
 from config.demo import postgres
 from config.demo.folder import DemoFolder
+from config.demo.terminal import DemoError
 from config.env.environment import SANDBOX_KEY_PREFIX
 from config.worker.processes import Child, check_port, free_port, is_alive, wait_until
 
@@ -24,10 +25,6 @@ START_SECONDS = 120
 RESTARTS_A_MINUTE = 5
 LOG_BYTES = 20_000_000
 UNLIMITED = {"NEXTBAG_PROVIDER_RATE": "10000", "NEXTBAG_PROVIDER_ENDPOINT_RATE": "10000"}
-
-
-class DemoError(Exception):
-    """Why the demo cannot go on, in words for the person at the terminal."""
 
 
 class Stack:
@@ -218,13 +215,10 @@ class Stack:
 
     def _healthy(self) -> bool:
         connection = HTTPConnection("127.0.0.1", self.port, timeout=10)
-        try:
+        with closing(connection), suppress(OSError, HTTPException):
             connection.request("GET", "/healthz")
             return connection.getresponse().status == 200
-        except (OSError, HTTPException):
-            return False
-        finally:
-            connection.close()
+        return False
 
     def _spawn(self, name: str, module: str, *arguments: str, **extra: str) -> Child:
         ours = {MARK: str(self.folder.path), "no_proxy": "127.0.0.1,localhost"}

@@ -1,10 +1,14 @@
-"""Arguments and Ctrl-C, for the commands that start before Django does."""
+"""Arguments, errors and Ctrl-C, for the commands that start before Django does."""
 
 import argparse
 import signal
 from collections.abc import Callable
 
 STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+
+
+class DemoError(Exception):
+    """Why the demo cannot go on, in words for the person at the terminal."""
 
 
 def interrupt_on_stop_signals() -> None:

@@ -12,7 +12,7 @@ def demo_mail(settings, tmp_path, monkeypatch):
 
 
 def subjects(response) -> list[str]:
-    return [letter.subject for letter in response.context["letters"]]
+    return [letter["subject"] for letter in response.context["letters"]]
 
 
 def test_a_real_shop_has_no_inbox(client):
@@ -34,7 +34,7 @@ def test_a_message_has_working_links_and_cannot_run_scripts(client, demo_mail):
     send_mail(
         markup, f"{markup} http://testserver/pay/", None, ["a@example.com"], html_message=markup
     )
-    key = client.get("/inbox/").context["letters"][0].key
+    key = client.get("/inbox/").context["letters"][0]["key"]
 
     page = client.get(f"/inbox/{key}/").text
     policy = client.get(f"/inbox/{key}/html/")["Content-Security-Policy"]

@@ -21,7 +21,8 @@ from config.demo.gameday.records import Records
 from config.demo.gameday.scenarios import USUAL_LATENCY, Pace, Scenario, Stage
 from config.demo.gameday.timeline import Timeline
 from config.demo.gameday.traffic import Traffic, in_background
-from config.demo.stack import DemoError, Stack
+from config.demo.stack import Stack
+from config.demo.terminal import DemoError
 from config.jobs import JOBS
 from config.worker.processes import wait_until
 from fulfillment.roasting.roast_days import RoastCalendar

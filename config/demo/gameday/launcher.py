@@ -14,8 +14,6 @@ from config.demo.gameday import pager
 from config.demo.gameday.scenarios import FULL, QUICK, SCENARIOS, Pace, Scenario
 from config.demo.gameday.timeline import Timeline
 from config.demo.gameday.verdict import judge
-from config.demo.postgres import PostgresError
-from config.demo.stack import DemoError
 
 Report = dict[str, Any]
 
@@ -35,7 +33,7 @@ def main(arguments: Sequence[str]) -> None:
     except KeyboardInterrupt:
         print("\nStopped. The throwaway shop is gone.", file=sys.stderr)
         raise SystemExit(INTERRUPTED) from None
-    except (DemoError, PostgresError, SandboxError, OSError) as error:
+    except (terminal.DemoError, SandboxError, OSError) as error:
         if options.json:
             print(json.dumps({"ok": False, "error": str(error)}))
         raise SystemExit(f"The game day cannot go on. {error}") from None

@@ -11,7 +11,8 @@ from billing.sandbox.protocol.faults import LONGEST_HOLD
 from config.demo.gameday.pager import Pager
 from config.demo.gameday.records import Records
 from config.demo.gameday.timeline import Timeline
-from config.demo.stack import DemoError, Stack
+from config.demo.stack import Stack
+from config.demo.terminal import DemoError
 from config.worker.processes import wait_until
 
 USUAL_LATENCY = 0.4

@@ -16,7 +16,7 @@ from config.demo.gameday.browser import Browser, Request
 from config.demo.gameday.cast import Subscriber
 from config.demo.gameday.records import Answer, Change, Purchase, Write
 from config.demo.gameday.visits import Visit
-from config.demo.stack import DemoError
+from config.demo.terminal import DemoError
 
 # Each visit is a change, of five requests at most, so this makes four writes a second.
 PORTAL_RATE = 20
