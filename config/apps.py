@@ -20,22 +20,14 @@ class WiringConfig(AppConfig):
         os.register_at_fork(after_in_child=connections.forget_inherited)
         if problem := mail_settings.provider_problem(settings.EMAIL_BACKEND):
             refuse_to_start(problem)
-        _load_our_admin_modules()
-        _drop_djstripe_webhook_checks()
+        # Autodiscovery would add dj-stripe's pages, which are slow to import and show API keys.
+        for app in settings.SHOP_APPS:
+            if find_spec(f"{app}.admin"):
+                import_module(f"{app}.admin")
+        # These query the database before every command, about a webhook view that we don't use.
+        from djstripe import checks
 
-
-def _load_our_admin_modules() -> None:
-    # Autodiscovery would add dj-stripe's pages, which are slow to import and show API keys.
-    for app in settings.SHOP_APPS:
-        if find_spec(f"{app}.admin"):
-            import_module(f"{app}.admin")
-
-
-def _drop_djstripe_webhook_checks() -> None:
-    # They query the database before every command, about a webhook view that we don't use.
-    from djstripe import checks
-
-    registry.registered_checks -= {
-        checks.check_webhook_validation,
-        checks.check_webhook_endpoint_has_secret,
-    }
+        registry.registered_checks -= {
+            checks.check_webhook_validation,
+            checks.check_webhook_endpoint_has_secret,
+        }

@@ -11,7 +11,7 @@ import django_stubs_ext
 from config.db import budgets
 from config.db.pooled_connection import PooledConnection
 from config.env import api_settings, logs
-from config.env.environment import SANDBOX_KEY_PREFIX, Environment
+from config.env.environment import SANDBOX_KEY_PREFIX, Environment, refuse_to_start
 from config.env.sign_in_settings import *  # noqa: F403
 
 django_stubs_ext.monkeypatch()  # lets annotations such as ModelAdmin[Invoice] run
@@ -106,7 +106,7 @@ DATABASES = {
             "prepare_threshold": 0,
             **_database.get("OPTIONS", {}),
             "application_name": f"nextbag-{_role}",
-            "options": f"{_budget.timeouts.options} {_planning} {_own_options}",  # the last wins
+            "options": f"{_budget.timeouts} {_planning} {_own_options}",  # the last wins
             "pool": POOL_OPTIONS | {"max_size": _budget.pool},
         },
     }
@@ -233,9 +233,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [folder for folder in [BASE_DIR / "static"] if folder.is_dir()]
 WHITENOISE_USE_FINDERS = True
 
-LANGUAGE_CODE = "en-us"
 TIME_ZONE = "UTC"
-USE_TZ = True
 
 UNFOLD = {
     "SITE_TITLE": "Nextbag",
@@ -273,4 +271,5 @@ if _log_level not in logs.LEVELS:
 DJANGO_STRUCTLOG_IP_LOGGING_ENABLED = False  # it believes any X-Forwarded-For
 LOGGING = logs.configure(level=_log_level, web=_role == "web")
 
-env.stop_if_incomplete()
+if env.problems:
+    refuse_to_start(*env.problems)

@@ -12,48 +12,30 @@ CLUSTER_OVERHEAD = 3
 
 
 @dataclass(frozen=True)
-class Timeouts:
-    """PostgreSQL's time-outs for a role, in seconds. Zero is no limit."""
-
-    statement: int
-    lock: int
-    idle_in_transaction: int
-
-    @property
-    def options(self) -> str:
-        return (
-            f"-c statement_timeout={self.statement}s -c lock_timeout={self.lock}s "
-            f"-c idle_in_transaction_session_timeout={self.idle_in_transaction}s"
-        )
-
-
-@dataclass(frozen=True)
 class Budget:
     pool: int  # connections for one process
-    timeouts: Timeouts
+    timeouts: str  # as PostgreSQL's start-up options
     processes: int = 1  # on one host
     overhead: int = 0  # connections on one host that do none of the role's work
     hosts: int = 1
 
     @property
-    def per_host(self) -> int:
-        return self.pool * self.processes + self.overhead
-
-    @property
     def total(self) -> int:
-        return self.per_host * self.hosts
+        return (self.pool * self.processes + self.overhead) * self.hosts
 
 
 def read(env: Environment, *, web_processes: int, clusters: dict[str, int]) -> dict[str, Budget]:
     def pool(role: str, default: int) -> int:
         return env.number(f"NEXTBAG_{role.upper()}_POOL", default, most=1000)
 
-    def timeouts(kind: str, **defaults: int) -> Timeouts:
-        return Timeouts(
-            **{
-                name: env.number(f"NEXTBAG_{kind}_{name.upper()}_TIMEOUT", seconds, least=0)
-                for name, seconds in defaults.items()
-            }
+    def timeouts(kind: str, *, statement: int, lock: int, idle_in_transaction: int) -> str:
+        def seconds(name: str, default: int) -> int:  # zero is no limit
+            return env.number(f"NEXTBAG_{kind}_{name}_TIMEOUT", default, least=0)
+
+        return (
+            f"-c statement_timeout={seconds('STATEMENT', statement)}s "
+            f"-c lock_timeout={seconds('LOCK', lock)}s -c idle_in_transaction_session_timeout="
+            f"{seconds('IDLE_IN_TRANSACTION', idle_in_transaction)}s"
         )
 
     web = timeouts("WEB", statement=15, lock=5, idle_in_transaction=15)

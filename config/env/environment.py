@@ -90,10 +90,6 @@ class Environment:
         found = self.variables.items()
         return {k.removeprefix(prefix): v for k, v in found if k.startswith(prefix) and v}
 
-    def stop_if_incomplete(self) -> None:
-        if self.problems:
-            refuse_to_start(*self.problems)
-
     def _parsed(self, name: str, parse: Callable[[str], T], default: T, expected: str) -> T:
         if not self.text(name):
             return default
