@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.crypto import constant_time_compare
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metric, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 
 from billing.ops.alerts import lifecycle
 from billing.ops.db import pool_waits
@@ -24,7 +24,6 @@ from subscriptions.operations.monitoring import metrics, readings, watch
 
 PATIENCE_SECONDS = 3
 NO_STORE = {"Cache-Control": "no-store"}
-
 
 log = structlog.get_logger(__name__)
 
@@ -85,9 +84,7 @@ def prometheus(request: HttpRequest) -> HttpResponse:
         refusal = answer("send the token as Authorization: Bearer", status=401)
         refusal["WWW-Authenticate"] = "Bearer"
         return refusal
-    registry = CollectorRegistry()
-    registry.register(_Scrape())
-    return HttpResponse(generate_latest(registry), CONTENT_TYPE_PLAIN_0_0_4, headers=NO_STORE)
+    return HttpResponse(generate_latest(_Scrape()), CONTENT_TYPE_PLAIN_0_0_4, headers=NO_STORE)
 
 
 PROBES = {"/healthz": healthz, "/statusz": statusz, "/metrics": prometheus}

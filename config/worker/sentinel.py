@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 
 from django_q import cluster
 from django_q.monitor import monitor
@@ -9,11 +10,12 @@ from django_q.pusher import pusher
 
 
 class Helper(threading.Thread):
-    """A thread with all that the sentinel asks of a process."""
+    """A running thread with all that the sentinel asks of a process."""
 
-    @property
-    def pid(self) -> int:
-        return os.getpid()
+    def __init__(self, target: Callable[..., None], *arguments: object) -> None:
+        super().__init__(target=target, args=arguments, daemon=True)
+        self.pid = os.getpid()
+        self.start()
 
 
 class Sentinel(cluster.Sentinel):  # type: ignore[misc]
@@ -24,13 +26,7 @@ class Sentinel(cluster.Sentinel):  # type: ignore[misc]
     """
 
     def spawn_pusher(self) -> Helper:
-        return _started(Helper(target=pusher, args=(self.task_queue, self.event_out, self.broker)))
+        return Helper(pusher, self.task_queue, self.event_out, self.broker)
 
     def spawn_monitor(self) -> Helper:
-        return _started(Helper(target=monitor, args=(self.result_queue, self.broker)))
-
-
-def _started(helper: Helper) -> Helper:
-    helper.daemon = True
-    helper.start()
-    return helper
+        return Helper(monitor, self.result_queue, self.broker)

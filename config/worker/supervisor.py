@@ -5,8 +5,9 @@ django-q2's schedules tick once a minute at best, which is too long for a custom
 
 import signal
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
 
 import structlog
 from django.conf import settings
@@ -28,9 +29,9 @@ log = structlog.get_logger(__name__)
 
 
 class Supervisor:
-    def __init__(self, jobs: Collection[Job], *, on_ready: Callable[[], None] = lambda: None):
+    def __init__(self, jobs: Collection[Job], *, ready_file: Path | None = None) -> None:
         self._jobs = jobs
-        self._on_ready = on_ready
+        self._ready_file = ready_file
         self._clusters: dict[str, Cluster] = {}
         self._pulse = Pulse()
         self._dead_queues: list[str] = []
@@ -94,7 +95,8 @@ class Supervisor:
         if not self._ready and all(cluster.has_answered for cluster in self._clusters.values()):
             self._ready = True
             log.info("worker_ready")
-            self._on_ready()
+            if self._ready_file:
+                self._ready_file.touch()
 
     def _ask_to_stop(self, *signal_arguments: object) -> None:
         self._stopping = True

@@ -19,11 +19,7 @@ class Command(BaseCommand):
         )
 
     def handle(self, *args: Any, ready_file: Path | None, **options: Any) -> None:
-        def announce() -> None:
-            if ready_file:
-                ready_file.touch()
-
         connection_limits.refuse_unless_budgets_fit()
         reverse("home")  # imports the views that mail links to, once for all processes
         collect_less()
-        Supervisor([*JOBS.values(), ALERTS], on_ready=announce).run()
+        Supervisor([*JOBS.values(), ALERTS], ready_file=ready_file).run()
