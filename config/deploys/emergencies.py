@@ -6,7 +6,8 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
 from billing.ops import clock
-from billing.ops.audit import Actor
+from config.deploys import window
+from config.management.reporting import command_line_actor
 
 LONGEST_REASON = 500
 
@@ -36,8 +37,13 @@ def checked_reason(typed: str | None) -> str | None:
     return reason
 
 
-def record(actor: Actor, action: str, reason: str, **details: object) -> None:
+def record(action: str, reason: str, **details: object) -> bool:
+    """Put an emergency in the audit trail. Returns False if there is no shop yet to have one."""
+    if not window.has_shop():
+        return False
+    actor = command_line_actor()
     with connection.cursor() as cursor:
         cursor.execute(
             RECORD, [clock.now(), actor.kind, actor.name, action, reason, json.dumps(details)]
         )
+    return True

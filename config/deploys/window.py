@@ -5,7 +5,6 @@ A new version asks this of the old version's schema, so it loads no whole row.
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from django.db import ProgrammingError, connection
 
@@ -47,7 +46,7 @@ def verdict() -> Verdict:
     opens_next = min(start for start in starts if start > begin) - LEAD
 
     def at(instant: datetime) -> str:
-        return _in_words(instant, shop.zone)
+        return f"{instant.astimezone(shop.zone):%H:%M %Z on %A %-d %B}"
 
     if now < begin + SHORTEST:
         return Verdict(
@@ -98,7 +97,3 @@ def _answered_since(instant: datetime) -> int:
         state__in=[Attempt.State.PAID, Attempt.State.DECLINED],
         settled_at__gt=instant,
     ).count()
-
-
-def _in_words(instant: datetime, zone: ZoneInfo) -> str:
-    return f"{instant.astimezone(zone):%H:%M %Z on %A %-d %B}"

@@ -1,11 +1,18 @@
-"""What the commands that report a result have in common."""
+"""What the commands that report a result, or throw a switch, have in common."""
 
 import json
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
+from psutil import Process
 from rich.console import Console
 from rich.progress import Progress
+
+from billing.ops.audit import Actor
+
+
+def command_line_actor() -> Actor:
+    return Actor("staff", f"{Process().username()} (command line)")
 
 
 class ReportCommand(BaseCommand):
@@ -19,3 +26,13 @@ class ReportCommand(BaseCommand):
 
     def progress(self) -> Progress:
         return Progress(console=Console(stderr=True), redirect_stdout=False)
+
+
+class SwitchCommand(ReportCommand):
+    def add_arguments(self, parser: CommandParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--reason", default="", help="kept in the audit trail")
+
+    @property
+    def actor(self) -> Actor:
+        return command_line_actor()

@@ -6,7 +6,6 @@ reconciliation lists their transactions without booking them.
 
 import time
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
 from typing import TypeVar
 
 from billing import gateway, money
@@ -38,17 +37,20 @@ WEBHOOK_WAIT_SECONDS = 30
 
 
 class StoppedError(Exception):
-    def __init__(self, finding: Finding) -> None:
-        super().__init__(finding.found)
-        self.finding = finding
+    """A step failed. Its argument is the finding."""
 
 
 def run() -> Iterator[Finding]:
     try:
-        with _customer() as customer_id:
+        made = customers.create_blank(description=DESCRIPTION, key=_new_key())
+        customer_id = _expect(str, made, "charge", "make a test customer")
+        try:
             expected = yield from _act(Shop.load(), customer_id)
+        finally:
+            # If this fails, all that is left is a nameless customer in test mode.
+            customers.delete(customer_id)
     except StoppedError as stop:
-        yield stop.finding
+        yield stop.args[0]
     else:
         yield _await_webhooks(expected)
 
@@ -93,17 +95,6 @@ def _act(shop: Shop, customer_id: str) -> Generator[Finding, None, set[tuple[str
         ("refund.created", paid.intent_id),
         ("charge.refunded", paid.intent_id),
     }
-
-
-@contextmanager
-def _customer() -> Iterator[str]:
-    made = customers.create_blank(description=DESCRIPTION, key=_new_key())
-    customer_id = _expect(str, made, "charge", "make a test customer")
-    try:
-        yield customer_id
-    finally:
-        # If this fails, all that is left is a nameless customer in test mode.
-        customers.delete(customer_id)
 
 
 def _await_webhooks(expected: set[tuple[str, str]]) -> Finding:

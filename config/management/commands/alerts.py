@@ -6,7 +6,7 @@ from billing.ops import audit
 from billing.ops.alerts import delivery, lifecycle
 from billing.ops.jobs import heartbeats, leases
 from billing.ops.models import Shop
-from config.management.switching import SwitchCommand
+from config.management.reporting import SwitchCommand
 
 
 class Command(SwitchCommand):

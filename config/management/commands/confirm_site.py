@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
 from billing.safeguards import switches
-from config.management.switching import SwitchCommand
+from config.management.reporting import SwitchCommand
 
 
 class Command(SwitchCommand):

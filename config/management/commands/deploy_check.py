@@ -6,7 +6,6 @@ from django.db import Error, OperationalError
 from config.db import refusals
 from config.deploys import emergencies, window
 from config.management.reporting import ReportCommand
-from config.management.switching import command_line_actor
 
 
 class Command(ReportCommand):
@@ -24,10 +23,8 @@ class Command(ReportCommand):
                 raise OperationalError(refusal)
             verdict = window.verdict()
             in_window, why, ends_at = verdict.in_window, verdict.why, verdict.ends_at
-            if reason and window.has_shop():
-                actor = command_line_actor()
-                emergencies.record(actor, "emergency_deploy", reason, in_window=in_window)
-                audited = True
+            if reason:
+                audited = emergencies.record("emergency_deploy", reason, in_window=in_window)
         except Error as error:
             # An emergency still passes: the deploy may be what mends the database.
             why = f"The database could not be used: {' '.join(str(error).split())}"

@@ -15,11 +15,8 @@ class Command(ReportCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         ids = list(order_export.needing_labels().values_list("pk", flat=True))
         self.stdout.write(order_export.LAYOUTS[options["format"]].first_line, ending="")
+        batches = [ids[n : n + order_export.BATCH] for n in range(0, len(ids), order_export.BATCH)]
         with self.progress() as progress:
-            for start in progress.track(
-                range(0, len(ids), order_export.BATCH), description="Exporting"
-            ):
-                texts = order_export.export(
-                    options["format"], ids[start : start + order_export.BATCH]
-                )
+            for batch in progress.track(batches, description="Exporting"):
+                texts = order_export.export(options["format"], batch)
                 self.stdout.write("".join(texts.values()), ending="")

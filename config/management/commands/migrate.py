@@ -16,7 +16,6 @@ from psycopg.errors import LockNotAvailable
 
 from billing.ops import roles
 from config.deploys import emergencies, window
-from config.management.switching import command_line_actor
 
 
 @contextmanager
@@ -66,9 +65,7 @@ class Command(migrate.Command):
     def _clear(self, *, first: str) -> None:
         if self._reason:
             # The window is not read: nothing that is wrong with it may stop an emergency.
-            if window.has_shop():
-                actor = command_line_actor()
-                emergencies.record(actor, "emergency_migration", self._reason, first=first)
+            emergencies.record("emergency_migration", self._reason, first=first)
         elif (verdict := window.verdict()).in_window:
             raise CommandError(
                 f"Nothing was changed: this is the renewal window. {verdict.why} "

@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from billing.safeguards import switches
-from config.management.switching import SwitchCommand
+from config.management.reporting import SwitchCommand
 
 
 class Command(SwitchCommand):

@@ -4,7 +4,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from billing.ops.models import Shop
 from billing.safeguards import switches
-from config.management.switching import SwitchCommand
+from config.management.reporting import SwitchCommand
 
 
 class Command(SwitchCommand):

@@ -4,7 +4,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from billing.ops import second_factor
 from billing.ops.models import User
-from config.management.switching import command_line_actor
+from config.management.reporting import command_line_actor
 
 
 class Command(BaseCommand):

@@ -12,7 +12,7 @@ from config.deploys import doctor, emergencies
 from config.deploys.doctor import Finding
 from config.deploys.doctor.installation import NO_WORKER
 from config.deploys.first_run import endpoint, owner
-from config.management.switching import command_line_actor
+from config.management.reporting import command_line_actor
 
 
 class Command(BaseCommand):
@@ -61,11 +61,9 @@ class Command(BaseCommand):
 
     def _say_what_is_left(self, *, has_worker: bool) -> None:
         site, shop = settings.SITE_URL, Shop.load()
-        left = (
-            []
-            if has_worker
-            else ["Start `nextbag serve` and `nextbag worker`, and keep them running"]
-        )
+        left = []
+        if not has_worker:
+            left.append("Start `nextbag serve` and `nextbag worker`, and keep them running")
         if steps := setup.before_selling(shop):
             left.append(f"Sign in at {site}{reverse('admin:index')}")
             left += [f"{step.words}: {site}{step.url}" for step in steps]
