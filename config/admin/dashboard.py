@@ -42,8 +42,8 @@ def _may_act(request: HttpRequest, model: type[Model]) -> bool:
 
 def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
     now = clock.now()
-    shop = status()
-    slot = RoastCalendar.load(shop_of(request)).first_open(now)
+    shop, standing = shop_of(request), status()
+    slot = RoastCalendar.load(shop).first_open(now)
 
     def parcels(label: str, rows: Any, **filters: object) -> Figure:
         return Figure(label, rows.count(), list_url(Shipment, **filters), Shipment)
@@ -61,11 +61,11 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
                 list_url(Subscription, state__exact=state),
                 Subscription,
             )
-            for state, count in shop.subscriptions.items()
+            for state, count in standing.subscriptions.items()
         ],
         "payments": [
-            Figure("Due now", shop.due, list_url(Subscription, renews="due"), Subscription),
-            Figure("Unknown attempts", shop.unknown_attempts, unknown_url(), Attempt),
+            Figure("Due now", standing.due, list_url(Subscription, renews="due"), Subscription),
+            Figure("Unknown attempts", standing.unknown_attempts, unknown_url(), Attempt),
         ],
         "parcels": [
             parcels("Boxes so far", Shipment.objects.filter(roast_day__on=slot.on), day=slot.on),
@@ -81,13 +81,13 @@ def context(request: HttpRequest, page: dict[str, Any]) -> dict[str, Any]:
     visible["alerts"] = [alert for alert in visible["alerts"] if _may_act(request, alert.model)]
     work = [
         {"count": count, "label": label, "url": url}
-        for permission, count, label, url in todays_work.waiting(shop_of(request))
+        for permission, count, label, url in todays_work.waiting(shop)
         if count and request.user.has_perm(permission)
     ]
     return {
         **page,
         "work": work,
-        "setup": setup.left_to_do(shop_of(request)) if request.user.has_perm(OWNER_ONLY) else [],
+        "setup": list(setup.left_to_do(shop)) if request.user.has_perm(OWNER_ONLY) else [],
         **visible,
         "now": now,
         "roast_day": slot,

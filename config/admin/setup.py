@@ -40,7 +40,10 @@ def _needed_to_sell(shop: Shop, shelf: Shelf) -> Iterator[Step]:
     yield Step("Add a shipping zone, with a method", list_url(ShippingZone), bool(shelf.countries))
 
 
-def steps(shop: Shop) -> Iterator[Step]:
+def left_to_do(shop: Shop) -> Iterator[Step]:
+    """The steps for the home page to show: all of them, until the shop has sold something."""
+    if Subscription.objects.exists():
+        return
     yield from _needed_to_sell(shop, Shelf.load())
     yield Step(
         "Add tax rates, if you collect tax",
@@ -57,7 +60,7 @@ def steps(shop: Shop) -> Iterator[Step]:
     staffed = User.objects.filter(is_staff=True).count() > 1
     yield Step("Add your staff, each with a role", list_url(User), staffed, optional=True)
     yield Step("Start a worker", reverse("operations"), watch.is_kept())
-    yield Step("Subscribe once yourself", reverse("home"), Subscription.objects.exists())
+    yield Step("Subscribe once yourself", reverse("home"), done=False)
     heard = EventReceipt.objects.filter(source=EventReceipt.Source.WEBHOOK).exists()
     yield Step("See Stripe's webhook arrive", list_url(EventReceipt), heard, optional=True)
 
@@ -68,8 +71,3 @@ def before_selling(shop: Shop) -> list[Step]:
     if shelf.is_open and Subscription.objects.exists():
         return []
     return [step for step in _needed_to_sell(shop, shelf) if not step.done]
-
-
-def left_to_do(shop: Shop) -> list[Step]:
-    """The steps for the home page to show: all of them, until the shop has sold something."""
-    return [] if Subscription.objects.exists() else list(steps(shop))

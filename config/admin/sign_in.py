@@ -124,7 +124,11 @@ def _code_page(request: HttpRequest, step: SecondFactorStep) -> HttpResponse:
 
 def _sign_in(request: HttpRequest, user: User, step: SecondFactorStep) -> HttpResponse:
     destination = request.session.pop(PENDING)["next"]
-    recovery_codes = _enrol(request, user, step) if step.is_first else []
+    recovery_codes = []
+    if step.is_first:
+        with transaction.atomic():
+            audit.record(Actor("staff", user.email), "second_factor_added", Shop.load())
+            recovery_codes = step.set_up(request)
     auth.login(request, user, BACKEND)
     response: HttpResponse = redirect(destination)
     if recovery_codes:
@@ -132,9 +136,3 @@ def _sign_in(request: HttpRequest, user: User, step: SecondFactorStep) -> HttpRe
         response = render(request, "admin/recovery_codes.html", context)
     known_browsers.STAFF.remember(response, user.email)
     return response
-
-
-@transaction.atomic
-def _enrol(request: HttpRequest, user: User, step: SecondFactorStep) -> list[str]:
-    audit.record(Actor("staff", user.email), "second_factor_added", Shop.load())
-    return step.set_up(request)

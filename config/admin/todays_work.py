@@ -14,6 +14,7 @@ from billing.ops.admin.columns import list_url
 from billing.ops.models import Shop
 from fulfillment.models import RoastDay, Shipment
 from subscriptions.models import Subscription
+from subscriptions.schedule import in_full
 from subscriptions.staff.roastery import sheets
 
 GRACE_ENDS_WITHIN = timedelta(days=2)
@@ -44,41 +45,25 @@ def _support(shop: Shop) -> Iterator[Work]:
 
 def _roastery(shop: Shop) -> Iterator[Work]:
     may = "fulfillment.change_shipment"
-    yield (
-        may,
-        Shipment.objects.to_pull().count(),
-        "Parcels to pull.",
-        list_url(Shipment, list="pull"),
-    )
-    yield (
-        may,
-        Shipment.objects.pickups().count(),
-        "Pickups to hand over.",
-        list_url(Shipment, list="pickups"),
-    )
+    for name, rows, words in (
+        ("pull", Shipment.objects.to_pull(), "Parcels to pull."),
+        ("pickups", Shipment.objects.pickups(), "Pickups to hand over."),
+    ):
+        yield may, rows.count(), words, list_url(Shipment, list=name)
     ready = Shipment.objects.ready().filter(pickup=False).values_list("roast_day__on")
     for day, count in ready.annotate(n=Count("*")).order_by("roast_day__on"):
-        yield (
-            may,
-            count,
-            f"Parcels to pack and ship for {day:%A} {day.day} {day:%B}.",
-            reverse("roast-day", args=[day]),
-        )
+        words = f"Parcels to pack and ship for {in_full(day)}."
+        yield may, count, words, reverse("roast-day", args=[day])
     soon = RoastDay.objects.filter(cutoff_at__lt=clock.now() + timedelta(days=1))
     unassigned = sheets.unassigned().filter(shipment__roast_day__in=soon).order_by()
     for day, count in unassigned.values_list("shipment__roast_day__on").annotate(Sum("quantity")):
-        words = f"Roaster's-choice bags with no coffee for {day:%A} {day.day} {day:%B}."
+        words = f"Roaster's-choice bags with no coffee for {in_full(day)}."
         yield "fulfillment.plan_roasts", count, words, reverse("roast-day", args=[day])
 
 
 def _finance(shop: Shop) -> Iterator[Work]:
-    unticked = payouts.unticked().count()
-    yield (
-        "billing.change_payout",
-        unticked,
-        "Payouts to tick against the statement.",
-        list_url(Payout, ticked="no"),
-    )
+    words, url = "Payouts to tick against the statement.", list_url(Payout, ticked="no")
+    yield "billing.change_payout", payouts.unticked().count(), words, url
     unclosed = LedgerEntry.objects.filter(
         booked_on__gt=month_close.closed_until() or date.min,
         booked_on__lt=shop.today().replace(day=1),
