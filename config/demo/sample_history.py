@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 from billing.invoicing import credits
 from billing.models import Attempt, Dispute, Invoice, Refund
 from billing.ops.audit import Actor
-from billing.sandbox.control import VISA, Sandbox
+from billing.sandbox.control import Sandbox
+from billing.sandbox.resources.cards import VISA
 from config.demo.folder import OWNER_EMAIL
 from fulfillment.parcels import refunding
 from subscriptions import changes

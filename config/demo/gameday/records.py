@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from billing.sandbox.control import Json
+from billing.sandbox.state.store import Json
 
 Change = Literal["address", "grind", "skip", "cancel"]
 

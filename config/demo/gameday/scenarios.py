@@ -6,8 +6,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
-from billing.sandbox.control import Gate, Json, Sandbox
+from billing.sandbox.control import Gate, Sandbox
 from billing.sandbox.protocol.faults import LONGEST_HOLD
+from billing.sandbox.state.store import Json
 from config.demo.gameday.pager import Pager
 from config.demo.gameday.records import Records
 from config.demo.gameday.timeline import Timeline
