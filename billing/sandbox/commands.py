@@ -1,4 +1,9 @@
-"""The control API under /_sandbox/. `control.Sandbox` is its client, and documents each command."""
+"""The control API under /_sandbox/. `control.Sandbox` is its client.
+
+A fault names an operation: "create", "confirm", "cancel", "retrieve" or "list" for PaymentIntents;
+"checkout.create", "events.list" and so on for the rest; or "*". `times=None` is until cleared.
+With `every=N` it strikes one call in N.
+"""
 
 import inspect
 import json
@@ -6,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
+from urllib.parse import urlsplit
 
 from billing.sandbox.hosted import cardholder
 from billing.sandbox.protocol.api import Api
@@ -74,6 +80,7 @@ class Commands:
         return True
 
     def reset(self) -> None:
+        """Forget everything. Requests that are still held or slow get a 503 and have no effect."""
         account = self.account
         with account.store.lock:
             self.api.retire()
@@ -85,6 +92,7 @@ class Commands:
             self.api = Api(account)
 
     def set_clock(self, offset_seconds: float) -> None:
+        """Put sandbox time this far from real time. What falls due is done before it returns."""
         if not isinstance(offset_seconds, int | float) or not abs(offset_seconds) < 1e10:
             raise ApiError("The clock's offset must be a number of seconds, within 300 years.")
         with self._acting() as account:
@@ -94,8 +102,9 @@ class Commands:
         return self.account.clock_offset
 
     def set_rate_limits(
-        self, overall: int | None, endpoint: int | None, in_progress: int | None
+        self, overall: int | None, endpoint: int | None, in_progress: int | None = None
     ) -> None:
+        """Limit calls a second (overall, to one endpoint) and in progress. None is no limit."""
         self.api.limits.change(overall, endpoint, in_progress)
 
     def set_account(self, **options: Any) -> None:
@@ -103,27 +112,42 @@ class Commands:
             account.set_options(options)
 
     def set_fee_delay(self, seconds: float) -> None:
+        """Leave later charges without their balance transaction for this long, in sandbox time."""
         self.account.fee_delay = seconds
 
     def set_settlement(self, currency: str, percent: int) -> None:
+        """Convert later charges and refunds to this currency, at so many units for a hundred."""
         self.account.settlement = (currency, percent)
 
-    def set_webhook(self, url: str | None, secret: str) -> None:
+    def set_webhook(self, url: str | None, secret: str = "") -> None:
         with self._acting() as account:
             account.webhooks.set_target(url, secret)
 
-    def set_webhook_faults(self, delay: float, duplicate: bool, reverse: bool, lose: bool) -> None:
+    def set_webhook_faults(
+        self, delay: float = 0, duplicate: bool = False, reverse: bool = False, lose: bool = False
+    ) -> None:
+        """Replace the webhook faults. A lost event is never sent, but can still be listed."""
         with self._acting() as account:
             account.webhooks.faults = WebhookFaults(delay, duplicate, reverse, lose)
 
     def webhooks_pending(self) -> int:
+        """Count the events that are waiting, being sent or due for a retry."""
         with self._acting() as account:
             return account.webhooks.pending()
 
-    def set_latency(self, seconds: float, on: str) -> None:
+    def set_latency(self, seconds: float, on: str = "*") -> None:
         self.api.faults.set_latency(seconds, on)
 
-    def fail(self, on: str, status: int, times: int | None, after_effect: bool, every: int) -> None:
+    def fail(
+        self,
+        on: str = "*",
+        status: int = 500,
+        times: int | None = 1,
+        after_effect: bool = False,
+        *,
+        every: int = 1,
+    ) -> None:
+        """Answer with an error. Only a 500 is stored under the idempotency key."""
         if status == 500:
             step = "crash_after" if after_effect else "crash_before"
         elif status in (401, 403, 429, 502, 503, 504):
@@ -132,24 +156,34 @@ class Commands:
             raise ApiError("The status must be 401, 403, 429, 500, 502, 503 or 504.")
         self.api.faults.add(Fault(step, on, times, status, every=every))
 
-    def drop_request(self, on: str, times: int | None) -> None:
+    def drop_request(self, on: str = "*", times: int | None = 1) -> None:
+        """Close the connection, with no effect."""
         self.api.faults.add(Fault("drop_request", on, times))
 
-    def drop_reply(self, after: str, times: int | None) -> None:
+    def drop_reply(self, after: str = "*", times: int | None = 1) -> None:
+        """Take effect, then close the connection."""
         self.api.faults.add(Fault("drop_reply", after, times))
 
-    def cut_reply(self, after: str, times: int | None) -> None:
+    def cut_reply(self, after: str = "*", times: int | None = 1) -> None:
+        """Take effect, then send half of the body."""
         self.api.faults.add(Fault("cut_reply", after, times))
 
     def hold(
         self,
-        on: str,
-        after_effect: bool,
-        times: int | None,
-        in_transit: bool,
-        spare: int,
-        every: int,
+        on: str = "*",
+        after_effect: bool = False,
+        times: int | None = 1,
+        *,
+        in_transit: bool = False,
+        spare: int = 0,
+        every: int = 1,
     ) -> str:
+        """Park requests until a gate is released, for two minutes at most. Returns the gate's id.
+
+        Before the effect, the key is in flight and a repeat gets a 409; after it, a repeat gets
+        the replay. With `in_transit` the key has not been seen yet, so a repeat overtakes.
+        The first `spare` requests pass.
+        """
         step = "hold_after" if after_effect else "hold_in_transit" if in_transit else "hold_before"
         return self.api.faults.add_gate(Fault(step, on, times, spare=spare, every=every))
 
@@ -162,17 +196,26 @@ class Commands:
             gate.released.set()
 
     def clear_faults(self) -> None:
+        """End every fault, latency and webhook faults included, and release every gate."""
         self.api.faults.clear()
-        self.set_webhook_faults(0, duplicate=False, reverse=False, lose=False)
+        self.set_webhook_faults()
 
-    def pay_checkout(self, session_id: str, number: str, authenticate: bool) -> str:
+    def pay_checkout(
+        self, session_id_or_url: str, number: str = cards.VISA, authenticate: bool = True
+    ) -> str:
+        """Try a card at a checkout.
+
+        Returns "paid", "saved" or "declined"; or "expired" or "complete" if it was closed.
+        """
+        session_id = urlsplit(session_id_or_url).path.rpartition("/")[2]
         with self._acting() as account:
             result = cardholder.pay(account, session_id, number, authenticated=None)
             if result.outcome == "authenticate":
                 result = cardholder.pay(account, session_id, number, authenticated=authenticate)
             return result.outcome
 
-    def saved_card(self, number: str, customer: str | None) -> Json:
+    def saved_card(self, number: str = cards.VISA, customer: str | None = None) -> Json:
+        """Save a card, even one that declines, for a customer. By default that is a new one."""
         with self._acting() as account:
             method = customers.new_method(account, cards.by_number(number))
             customer = customer or customers.create_customer(account, {})["id"]
@@ -180,12 +223,21 @@ class Commands:
             return public(account.store.save(method))
 
     def set_card_behaviour(self, payment_method_id: str, number: str) -> None:
+        """Have the bank treat a saved card as this test number. The card looks the same."""
         with self._acting() as account:
             method = account.store.get("payment_method", payment_method_id)
             method[PRIVATE].update(number=cards.by_number(number).number, set_up=False)
             account.store.save(method)
 
-    def bank_updates_card(self, payment_method_id: str, changes: Json) -> Json:
+    def bank_updates_card(
+        self,
+        payment_method_id: str,
+        last4: str | None = None,
+        exp_month: int | None = None,
+        exp_year: int | None = None,
+    ) -> Json:
+        given = {"last4": last4, "exp_month": exp_month, "exp_year": exp_year}
+        changes: Json = {name: value for name, value in given.items() if value is not None}
         with self._acting() as account:
             method = account.store.get("payment_method", payment_method_id)
             card = method["card"]
@@ -196,8 +248,13 @@ class Commands:
             return public(account.publish("payment_method.automatically_updated", method, previous))
 
     def plant_charge(
-        self, amount: int, currency: str, customer: str | None, metadata: Json | None
+        self,
+        amount: int,
+        currency: str = "usd",
+        customer: str | None = None,
+        metadata: Json | None = None,
     ) -> Json:
+        """Add a successful charge, with its intent and events, that Nextbag did not make."""
         params = {
             "amount": amount,
             "currency": currency,
@@ -209,7 +266,7 @@ class Commands:
             intent = intents.create(account, params | ({"customer": customer} if customer else {}))
         return public(self.account.store.get("charge", intent["latest_charge"]))
 
-    def refund(self, charge_id: str, amount: int | None) -> Json:
+    def refund(self, charge_id: str, amount: int | None = None) -> Json:
         params: Json = {"charge": charge_id} | ({} if amount is None else {"amount": amount})
         with self._acting() as account:
             return refunds.create(account, params)
@@ -222,40 +279,58 @@ class Commands:
         with self._acting() as account:
             return payouts.fail(account, payout_id)
 
-    def instant_payout(self, amount: int, currency: str) -> Json:
+    def instant_payout(self, amount: int, currency: str = "usd") -> Json:
+        """Make a manual payout, for a fee. What is still pending is advanced."""
         with self._acting() as account:
             return payouts.pay_out_instantly(account, amount, currency)
 
-    def plant_transaction(self, amount: int, category: str, currency: str) -> Json:
+    def plant_transaction(self, amount: int, category: str, currency: str = "usd") -> Json:
+        """Change the balance with no payment behind it, as a "fee" or a "topup" does."""
         nothing = {"id": None, "object": "", "currency": currency}
         with self._acting() as account:
             return balance.move_money(account, nothing, amount, category=category)
 
-    def open_dispute(self, charge_id: str, inquiry: bool) -> Json:
+    def open_dispute(self, charge_id: str, *, inquiry: bool = False) -> Json:
         with self._acting() as account:
             return disputes.open_dispute(account, charge_id, inquiry=inquiry)
 
     def close_dispute(self, dispute_id: str, status: str) -> Json:
+        """Close a dispute as "won" or "lost", or an inquiry as "warning_closed".
+
+        "prevented" closes either, and leaves the money where it is. An inquiry that is given
+        "needs_response" becomes a dispute. "under_review" and "warning_under_review" close nothing.
+        """
         with self._acting() as account:
             return disputes.close_dispute(account, dispute_id, status)
 
-    def charges(self, subscription: str | None, customer: str | None) -> list[Json]:
+    def charges(self, subscription: str | None = None, customer: str | None = None) -> list[Json]:
+        """List successful charges, oldest first. `subscription` is the one in their metadata."""
         return self._all("charge", status="succeeded", subscription=subscription, customer=customer)
 
-    def events(self, event_type: str | None) -> list[Json]:
-        return self._all("event", type=event_type)
+    def events(self, type: str | None = None) -> list[Json]:
+        """List events, oldest first, including those too old for the API to list."""
+        return self._all("event", type=type)
 
     def payouts(self) -> list[Json]:
+        """List payouts, oldest first."""
         return self._all("payout")
 
     def balance(self) -> dict[str, int]:
+        """The balance in each currency, available and pending together."""
         with self._acting() as account:
             return dict(account.store.run(BALANCE))
 
     def duplicate_holds(self) -> int:
+        """Count approved authorizations beyond the first for a shop, subscription and period."""
         return int(self.account.store.run(DUPLICATE_HOLDS)[0][0])
 
-    def calls(self, on: str | None) -> list[Json]:
+    def calls(self, on: str | None = None) -> list[Json]:
+        """List API calls in order of arrival.
+
+        Each has `operation`, `status` (None if in flight, or dropped before its effect),
+        `idempotency_key`, `at` (real Unix time), `replayed`, `request_id`, `seconds` (None until
+        it is answered) and `faults` (the steps at which one struck it).
+        """
         check_operation(on or "*")
         calls = self.api.calls.copy()
         return [asdict(call) for call in calls if on in (None, "*", call.operation)]
