@@ -47,7 +47,7 @@ WHERE kind = 'balance_transaction' GROUP BY currency
 
 
 def respond(commands: "Commands", request: Request) -> Response:
-    if not request.has_test_key:
+    if not request.api_key.startswith("sk_test_"):
         raise error_for_status(401)
     name = request.path.removeprefix(CONTROL_PATH)
     if request.method != "POST" or name.startswith("_") or name not in vars(Commands):

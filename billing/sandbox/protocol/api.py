@@ -63,7 +63,7 @@ class Api:
         if self._strike("drop_request", call):
             return Response(503, delivery="dropped")
         try:
-            response = self._refusal(request, call) or self._admit(request, call, route, ids)
+            response = self._admit(request, call, route, ids)
         except ApiError as error:
             response = Response.of_error(error)
         call.status, call.seconds = response.status, time.time() - call.at
@@ -82,17 +82,14 @@ class Api:
                 fault.gate.park()
         return fault
 
-    def _refusal(self, request: Request, call: Call) -> Response | None:
-        """What Stripe's edge answers at once, without looking at the idempotency key."""
-        if not permissions.is_known(self.account, request.api_key):
-            return Response.of_error(error_for_status(401))
-        if fault := self._strike("refuse", call):
-            return Response.of_error(error_for_status(fault.status))
-        return None
-
     def _admit(
         self, request: Request, call: Call, route: routes.Route, ids: tuple[str, ...]
     ) -> Response:
+        """Refuse what Stripe's edge would, before the idempotency key is looked at, or go on."""
+        if not permissions.is_known(self.account, request.api_key):
+            raise error_for_status(401)
+        if fault := self._strike("refuse", call):
+            raise error_for_status(fault.status)
         with self.limits.admit(call.operation) as exceeded:
             if not exceeded:
                 return self._process(request, call, route, ids)
@@ -107,10 +104,8 @@ class Api:
             raise ApiError(f"The sandbox speaks only API version {API_VERSION}.")
         permissions.require(self.account, request.api_key, route.permission)
         given = params.parse(f"{request.query}&{request.body}", route.params_type)
-        expand = given.get("expand", [])
-        reading.check_expand(route.returns, expand)
-        linked = permissions.for_expanding(route.returns, expand)
-        permissions.require(self.account, request.api_key, *linked)
+        for kind in reading.check_expand(route.returns, given.get("expand", [])):
+            permissions.require(self.account, request.api_key, permissions.name(kind, write=False))
         digest = idempotency.digest(request.path, given)
         # Half before the effect and half after, so a client that times out can't tell which.
         half_latency = self.faults.latency(call.operation) / 2

@@ -1,8 +1,5 @@
 """What a restricted key must be allowed, for each request."""
 
-from collections.abc import Iterator
-
-from billing.sandbox.resources.reading import LINKS
 from billing.sandbox.state.account import Account
 from billing.sandbox.state.errors import ApiError
 
@@ -26,26 +23,15 @@ def is_known(account: Account, key: str) -> bool:
     return key.startswith("sk_test_") or key in account.options.restricted_keys
 
 
-def for_expanding(kind: str, paths: list[str]) -> Iterator[str]:
-    """Yield the permission to read each expanded object. `check_expand` has passed the paths."""
-    for path in paths:
-        at = kind
-        for step in path.split("."):
-            at = at.removeprefix("list of ") if step == "data" else LINKS[at][step]
-            yield name(at, write=False)
-
-
-def require(account: Account, key: str, *needed: str) -> None:
-    """Refuse a restricted key that lacks one of these. A key that may write may read."""
+def require(account: Account, key: str, permission: str) -> None:
+    """Refuse a restricted key that lacks a permission. A key that may write may read."""
     granted = account.options.restricted_keys.get(key)
-    if granted is None:
+    if granted is None or permission in granted or permission.replace("_read", "_write") in granted:
         return
-    for permission in needed:
-        if permission not in granted and permission.replace("_read", "_write") not in granted:
-            raise ApiError(
-                f"The provided key 'rk_test_****{key[-4:]}' does not have the required permissions"
-                f" for this endpoint on account 'acct_sandbox'. Having the '{permission}'"
-                " permission would allow this request to continue.",
-                status=403,
-                code="more_permissions_required",
-            )
+    raise ApiError(
+        f"The provided key 'rk_test_****{key[-4:]}' does not have the required permissions"
+        f" for this endpoint on account 'acct_sandbox'. Having the '{permission}'"
+        " permission would allow this request to continue.",
+        status=403,
+        code="more_permissions_required",
+    )

@@ -31,10 +31,6 @@ class Request:
         scheme, _, key = self.headers.get("authorization", "").partition(" ")
         return key if scheme == "Bearer" else ""
 
-    @property
-    def has_test_key(self) -> bool:
-        return self.api_key.startswith("sk_test_")
-
 
 @dataclass
 class Response:

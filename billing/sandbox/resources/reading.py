@@ -105,7 +105,9 @@ def _beyond_cursor(
     return "(created != ? OR seq > ?)", [created, seq]
 
 
-def check_expand(kind: str, paths: list[str]) -> None:
+def check_expand(kind: str, paths: list[str]) -> list[str]:
+    """Refuse a path that can't be expanded. Returns the kinds of object that the paths reach."""
+    reached = []
     for path in paths:
         steps = path.split(".")
         if len(steps) > 4:
@@ -118,6 +120,8 @@ def check_expand(kind: str, paths: list[str]) -> None:
                 at = LINKS[at][step]
             else:
                 raise ApiError(f"This property cannot be expanded ({path}).", param="expand")
+            reached.append(at)
+    return reached
 
 
 def present(store: Store, item: Json, paths: Sequence[str] = ()) -> Json:
