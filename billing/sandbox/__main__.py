@@ -29,8 +29,7 @@ def main() -> None:
             webhook_url=options.webhook_url,
             webhook_secret=options.webhook_secret,
         ) as url:
-            sys.stdout.write(f"{url}\n")
-            sys.stdout.flush()
+            print(url, flush=True)
             signal.sigwait(stop_signals)
     except CannotStartError as error:
         sys.exit(f"The Stripe sandbox cannot start: {error}")

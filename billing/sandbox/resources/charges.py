@@ -39,7 +39,6 @@ def create(account: Account, intent: Json, method: Json, decline: Decline | None
         failure_code=decline.code if decline else None,
         failure_message=decline.message if decline else None,
         fraud_details={},
-        livemode=False,
         outcome={
             "advice_code": decline.advice_code if decline else None,
             "network_advice_code": None,

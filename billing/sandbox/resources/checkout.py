@@ -60,7 +60,6 @@ def create(account: Account, params: Json) -> Json:
             None if "customer" in params else params.get("customer_creation", "if_required")
         ),
         expires_at=params.get("expires_at", account.now() + DAY),
-        livemode=False,
         managed_payments={"enabled": managed},
         metadata=merge_metadata({}, params.get("metadata")),
         mode=params["mode"],
@@ -194,7 +193,6 @@ def _new_setup_intent(account: Account, params: Json) -> Json:
         **dict.fromkeys(("latest_attempt", "next_action", "on_behalf_of", "payment_method")),
         customer=params.get("customer"),
         description=data.get("description"),
-        livemode=False,
         metadata=merge_metadata({}, data.get("metadata")),
         payment_method_types=["card"],
         status="requires_payment_method",

@@ -32,7 +32,6 @@ def create_customer(account: Account, params: Json) -> Json:
         invoice_settings=dict.fromkeys(
             ("custom_fields", "default_payment_method", "footer", "rendering_options")
         ),
-        livemode=False,
         metadata=merge_metadata({}, params.get("metadata")),
         preferred_locales=params.get("preferred_locales", []),
         shipping=params.get("shipping"),
@@ -127,7 +126,6 @@ def new_method(account: Account, card: cards.Card, expiry: tuple[int, int] | Non
         },
         customer=None,
         customer_account=None,
-        livemode=False,
         metadata={},
         type="card",
     )

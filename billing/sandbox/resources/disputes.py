@@ -23,10 +23,6 @@ CLOSINGS = {
 }
 
 
-def open_inquiry(account: Account, charge_id: str) -> Json:
-    return open_dispute(account, charge_id, inquiry=True)
-
-
 def open_dispute(account: Account, charge_id: str, *, inquiry: bool = False) -> Json:
     charge = account.store.get("charge", charge_id)
     if not charge["paid"]:
@@ -48,7 +44,6 @@ def open_dispute(account: Account, charge_id: str, *, inquiry: bool = False) -> 
             "submission_count": 0,
         },
         is_charge_refundable=inquiry,
-        livemode=False,
         metadata={},
         payment_method_details={
             "type": "card",

@@ -47,7 +47,6 @@ def _new(account: Account, params: Json) -> Json:
         api_version=params.get("api_version"),
         application=None,
         description=None,
-        livemode=False,
         status="enabled",
     )
     return _edited(endpoint, params)

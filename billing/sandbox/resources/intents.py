@@ -34,7 +34,6 @@ def new_intent(account: Account, params: Json, *, checkout_id: str | None = None
         capture_method=params.get("capture_method", "automatic_async"),
         confirmation_method="automatic",
         currency=currency,
-        livemode=False,
         metadata=merge_metadata({}, params.get("metadata")),
         payment_method_options={"card": {"request_three_d_secure": "automatic"}},
         payment_method_types=["card"],

@@ -63,7 +63,6 @@ def _new(account: Account, amount: int, currency: str) -> Json:
         automatic=True,
         currency=currency,
         description="STRIPE PAYOUT",
-        livemode=False,
         metadata={},
         method="standard",
         reconciliation_status="completed",

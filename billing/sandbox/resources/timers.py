@@ -1,6 +1,7 @@
 """What Stripe does by itself as time passes."""
 
 from collections.abc import Callable
+from functools import partial
 
 from billing.sandbox.resources import (
     balance,
@@ -18,7 +19,7 @@ ACTIONS: dict[str, Callable[[Account, str], object]] = {
     "make_available": balance.make_available,
     "release_reserve": deductions.release_reserve,
     "open_dispute": disputes.open_dispute,
-    "open_inquiry": disputes.open_inquiry,
+    "open_inquiry": partial(disputes.open_dispute, inquiry=True),
     "pay_out": payouts.pay_out,
     "payout_arrives": payouts.arrive,
     "refund_succeeds": refunds.succeed,

@@ -64,7 +64,8 @@ class Account:
 
     def new(self, kind: str, prefix: str, /, **fields: Any) -> Json:
         """Make an object with a new id, without saving it."""
-        return {"id": new_id(prefix), "object": kind, "created": self.now(), **fields}
+        mode = {} if kind in ("refund", "balance_transaction") else {"livemode": False}
+        return {"id": new_id(prefix), "object": kind, "created": self.now(), **mode, **fields}
 
     def schedule(self, action: str, object_id: str, *, at: float = 0) -> None:
         """Have `timers` act at a sandbox time; by default, once this request has its answer."""
@@ -91,7 +92,6 @@ class Account:
             "evt",
             api_version=API_VERSION,
             data=data,
-            livemode=False,
             pending_webhooks=int(self.webhooks.target is not None),
             request=self.request or {"id": None, "idempotency_key": None},
             type=event_type,
