@@ -20,7 +20,7 @@ from billing.gateway.intents import (
     read_intent,
     read_intent_snapshot,
 )
-from billing.gateway.payloads import card_from, event_from, failure_of, outcome_from, refund_from
+from billing.gateway.payloads import card_from, failure_of, outcome_from, refund_from
 from billing.gateway.records import (
     EVENT_TYPES,
     list_events,
@@ -41,7 +41,6 @@ from billing.gateway.values import (
     CheckoutOpen,
     CheckoutOutcome,
     Declined,
-    DisputeRecord,
     Event,
     IntentRecord,
     Movement,

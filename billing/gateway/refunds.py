@@ -20,20 +20,14 @@ def create_refund(params: Any, key: str, wanted: Wanted | None = None) -> Refund
     return made if isinstance(made, Unknown) else refund_from(made)
 
 
-def list_refunds(intent_id: str) -> list[RefundRecord] | Unknown:
-    found: list[RefundRecord] = []
-    after = ""
-    while True:
-        batch = batch_of(_list_refunds(list_params(after, payment_intent=intent_id)), refund_from)
-        if isinstance(batch, Unknown):
-            return batch
-        found += batch.items
-        if not (after := batch.after):
-            return found
-
-
-def _list_refunds(params: Any) -> Snapshot | Unknown:
-    return call("refund.list", lambda api: api.v1.refunds.list(params))
+def list_refunds(intent_id: str, after: str = "") -> list[RefundRecord] | Unknown:
+    """List all of a payment's refunds, however many batches they fill."""
+    params = list_params(after, payment_intent=intent_id)
+    batch = batch_of(call("refund.list", lambda api: api.v1.refunds.list(params)), refund_from)
+    if isinstance(batch, Unknown):
+        return batch
+    rest = list_refunds(intent_id, batch.after) if batch.after else []
+    return rest if isinstance(rest, Unknown) else [*batch.items, *rest]
 
 
 def read_dispute(dispute_id: str) -> DisputeRecord | Unknown:

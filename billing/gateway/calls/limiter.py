@@ -65,8 +65,19 @@ def turn(endpoint: str) -> Iterator[bool]:
     if (place := _wait_for_turn(endpoint)) is None:
         yield False
         return
-    with _holding(place):
+    began = time.monotonic()
+    try:
         yield True
+    except Exception as error:
+        # With the database away there is no giving it back. Its lease ends.
+        if not is_database_fault(error):
+            places.give_back(place)
+        raise
+    if time.monotonic() - began < settings.PROVIDER_TIMEOUT:
+        places.give_back(place)
+    else:
+        # We have hung up, but Stripe may still be working on it, and counting it.
+        places.keep(place, settings.PROVIDER_TIMEOUT)
 
 
 def renewals_a_second(seconds_a_call: float) -> float:
@@ -128,20 +139,3 @@ def _wait_for_rate(endpoint: str, place: Place) -> bool:
             if runner.stopping.wait(seconds):
                 return False
     return not runner.stopping.is_set()
-
-
-@contextmanager
-def _holding(place: Place) -> Iterator[None]:
-    began = time.monotonic()
-    try:
-        yield
-    except Exception as error:
-        # With the database away there is no giving it back. Its lease ends.
-        if not is_database_fault(error):
-            places.give_back(place)
-        raise
-    if time.monotonic() - began < settings.PROVIDER_TIMEOUT:
-        places.give_back(place)
-    else:
-        # We have hung up, but Stripe may still be working on it, and counting it.
-        places.keep(place, settings.PROVIDER_TIMEOUT)
