@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime, time, timedelta
+from functools import partial
 from typing import Any, Literal
 
 from django.apps import apps
@@ -33,7 +34,7 @@ class Column:
         order: str | None = None,
         numeric: bool = False,
     ) -> None:
-        self.read = _field_reader(read) if isinstance(read, str) else read
+        self.read = partial(_read_field, read) if isinstance(read, str) else read
         self.numeric = numeric
         # Django's list_display looks for these three.
         self.__name__ = slugify(title)
@@ -44,16 +45,12 @@ class Column:
         return show(self.read(row))
 
 
-def _field_reader(path: str) -> Callable[[Any], object]:
-    def read(row: Any) -> object:
-        in_words = getattr(row, f"get_{path}_display", None)
-        if in_words:
-            return in_words()
-        for name in path.split("__"):
-            row = None if row is None else getattr(row, name)
-        return row
-
-    return read
+def _read_field(path: str, row: Any) -> object:
+    if in_words := getattr(row, f"get_{path}_display", None):
+        return in_words()
+    for name in path.split("__"):
+        row = None if row is None else getattr(row, name)
+    return row
 
 
 def show(value: object) -> str:

@@ -12,12 +12,8 @@ from billing.ops.admin.panels import Panel, Text, as_json, facts, trouble
 from billing.ops.messages.mail import without_tokens
 from billing.ops.models import OutboxMessage, SentMail
 
-
-def _about(key: str) -> str:
-    return link_to_id(key.partition(":")[2].partition(":")[0])
-
-
-ABOUT = Column("about", lambda row: _about(row.key))
+# A key is a topic, a row's id and perhaps more, with colons between.
+ABOUT = Column("about", lambda row: link_to_id(row.key.partition(":")[2].partition(":")[0]))
 STATE = state_badge({"waiting": "waiting", "sent": "good", "refused": "bad"})
 
 

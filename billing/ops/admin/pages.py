@@ -68,10 +68,8 @@ class Page(ModelAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         routes = {**self.routes, "do": "<str:object_id>/do/<slug:name>/"}
-        guarded, prefix = (
-            self.admin_site.admin_view,
-            f"{self.opts.app_label}_{self.opts.model_name}",
-        )
+        guarded = self.admin_site.admin_view
+        prefix = f"{self.opts.app_label}_{self.opts.model_name}"
         return [
             path(route, guarded(getattr(self, f"{name}_view")), name=f"{prefix}_{name}")
             for name, route in routes.items()

@@ -22,17 +22,13 @@ from billing.ops.models import User
 
 class OwnersPage(Page):
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return _is_owner(request)
+        return request.user.has_perm(OWNER_ONLY)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return _is_owner(request)
+        return request.user.has_perm(OWNER_ONLY)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return _is_owner(request) and obj != request.user
-
-
-def _is_owner(request: HttpRequest) -> bool:
-    return isinstance(request.user, User) and request.user.is_superuser
+        return request.user.has_perm(OWNER_ONLY) and obj != request.user
 
 
 class StaffForm(forms.ModelForm[User]):
@@ -176,7 +172,7 @@ class GroupAdmin(OwnersPage):
     form = GroupForm
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return _is_owner(request) and getattr(obj, "name", "") not in roles.ROLES
+        return request.user.has_perm(OWNER_ONLY) and getattr(obj, "name", "") not in roles.ROLES
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_change_permission(request, obj)
