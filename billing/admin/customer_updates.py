@@ -6,17 +6,10 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from billing.models import CustomerUpdate
-from billing.ops.admin.columns import Column, badge, link
+from billing.ops.admin.columns import Column, badge, link, waiting_badge
 from billing.ops.admin.filters import by_day
 from billing.ops.admin.pages import WorkPage
 from billing.ops.admin.panels import Panel, facts, trouble
-
-
-def _state(update: CustomerUpdate) -> str:
-    if update.sent_at:
-        return badge("Sent", "good")
-    return badge("Set aside", "bad") if update.set_aside_at else badge("Waiting", "waiting")
-
 
 CUSTOMER = Column("customer", "customer")
 AT_STRIPE = Column("Stripe customer", "stripe_customer_id")
@@ -32,7 +25,7 @@ class CustomerUpdateAdmin(WorkPage):
     list_display = [
         Column("update", lambda update: link(update, update.get_kind_display()), order="kind"),
         CUSTOMER,
-        Column("state", _state),
+        Column("state", lambda row: badge("Sent", "good") if row.sent_at else waiting_badge(row)),
         QUEUED,
         Column("last error", "last_error"),
     ]

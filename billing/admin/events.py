@@ -11,7 +11,7 @@ from djstripe.models import Event
 from billing import gateway
 from billing.events import mirror
 from billing.models import Attempt, Checkout, EventReceipt, SweepCursor
-from billing.ops.admin.columns import Column, badge, link
+from billing.ops.admin.columns import Column, badge, link, waiting_badge
 from billing.ops.admin.filters import by_day, one_of
 from billing.ops.admin.pages import RecordPage, WorkPage
 from billing.ops.admin.panels import Panel, as_json, facts, trouble
@@ -31,9 +31,7 @@ def without_secrets(data: Any) -> Any:
 
 
 def _state(receipt: EventReceipt) -> str:
-    if receipt.processed_at:
-        return badge("Processed", "good")
-    return badge("Set aside", "bad") if receipt.set_aside_at else badge("Waiting", "waiting")
+    return badge("Processed", "good") if receipt.processed_at else waiting_badge(receipt)
 
 
 def _ours(subject: dict[str, Any]) -> Attempt | Checkout | None:

@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
-from billing.ops.admin.columns import Column, aside, badge, lines, link
+from billing.ops.admin.columns import Column, aside, badge, lines, link, waiting_badge
 from billing.ops.admin.filters import by_day
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, facts, table
@@ -26,8 +26,7 @@ def _runbook(alert: Alert) -> str:
 
 
 def _sent(message: AlertMessage) -> object:
-    waiting = badge("Set aside", "bad") if message.set_aside_at else badge("Waiting", "waiting")
-    return message.sent_at or lines([waiting, aside(message.last_error)])
+    return message.sent_at or lines([waiting_badge(message), aside(message.last_error)])
 
 
 TIMES = [Column("opened", "opened_at"), Column("resolved", "resolved_at")]

@@ -98,6 +98,11 @@ def badge(text: str, tone: Tone) -> SafeString:
     return format_html('<span class="nb-badge nb-{}">{}</span>', tone, text)
 
 
+def waiting_badge(row: Any) -> SafeString:
+    """The badge of work that a worker has yet to finish, or has set aside."""
+    return badge("Set aside", "bad") if row.set_aside_at else badge("Waiting", "waiting")
+
+
 def state_badge(tones: Mapping[str, Tone]) -> Column:
     return Column(
         "state",
