@@ -37,9 +37,12 @@ def create_intent(params: Any, key: str, wanted: Wanted | None = None) -> Outcom
 
 
 def confirm_intent(intent_id: str, key: str, wanted: Wanted | None = None) -> Outcome:
-    path = f"{INTENTS}/{intent_id}/confirm"
     sent = {"idempotency_key": f"{key}:confirm", "off_session": True}
-    reply = call("intent.confirm", lambda api: api.raw_request("post", path, **sent), wanted)
+    reply = call(
+        "intent.confirm",
+        lambda api: api.raw_request("post", f"{INTENTS}/{intent_id}/confirm", **sent),
+        wanted,
+    )
     return _read_if_moved_on(intent_id, outcome_from(reply))
 
 
