@@ -16,11 +16,12 @@ from billing.sandbox.control import Sandbox
 from config.db.schema import ROOT
 from config.offline import PLACEHOLDERS
 from config.worker import gc_tuning
-from config.worker.processes import Child, free_port, wait_until
+from config.worker.processes import Child, free_port
 from subscriptions.customers import sign_in_mail
 from tests import database
+from tests.waiting import started
 
-pytest_plugins = ["tests.fixtures", "tests.backups"]
+pytest_plugins = ["tests.fixtures", "tests.backups", "tests.slow"]
 
 hypothesis.settings.register_profile("nextbag", derandomize=True, deadline=None)
 hypothesis.settings.load_profile("nextbag")
@@ -29,14 +30,6 @@ hypothesis.settings.load_profile("nextbag")
 def pytest_xdist_auto_num_workers() -> int:
     """Some tests spend their time waiting for processes of their own."""
     return (os.cpu_count() or 1) + 1
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
-    """Tests that start Nextbag's processes, a browser or pg_dump need no mark to be slow."""
-    for test in items:
-        if {"bare_env", "chromium_path", "back_up"} & set(test.fixturenames):
-            test.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish() -> None:
@@ -91,8 +84,7 @@ def sandbox_url(tmp_path_factory) -> Iterator[str]:
     )
     url = f"http://127.0.0.1:{port}"
     try:
-        wait_until(lambda: not process.running or Sandbox(url).healthy(), seconds=60)
-        assert Sandbox(url).healthy(), process.last_words()
+        started(process, Sandbox(url).healthy)
         yield url
     finally:
         process.stop()

@@ -23,18 +23,19 @@ CACHE = Path(tempfile.gettempdir()) / f"nextbag-test-cache-{os.geteuid()}"
 CACHED_SCHEMAS = 3
 THROWAWAY = {"fsync": "off", "synchronous_commit": "off", "full_page_writes": "off"}
 
+USED_TABLES = """
+SELECT oid::regclass::text FROM pg_class
+WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace AND pg_relation_size(oid) > 0
+  AND relname NOT IN ('django_migrations', 'django_content_type', 'auth_permission')
+"""
 # Replica mode switches off foreign keys and the triggers that keep the ledger append-only.
-EMPTY_TABLES = """
+EMPTY_TABLES = f"""
 DO $$
-DECLARE name regclass;
+DECLARE name text;
 BEGIN
     SET LOCAL session_replication_role = replica;
     SET LOCAL lock_timeout = '20s';
-    FOR name IN
-        SELECT oid FROM pg_class
-        WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace AND pg_relation_size(oid) > 0
-          AND relname NOT IN ('django_migrations', 'django_content_type', 'auth_permission')
-    LOOP
+    FOR name IN {USED_TABLES} LOOP
         EXECUTE format('DELETE FROM %s', name);
     END LOOP;
 END $$
@@ -62,6 +63,19 @@ def migrated() -> Iterator[str]:
 def empty() -> None:
     with connection.cursor() as cursor:
         cursor.execute(EMPTY_TABLES)
+
+
+def snapshot() -> str:
+    """Return SQL that puts the database's present rows into an emptied one."""
+    statements = ["SET LOCAL session_replication_role = replica"]
+    with connection.cursor() as cursor:
+        cursor.execute(USED_TABLES)
+        for (table,) in cursor.fetchall():
+            cursor.execute(f"SELECT quote_literal(json_agg(t)::text) FROM {table} t")
+            if rows := cursor.fetchone()[0]:
+                source = f"json_populate_recordset(NULL::{table}, {rows})"
+                statements.append(f"INSERT INTO {table} SELECT * FROM {source}")
+    return ";".join(statements)
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from urllib.request import ProxyHandler, build_opener
 
 from config.db.schema import ROOT
 from config.demo import binaries
-from config.worker.processes import Child, free_port, wait_until
+from config.worker.processes import Child, free_port
 from tests.scratch import scratch_folder
+from tests.waiting import started
 
 PAGES = ("/", "/sign-in/", "/admin/login/", "/api/v1/docs/", "/inbox/")
 
@@ -47,7 +48,7 @@ def main(source):
             [nextbag, "demo", f"--port={port}", "--subscribers=2"], log=folder / "log", **outside
         )
         try:
-            wait_until(lambda: not demo.running or "/admin/" in demo.last_words(), seconds=300)
+            started(demo, lambda: "/admin/" in demo.last_words(), seconds=300)
             assert demo.running, demo.last_words()
             html = "".join(fetch(url + path) for path in PAGES)
             files = set(re.findall(r'"(/static/[^"]+)"', html))

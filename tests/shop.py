@@ -6,7 +6,6 @@ import uuid
 from datetime import date, datetime, time, timedelta
 
 import stripe
-from django.apps import apps
 from django.conf import settings
 from django.core import mail
 from django.db import connection, transaction
@@ -17,7 +16,7 @@ from billing.ops import clock
 from billing.ops.audit import Actor
 from billing.ops.db import threads
 from billing.ops.jobs.runner import Job
-from billing.ops.models import Leased, Shop
+from billing.ops.models import Shop
 from billing.payments import checkouts
 from billing.safeguards import sweep
 from config.demo import advance
@@ -30,6 +29,7 @@ from subscriptions.lifecycle import customer_view
 from subscriptions.models import Gift, Subscription
 from subscriptions.operations.monitoring.verify import verify
 from subscriptions.sales import signups
+from tests import working
 from tests.factories import OrderFactory
 
 CUSTOMER = Actor("customer")
@@ -150,13 +150,11 @@ class ShopDriver:
 
     def run_until_idle(self, rounds=40):
         """Work until nothing is left, letting real-time waits pass at once."""
-        while rounds:
-            if not (worked := [job.run() for job in JOBS.values() if job.unfinished()]):
+        for _ in range(rounds):
+            if not (waiting := working.work_all_that_can_be_claimed()):
                 return
-            if not any(worked):
-                self.let_leases_end()
-                rounds -= 1
-        raise AssertionError(f"Not idle: {[j.name for j in JOBS.values() if j.unfinished()]}")
+            self.let_leases_end()
+        raise AssertionError(f"Not idle: {waiting}")
 
     def while_confirm_is_in_flight(self, action):
         """Run the due renewal, with `action` done while the provider holds its charge."""
@@ -184,9 +182,7 @@ class ShopDriver:
         return [difference.kind for difference in differences.unresolved().order_by("id")]
 
     def let_leases_end(self):
-        for model in apps.get_models():
-            if issubclass(model, Leased):
-                model.objects.exclude(leased_until=None).update(leased_until=None)
+        working.end_leases()
 
     def deliver(self, client, event):
         """Post an event to the webhook, signed as Stripe would."""

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import pytest
 import stripe
 
-from config.worker.processes import Child, free_port, wait_until
+from config.worker.processes import Child, free_port
+from tests.waiting import started
 
 SERVE_SEAHAVEN = (
     "from seahaven.http import main; from seahaven_stripe_world import world; "
@@ -50,7 +51,7 @@ def seahaven_url(pytestconfig, tmp_path_factory):
     ]
     server = Child([pytestconfig.option.seahaven_python, "-c", SERVE_SEAHAVEN, *options], log=log)
     try:
-        wait_until(lambda: not server.running or f":{port}" in log.read_text(), seconds=120)
+        started(server, lambda: f":{port}" in log.read_text())
         assert server.running, server.last_words()
         yield f"http://127.0.0.1:{port}"
     finally:

@@ -1,8 +1,8 @@
 """What Nextbag relies on Stripe to do. Nothing here may use a control that only the sandbox has."""
 
 import secrets
-import time
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
@@ -16,6 +16,7 @@ from billing.gateway import (
     Paid,
     Unconfirmed,
 )
+from tests.waiting import eventually
 
 LABELS = {"shop": "contract", "period": "1"}
 
@@ -28,13 +29,8 @@ def lately():
     return datetime.now(UTC) - timedelta(minutes=5)
 
 
-def eventually(read):
-    """Stripe posts fees, disputes and events a little after the payment."""
-    deadline = time.monotonic() + 60
-    while not (found := read()):
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
-    return found
+# Stripe posts fees, disputes and events a little after the payment, and limits how often we ask.
+posted = partial(eventually, every=0.5)
 
 
 class Charge:
@@ -161,8 +157,8 @@ def test_money_that_moves_has_a_transaction_that_names_its_cause(provider):
     charge = Charge(provider)
     paid, refund = charge.confirm(), charge.refund(500, "first")
 
-    moved = eventually(lambda: gateway.read_movement(paid.charge_id).transaction)
-    back = eventually(lambda: gateway.read_movement(refund.id).transaction)
+    moved = posted(lambda: gateway.read_movement(paid.charge_id).transaction)
+    back = posted(lambda: gateway.read_movement(refund.id).transaction)
 
     assert (moved.charged, moved.movement, moved.intent_id) == (2300, paid.charge_id, charge.id)
     assert (back.charged, back.movement, moved.fee > 0) == (-500, refund.id, True)
@@ -176,7 +172,7 @@ def test_a_dispute_shows_on_its_payment_and_takes_the_money(provider):
     charge = Charge(provider, "createDispute")
     charge.confirm()
 
-    eventually(lambda: gateway.read_payment(charge.id).disputed)
+    posted(lambda: gateway.read_payment(charge.id).disputed)
     [opened] = provider.api.v1.disputes.list({"payment_intent": charge.id}).data
     dispute = gateway.read_dispute(opened.id)
 
@@ -200,7 +196,7 @@ def test_the_sweep_finds_a_payments_event_with_no_secret_in_it(provider):
         found = (event.snapshot["data"]["object"] for event in events)
         return [subject for subject in found if subject["id"] == charge.id]
 
-    [subject] = eventually(subjects)
+    [subject] = posted(subjects)
     assert gateway.outcome_from(subject) == paid and "client_secret" not in subject
 
 

@@ -141,6 +141,7 @@ def test_a_second_factor_moves_to_the_new_key_with_no_sign_in(owner, roll, setti
     assert not signs_in(Client(), owner, recovery[0])
 
 
+@pytest.mark.slow
 def test_the_webhooks_secret_moves_once_and_is_kept_while_no_key_opens_it(
     transactional_db, roll, settings, capsys, database_url
 ):
@@ -181,7 +182,6 @@ def test_a_second_factor_that_no_key_opens_lets_nobody_in_and_says_what_to_do(
     assert signs_in(client, owner, recovery[0])
 
 
-@pytest.mark.slow
 def test_after_a_lost_key_the_shop_carries_on_and_staff_enrol_again(shop, owner, roll, client):
     subscription = shop.past_due()
     staff.enrol(Client(), owner)

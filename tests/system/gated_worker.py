@@ -5,7 +5,7 @@ from pathlib import Path
 
 import django
 
-from config.worker.processes import wait_until
+from tests.waiting import eventually
 
 
 def wait_at_gate(message) -> bool:
@@ -13,7 +13,7 @@ def wait_at_gate(message) -> bool:
     draft = gate.with_suffix(".draft")
     draft.write_text(str(os.getpid()))
     draft.replace(gate.with_suffix(".pid"))
-    return wait_until(gate.exists, seconds=120)
+    return eventually(gate.exists)
 
 
 if __name__ == "__main__":

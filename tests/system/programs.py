@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from config.worker.processes import Child
-from tests.config.watching import eventually
+from tests.waiting import started
 
 
 def program(name):
@@ -28,8 +28,7 @@ def is_listening(port):
 def listening(command, *, port, log, **options):
     child = Child(command, log=log, **options)
     try:
-        eventually(lambda: not child.running or is_listening(port))
-        assert child.running, child.last_words()
+        started(child, lambda: is_listening(port))
         yield child
     finally:
         child.stop(patience=0)

@@ -8,7 +8,7 @@ from django.db import connection
 
 from config.db.schema import ROOT
 from config.worker.processes import Child, free_port
-from tests.config.watching import eventually
+from tests.waiting import started
 
 
 @contextmanager
@@ -19,8 +19,7 @@ def web(process_env, tmp_path):
     variables = process_env | {"NEXTBAG_WEB_PROCESSES": "1"}
     child = Child(command, log=tmp_path / "web.log", env=variables)
     try:
-        eventually(lambda: not child.running or "Booting worker" in child.log.read_text())
-        assert child.running, child.last_words()
+        started(child, lambda: "Booting worker" in child.log.read_text())
         yield child, f"http://{address}"
     finally:
         child.stop(patience=0)

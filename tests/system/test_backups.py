@@ -12,8 +12,8 @@ import pytest
 from config.db.schema import ROOT
 from config.demo import binaries, postgres
 from config.worker.processes import Child
-from tests.config.watching import eventually
 from tests.system.web.proxies import SERVICES
+from tests.waiting import eventually
 
 pytestmark = pytest.mark.slow
 
@@ -94,7 +94,7 @@ def test_the_nightly_run_catches_up_and_keeps_14_days(backups, tmp_path):
     command = [*SCRIPT, *SERVICES["backup"]["command"]]
     nightly = Child(command, log=tmp_path / "log", env=backups.env)
     try:
-        assert eventually(lambda: ".partial-left-by-a-crash" not in backups.names())
+        eventually(lambda: ".partial-left-by-a-crash" not in backups.names())
     finally:
         nightly.stop()
 
@@ -111,8 +111,8 @@ def test_a_backup_that_breaks_off_leaves_nothing_and_deletes_nothing(backups, tm
         holder.execute("LOCK bags")
         nightly = Child([*SCRIPT, "nightly"], log=tmp_path / "log", env=backups.env)
         try:
-            assert eventually(lambda: backups.sql(f"SELECT pg_terminate_backend(pid) {waiting}"))
-            assert eventually(lambda: "The backup failed" in nightly.log.read_text())
+            eventually(lambda: backups.sql(f"SELECT pg_terminate_backend(pid) {waiting}"))
+            eventually(lambda: "The backup failed" in nightly.log.read_text())
             assert nightly.running
         finally:
             nightly.stop()

@@ -15,12 +15,10 @@ from config.db.schema import ROOT
 from config.demo.postgres import Postgres
 from config.offline import PLACEHOLDERS
 from config.worker.processes import Child, free_port
-from tests.config.watching import eventually
 from tests.scratch import scratch_folder
 from tests.system.programs import listening, program
 from tests.system.servers import browser, web
-
-pytestmark = pytest.mark.slow
+from tests.waiting import eventually
 
 ACCESS_RULES = """
 hostssl all only_tls 127.0.0.1/32 trust
@@ -173,8 +171,8 @@ def test_both_servers_wait_out_an_outage_and_say_why(process_env, database_url, 
 
                 owner.execute(f"ALTER ROLE {role} CONNECTION LIMIT -1")
 
-                assert eventually(lambda: browser().get(f"{site}/healthz").ok)
-                assert eventually(ready.exists)
+                eventually(lambda: browser().get(f"{site}/healthz").ok)
+                eventually(ready.exists)
         finally:
             worker.stop()
             owner.execute(f"DROP ROLE {role}")

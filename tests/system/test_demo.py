@@ -12,8 +12,8 @@ import requests
 
 from config.db.schema import ROOT
 from config.worker.processes import Child, free_port
-from tests.config.watching import all_gone, eventually, family
 from tests.scratch import scratch_folder
+from tests.waiting import all_gone, eventually, family, started
 
 NEXTBAG = [sys.executable, str(ROOT / "manage.py")]
 
@@ -35,8 +35,7 @@ class Demo:
 
     def start(self) -> Child:
         launcher = self.launch()
-        eventually(lambda: not launcher.running or "Ctrl-C" in launcher.log.read_text())
-        assert launcher.running, launcher.log.read_text()
+        started(launcher, lambda: "Ctrl-C" in launcher.log.read_text())
         return launcher
 
     def command(self, *arguments):
@@ -82,10 +81,10 @@ def test_the_demo_survives_whatever_stops_it_and_leaves_nothing_running(demo):
     """One long story, because each start costs seconds."""
     # Killed in its first start, it takes its children along and begins again next time.
     launcher = demo.launch()
-    assert eventually((demo.folder / "logs/prepare.log").exists), launcher.log.read_text()
+    eventually((demo.folder / "logs/prepare.log").exists, log=launcher.last_words)
     processes = family(launcher.process.pid)
     launcher.process.kill()
-    assert eventually(lambda: all_gone(processes))
+    eventually(lambda: all_gone(processes))
 
     launcher = demo.start()
     owner = demo.owner()
@@ -103,7 +102,7 @@ def test_the_demo_survives_whatever_stops_it_and_leaves_nothing_running(demo):
     children = psutil.Process(launcher.process.pid).children()
     kill([launcher.process.pid, *(child.pid for child in children if child.name() == "sh")])
     launcher = demo.start()
-    assert eventually(lambda: all_gone(processes))
+    eventually(lambda: all_gone(processes))
 
     kill(family(launcher.process.pid))
     launcher = demo.start()

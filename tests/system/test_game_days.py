@@ -17,9 +17,7 @@ from config.db.schema import ROOT
 from config.demo.gameday import launcher
 from config.demo.gameday.scenarios import SCENARIOS
 from config.demo.stack import MARK
-from tests.config.watching import eventually
-
-pytestmark = pytest.mark.slow
+from tests.waiting import eventually
 
 GAMEDAY = [sys.executable, str(ROOT / "manage.py"), "gameday"]
 
@@ -35,6 +33,7 @@ def leftovers(timeline):
     return found
 
 
+@pytest.mark.slow
 def test_every_game_day_ends_well_and_none_touches_the_shop_in_the_environment(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as real_shop:
         place = f"127.0.0.1:{real_shop.getsockname()[1]}"
@@ -70,6 +69,7 @@ def test_every_game_day_ends_well_and_none_touches_the_shop_in_the_environment(t
     assert (called, list(tmp_path.iterdir()), leftovers(result.stderr)) == ([], [], [])
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_no_process_and_no_folder():
     with subprocess.Popen([*GAMEDAY, "worker-crash"], stderr=subprocess.PIPE, text=True) as day:
         timeline = day.stderr.readline()

@@ -8,9 +8,9 @@ from django.db import connection
 from billing.locks import locked_customer
 from billing.models import Customer
 from billing.ops.models import SentMail
-from config.worker.processes import wait_until
 from tests.shop import GOOD, NO_FUNDS, in_thread
 from tests.system.workers import sigkill, worker
+from tests.waiting import eventually
 
 
 def worker_sessions():
@@ -62,7 +62,7 @@ def test_sigkill_inside_any_transaction_of_a_charge_loses_and_doubles_nothing(
         with locked_customer(pk=Customer.objects.get().pk):
             in_thread(lambda: shop.configure(renewals_percent=100)).result()
             gate.release()
-            assert wait_until(lambda: any(s[1] == "Lock" for s in worker_sessions()), seconds=60)
+            eventually(lambda: any(s[1] == "Lock" for s in worker_sessions()), seconds=60)
             sigkill(child)
     assert shop.shipments(subscription).count() == 1
 
@@ -85,13 +85,11 @@ def test_slow_calls_hold_no_transaction_and_no_connection_and_are_logged_with_id
 
         # All 20 calls are in flight at once. The claiming loop's own brief transactions come
         # and go, so look for a moment with none: one held across a call would never allow it.
-        assert wait_until(lambda: not any(s[2] for s in worker_sessions()), seconds=10)
+        eventually(lambda: not any(s[2] for s in worker_sessions()), seconds=10)
         assert 0 < len(worker_sessions()) <= 10
 
         gate.release()
-        assert wait_until(
-            lambda: child.log.read_text().count("attempt_settled") == count, seconds=60
-        )
+        eventually(lambda: child.log.read_text().count("attempt_settled") == count, seconds=60)
 
     lines = [json.loads(line) for line in child.log.read_text().splitlines()]
     attempt = shop.attempts(subscriptions[0]).get()

@@ -9,11 +9,11 @@ from billing.models import Attempt, Checkout, Customer
 from billing.ops.ids import new_id
 from billing.payments import charging
 from subscriptions.models import Subscription
-from tests.config.watching import eventually
 from tests.shop import in_thread
 from tests.subscriptions.portal.test_pay_link import emailed_link
 from tests.system.servers import browser, sql, web
 from tests.system.workers import worker
+from tests.waiting import eventually
 
 THREADS = 30
 
@@ -39,14 +39,14 @@ def test_a_worker_records_the_charge_in_flight_and_does_not_wait_for_those_queue
         gate.wait_for_arrival(60)
         creating = shop.sandbox.hold(on="create", times=None)
         multiply(fields, first.items.get().fields(), times=THREADS - 1)
-        assert eventually(lambda: len(shop.sandbox.calls("create")) == THREADS)
+        eventually(lambda: len(shop.sandbox.calls("create")) == THREADS)
         # Other hosts have booked the rate limit, so every other thread queues behind them.
         sql("UPDATE billing_ratebucket SET free_at = now() + '40 s'")
         creating.release()
-        assert eventually(lambda: not renewals.filter(stripe_intent_id="").exists())
+        eventually(lambda: not renewals.filter(stripe_intent_id="").exists())
 
         child.process.terminate()
-        assert eventually(lambda: "worker_stopping" in child.log.read_text())
+        eventually(lambda: "worker_stopping" in child.log.read_text())
         gate.release()
 
         assert child.process.wait(120) == 0
@@ -75,7 +75,7 @@ def test_the_web_server_finishes_a_customers_call(shop, process_env, tmp_path):
         gate.wait_for_arrival(60)
 
         child.process.terminate()
-        assert eventually(lambda: "Handling signal: term" in child.log.read_text())
+        eventually(lambda: "Handling signal: term" in child.log.read_text())
         gate.release()
 
         assert reply.result(60).headers["Location"] == Checkout.objects.latest("id").url

@@ -14,7 +14,7 @@ from billing.ops.models import OutboxMessage
 from config.db.schema import ROOT
 from config.worker import schedules
 from config.worker.processes import Child
-from tests.config.watching import all_gone, eventually, family
+from tests.waiting import all_gone, eventually, family, started
 
 
 class Gate:
@@ -26,7 +26,7 @@ class Gate:
         self.rows = OutboxMessage.objects.filter(key=f"gate:{path.name}")
 
     def worker(self) -> int:
-        assert eventually(self.path.with_suffix(".pid").exists)
+        eventually(self.path.with_suffix(".pid").exists)
         return int(self.path.with_suffix(".pid").read_text())
 
     def sent(self) -> bool:
@@ -56,8 +56,7 @@ def worker(process_env, tmp_path):
         cwd=ROOT,
     )
     try:
-        eventually(lambda: not child.running or "worker_ready" in child.log.read_text())
-        assert child.running, child.last_words()
+        started(child, lambda: "worker_ready" in child.log.read_text())
         yield child
     finally:
         child.stop()
@@ -66,7 +65,7 @@ def worker(process_env, tmp_path):
 def test_work_goes_on_after_an_idle_worker_is_killed(worker, tmp_path):
     first = Gate(tmp_path / "first")
     assert first.passes()
-    assert eventually(lambda: "job_finished" in events(worker))
+    eventually(lambda: "job_finished" in events(worker))
 
     os.kill(first.worker(), signal.SIGKILL)
 
@@ -91,9 +90,7 @@ def test_emptying_the_queue_loses_nothing(worker, tmp_path):
         cursor.execute("CREATE TRIGGER lose AFTER INSERT ON django_q_ormq EXECUTE FUNCTION lose()")
         try:
             gate = Gate(tmp_path / "gate")
-            assert eventually(
-                lambda: cursor.execute("SELECT last_value > 4 FROM lost").fetchone()[0]
-            )
+            eventually(lambda: cursor.execute("SELECT last_value > 4 FROM lost").fetchone()[0])
             assert not OrmQ.objects.exists()
         finally:
             cursor.execute("DROP FUNCTION lose CASCADE; DROP SEQUENCE lost")
@@ -123,12 +120,12 @@ def test_sigterm_finishes_what_is_in_flight_and_claims_no_more(worker, tmp_path)
     for pid in processes:  # as systemd does
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGTERM)
-    assert eventually(lambda: "worker_stopping" in events(worker))
+    eventually(lambda: "worker_stopping" in events(worker))
 
     assert in_flight.passes()
     assert worker.process.wait(120) == 0
     assert later.rows.get().leased_until is None
-    assert eventually(lambda: all_gone(processes))
+    eventually(lambda: all_gone(processes))
 
 
 def test_no_process_outlives_a_killed_supervisor(worker):
@@ -137,7 +134,7 @@ def test_no_process_outlives_a_killed_supervisor(worker):
     worker.process.kill()
 
     assert len(processes) > 8
-    assert eventually(lambda: all_gone(processes))
+    eventually(lambda: all_gone(processes))
 
 
 def test_each_job_has_one_schedule_however_often_they_are_installed(db):

@@ -18,9 +18,10 @@ from hashlib import sha256
 
 from billing.sandbox.control import Sandbox
 from config.demo import binaries, postgres
-from config.worker.processes import Child, free_port, wait_until
+from config.worker.processes import Child, free_port
 from tests.scratch import scratch_folder
 from tests.upgrade import stored
+from tests.waiting import started
 
 
 def main():
@@ -85,7 +86,7 @@ def tell_story(release, python, code, database_url):
         command = [python, "-m", "billing.sandbox", "--port", port, "--state", state]
         process = Child(command, log=code.parent / "sandbox.log", cwd=code, env=env)
         try:
-            assert wait_until(sandbox.healthy, seconds=60), process.last_words()
+            started(process, sandbox.healthy)
             story = [python, release.folder / "story", part, record_file]
             subprocess.run(story, cwd=code, env=env, check=True)
         finally:

@@ -6,7 +6,6 @@ import json
 import re
 from unittest.mock import ANY
 
-import pytest
 from django.core.management import call_command
 
 from billing.ops.jobs.runner import Job
@@ -16,8 +15,6 @@ from tests import database
 from tests.subscriptions.imports.files import counts, run
 from tests.upgrade import rows
 from tests.upgrade.rewrites import GROWING_TABLES, REWRITES, unchanged
-
-pytestmark = pytest.mark.slow
 
 
 def test_migrating_keeps_every_row_and_every_value(release, upgrade, settings):

@@ -13,8 +13,6 @@ from tests.subscriptions.customers.signing_in import is_signed_in, signed_in
 from tests.subscriptions.portal.visitor import DETAILS, visit
 from tests.upgrade import rows
 
-pytestmark = pytest.mark.slow
-
 
 def browser(cookies):
     client = Client()

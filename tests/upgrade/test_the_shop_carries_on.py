@@ -14,8 +14,6 @@ from fulfillment.models import Shipment
 from subscriptions.models import Subscription
 from tests.subscriptions.imports.files import go_live
 
-pytestmark = pytest.mark.slow
-
 
 def test_verify_passes_before_any_worker_has_run(release, shop, capsys):
     call_command("verify", "--json")

@@ -4,8 +4,6 @@ import lzma
 import re
 from fnmatch import fnmatch
 
-import pytest
-
 # Each kind of row, as its table and a test of one row.
 KINDS = {
     "a prepaid term": ("subscriptions_subscription", lambda row: row["term_boxes"] > 1),
@@ -32,7 +30,6 @@ KINDS = {
 }
 
 
-@pytest.mark.slow
 def test_it_has_every_kind_of_row(upgrade):
     rows = upgrade.rows_before
 
@@ -41,7 +38,6 @@ def test_it_has_every_kind_of_row(upgrade):
     ] == []
 
 
-@pytest.mark.slow
 def test_it_has_rows_in_every_table_or_says_why_not(release, upgrade):
     empty = [table for table, found in upgrade.rows_before.items() if not found]
     excused = [name for name, reason in release.about["empty_tables"].items() if reason]

@@ -11,9 +11,9 @@ from billing.gateway.calls.places import Rank
 from billing.models import CallPlace, CallWaiter, RateBucket
 from billing.ops.db.prepared import FromNow
 from subscriptions.operations.monitoring import todays_run
-from tests.config.watching import eventually
 from tests.shop import at_once, in_thread
 from tests.system.workers import worker
+from tests.waiting import eventually
 
 
 def held():
@@ -27,8 +27,8 @@ def taken_by_other_hosts(count):
     )
 
 
-def waiters(count):
-    return eventually(lambda: CallWaiter.objects.count() == count)
+def wait_for_waiters(count):
+    eventually(lambda: CallWaiter.objects.count() == count)
 
 
 def read():
@@ -60,11 +60,11 @@ def test_workers_stop_at_forty_calls_and_a_customer_is_served_beside_them(shop):
     calls = [in_thread(charge) for _ in range(60)]
     for _ in range(40):
         gate.wait_for_arrival(30)
-    assert waiters(1)
+    wait_for_waiters(1)
 
     assert read_for_a_customer().reason == "refused"  # by Stripe: there is no such page
     assert len(shop.sandbox.calls("confirm")) == 40
-    assert eventually(lambda: len(limiter._waiting) == 20)
+    eventually(lambda: len(limiter._waiting) == 20)
 
     gate.release()
     assert {call.result(30).reason for call in calls} == {"refused"}
@@ -103,9 +103,9 @@ def test_upkeep_gets_the_next_place_before_charges_that_have_waited_longer(shop)
     taken_by_other_hosts(40)
     gate = shop.sandbox.hold(on="events.list")
     charging = in_thread(charge)
-    assert waiters(1)
+    wait_for_waiters(1)
     sweeping = in_thread(lambda: gateway.list_events(since=0))
-    assert waiters(2)
+    wait_for_waiters(2)
 
     CallPlace.objects.filter(number=27).update(leased_until=None)
     gate.wait_for_arrival(30)
@@ -168,7 +168,7 @@ def test_the_place_of_a_killed_worker_comes_free_by_itself(shop, process_env, tm
         gate.wait_for_arrival(60)
     assert held().filter(number=0).exists()
 
-    assert eventually(lambda: not held().exists())
+    eventually(lambda: not held().exists())
 
 
 def test_renewals_are_claimed_only_while_few_calls_wait(shop, settings):
@@ -178,7 +178,7 @@ def test_renewals_are_claimed_only_while_few_calls_wait(shop, settings):
 
     calls = [in_thread(charge) for _ in range(4)]
 
-    assert eventually(lambda: limiter.room_for_charges() == 26)
+    eventually(lambda: limiter.room_for_charges() == 26)
     taken_by_other_hosts(0)
     for call in calls:
         call.result(30)

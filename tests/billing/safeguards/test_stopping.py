@@ -12,10 +12,10 @@ from billing.models import Attempt, Breaker, Stoppage
 from billing.ops.jobs import leases
 from billing.ops.models import AuditEntry
 from billing.safeguards import may_bill, switches
-from config.worker.processes import wait_until
 from subscriptions import changes
 from subscriptions.models import Subscription
 from tests.shop import NO_FUNDS, STAFF, in_thread
+from tests.waiting import eventually
 
 
 def test_a_pause_stops_a_charge_that_is_queued_and_still_settles_one_that_was_sent(shop):
@@ -24,7 +24,7 @@ def test_a_pause_stops_a_charge_that_is_queued_and_still_settles_one_that_was_se
     gate = shop.sandbox.hold(on="create", after_effect=True)
     run = in_thread(lambda: shop.run("renewals"))
     gate.wait_for_arrival()
-    assert wait_until(Attempt.objects.filter(tries=1).exists, seconds=30)
+    eventually(Attempt.objects.filter(tries=1).exists, seconds=30)
 
     call_command("renewals", "pause", "--reason", "Looking into it")
     gate.release()

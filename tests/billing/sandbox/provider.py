@@ -1,7 +1,6 @@
 """The sandbox with an SDK client pointed at it, and an endpoint for its webhooks."""
 
 import threading
-import time
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlencode, urlsplit
@@ -73,13 +72,6 @@ def browse(url, **form):
         return response, response.read().decode()
     finally:
         connection.close()
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 class Receiver(ThreadingHTTPServer):

@@ -3,7 +3,8 @@ import stripe
 
 from billing.sandbox.server import running
 from billing.sandbox.state.store import Store
-from tests.billing.sandbox.provider import Provider, eventually
+from tests.billing.sandbox.provider import Provider
+from tests.waiting import eventually
 
 
 def register(provider, receiver, monkeypatch):

@@ -9,7 +9,8 @@ import stripe
 
 from billing.sandbox.control import SandboxError
 from billing.sandbox.protocol.limits import IN_PROGRESS, RateLimits
-from tests.billing.sandbox.provider import DAY, eventually
+from tests.billing.sandbox.provider import DAY
+from tests.waiting import eventually
 
 
 def connect(provider):

@@ -8,7 +8,8 @@ import pytest
 
 from billing.sandbox.server import running
 from billing.sandbox.state.errors import CannotStartError
-from tests.billing.sandbox.provider import DAY, SECRET, Provider, eventually
+from tests.billing.sandbox.provider import DAY, SECRET, Provider
+from tests.waiting import eventually
 
 
 @contextmanager
@@ -23,6 +24,7 @@ def started(state, receiver):
             process.kill()
 
 
+@pytest.mark.slow
 def test_charges_keys_the_clock_and_unsent_events_survive_kill_9(tmp_path, receiver):
     with started(tmp_path, receiver) as (process, provider):
         provider.set_webhook_faults(delay=3600)

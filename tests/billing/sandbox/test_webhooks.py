@@ -1,7 +1,8 @@
 import pytest
 
 from billing.sandbox.control import SandboxError
-from tests.billing.sandbox.provider import DAY, SECRET, eventually
+from tests.billing.sandbox.provider import DAY, SECRET
+from tests.waiting import eventually
 
 ONE_CHARGE = ["payment_intent.succeeded", "charge.updated"]
 

@@ -1,5 +1,6 @@
 import secrets
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ class Migration(Migration):
 
 @pytest.fixture
 def add_migration(settings, tmp_path, monkeypatch):
-    """Gives a copy of an app's migrations one more, named 9000_next."""
+    """Gives a copy of an app's migrations one more, named 9000_next, and returns it."""
 
     def add(app, operations, **attributes):
         package = tmp_path / f"migrations_{secrets.token_hex(4)}"
@@ -30,5 +31,6 @@ def add_migration(settings, tmp_path, monkeypatch):
         )
         monkeypatch.syspath_prepend(tmp_path)
         settings.MIGRATION_MODULES = {app: package.name}
+        return import_module(f"{package.name}.9000_next").Migration("9000_next", app)
 
     return add

@@ -19,10 +19,10 @@ from config.env.environment import Environment
 from config.offline import PLACEHOLDERS
 from subscriptions.lifecycle import renewals
 from subscriptions.models import Subscription
-from tests.config.watching import eventually, family
 from tests.shop import in_thread
 from tests.system.servers import browser, sessions, sql, web
 from tests.system.workers import worker
+from tests.waiting import eventually, family
 
 WAITING = "wait_event_type = 'Lock'"
 SHORT_LEASE = {"NEXTBAG_LEASE_SECONDS": "2", "NEXTBAG_GENERAL_WORKERS": "1"}
@@ -77,8 +77,8 @@ def test_a_renewal_that_meets_a_lock_or_statement_time_out_is_tried_again(
     try:
         with worker(process_env | SHORT_LEASE | limits, tmp_path) as child:
             with locked_customer(pk=Customer.objects.get().pk):
-                assert eventually(lambda: "due to lock timeout" in child.log.read_text())
-            assert eventually(lambda: renewed(shop, subscription))
+                eventually(lambda: "due to lock timeout" in child.log.read_text())
+            eventually(lambda: renewed(shop, subscription))
     finally:
         sql("DROP FUNCTION hang CASCADE; DROP SEQUENCE hangs")
 
@@ -95,7 +95,7 @@ def test_a_frozen_worker_loses_the_customers_lock_and_its_renewal_is_tried_again
     with worker(process_env | SHORT_LEASE | limits, tmp_path) as child:
         with transaction.atomic():
             sql("LOCK subscriptions_cycle IN SHARE MODE")  # stops it with the customer locked
-            assert eventually(lambda: sessions("renewals", WAITING))
+            eventually(lambda: sessions("renewals", WAITING))
             frozen = family(child.process.pid)
             for pid in frozen:
                 os.kill(pid, signal.SIGSTOP)
@@ -106,7 +106,7 @@ def test_a_frozen_worker_loses_the_customers_lock_and_its_renewal_is_tried_again
         for pid in frozen:
             os.kill(pid, signal.SIGCONT)
         held = Subscription.objects.exclude(hold="")
-        assert eventually(lambda: renewed(shop, subscription) or held.exists())
+        eventually(lambda: renewed(shop, subscription) or held.exists())
 
     assert not held.exists()
     assert shop.charged(subscription) == [2300, 2300]
@@ -121,7 +121,7 @@ def test_a_session_ended_for_idling_is_not_held_against_the_subscription(shop):
             session = connection.connection
             session.execute("SET idle_in_transaction_session_timeout = '10ms'")
             mine = f"pid = {session.info.backend_pid}"
-            assert eventually(lambda: not in_thread(lambda: sessions("command", mine)).result())
+            eventually(lambda: not in_thread(lambda: sessions("command", mine)).result())
         return execute(statement, *arguments)
 
     with connection.execute_wrapper(stall), pytest.raises(Error):
@@ -141,14 +141,14 @@ def test_workers_that_have_used_up_their_pool_leave_the_portal_answering(
     with worker(process_env | limits, tmp_path), web(process_env, tmp_path) as (_, url):
         with transaction.atomic():
             sql("LOCK subscriptions_cycle IN SHARE MODE")
-            assert eventually(lambda: sessions("renewals", WAITING) == 3)
+            eventually(lambda: sessions("renewals", WAITING) == 3)
 
             page = browser().get(f"{url}/account/", cookies=cookies)
 
             assert (page.status_code, "Sign out" in page.text) == (200, True)
             assert sessions("renewals", WAITING) == 3
             assert sessions("renewals") <= 3 + budgets.CLUSTER_OVERHEAD
-        assert eventually(lambda: all(renewed(shop, each) for each in subscriptions))
+        eventually(lambda: all(renewed(shop, each) for each in subscriptions))
 
 
 @pytest.mark.parametrize("command", ["serve", "worker"])

@@ -4,8 +4,9 @@ from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db.migrations.loader import MigrationLoader
 
-pytestmark = pytest.mark.slow
+from config.deploys import migration_lint
 
 A_TEST = "tests/config/deploys/test_migration_lint.py::test_what_only_expands_passes"
 DROP = "RemoveField('shop', 'colour')"
@@ -20,20 +21,31 @@ NEW_TABLE = (
 )
 
 
+@pytest.fixture(scope="module")
+def models_today():
+    return MigrationLoader(None).project_state()
+
+
 @pytest.fixture
-def lint(add_migration):
+def lint(add_migration, models_today):
     """What the lint says against a migration, or nothing if it passes."""
 
     def run(operations, **attributes):
-        add_migration("ops", operations, **attributes)
-        output = StringIO()
-        try:
-            call_command("lint_migrations", stdout=output)
-        except CommandError:
-            return output.getvalue()
-        return ""
+        migration = add_migration("ops", operations, **attributes)
+        return "\n".join(migration_lint.lint(migration, models_today).errors)
 
     return run
+
+
+def test_the_command_fails_and_names_only_the_migration_at_fault(add_migration):
+    add_migration("ops", DROP)
+    output = StringIO()
+
+    with pytest.raises(CommandError, match="Expand, then contract"):
+        call_command("lint_migrations", stdout=output)
+
+    [error] = [line for line in output.getvalue().splitlines() if ": error: " in line]
+    assert error.startswith("ops.9000_next: ") and "DROPPING columns" in error
 
 
 @pytest.mark.parametrize(

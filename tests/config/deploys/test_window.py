@@ -8,9 +8,9 @@ from django.db import connection, transaction
 
 from billing.ops.models import AuditEntry, Shop
 from config.demo import advance
-from tests.config.watching import eventually
 from tests.shop import in_thread
 from tests.system.servers import sql
+from tests.waiting import eventually
 
 QUIET_DAY = date(2027, 1, 20)
 
@@ -75,7 +75,7 @@ def test_the_window_lasts_while_the_run_does_but_not_while_it_is_paused_or_stuck
     gate = shop.sandbox.hold(on="confirm")
     run = in_thread(lambda: shop.run("renewals"))
     gate.wait_for_arrival()
-    assert eventually(lambda: not check()["ok"])
+    eventually(lambda: not check()["ok"])
     assert "1 to go. At its present pace it ends at 14:1" in check()["why"]
     gate.release()
     run.result(30)

@@ -11,7 +11,6 @@ from contextlib import suppress
 from datetime import timedelta
 
 import hypothesis
-import pytest
 import schemathesis
 from django.core.exceptions import ValidationError
 from django.core.wsgi import get_wsgi_application
@@ -28,8 +27,6 @@ from subscriptions.models import Signup, Subscription
 from tests.shop import STAFF
 from tests.subscriptions.api.calling import as_customer, as_token, throttle
 from tests.subscriptions.api.test_signups import ITEM, ORDER
-
-pytestmark = pytest.mark.slow
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "2"))
 SEED = int(os.environ.get("FUZZ_SEED", "1"))

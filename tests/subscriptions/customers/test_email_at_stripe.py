@@ -9,11 +9,11 @@ from django.core import mail
 from billing.gateway import customers
 from billing.models import Card, CustomerUpdate
 from billing.payments import checkouts
-from config.worker.processes import wait_until
 from subscriptions.customers import email_change
 from subscriptions.sales import signups
 from tests.factories import OrderFactory
 from tests.shop import STAFF, in_thread
+from tests.waiting import eventually
 
 
 def emails_at_stripe():
@@ -50,7 +50,7 @@ def test_the_latest_address_wins_when_an_earlier_one_is_slow(shop):
     slow = in_thread(lambda: shop.run("provider"))
     gate.wait_for_arrival()
     move(customer, "second@example.com")
-    assert wait_until(lambda: emails_at_stripe() == ["second@example.com"], seconds=30)
+    eventually(lambda: emails_at_stripe() == ["second@example.com"], seconds=30)
     gate.release()
     slow.result(30)
     shop.run_until_idle()

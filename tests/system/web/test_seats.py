@@ -15,13 +15,13 @@ from config import urls
 from config.demo.gameday.browser import Browser, Request
 from config.demo.gameday.buyers import fill_in_order
 from subscriptions import accounts
-from tests.config.watching import eventually
 from tests.shop import in_thread
 from tests.subscriptions.api.calling import Api, as_customer
 from tests.subscriptions.api.test_signups import ORDER
 from tests.subscriptions.portal.test_pay_link import emailed_link
 from tests.subscriptions.portal.visitor import HOUSE, visit
 from tests.system.servers import web
+from tests.waiting import eventually
 
 BUYERS, SEATS = 16, 8
 NOT_CHARGED = "You have not been charged."
@@ -46,10 +46,10 @@ def test_with_checkout_hanging_buyers_who_press_pay_again_stall_no_page(
             return [in_thread(lambda b=b, pay=pay: b.send(pay, "card")) for b, pay in buyers]
 
         presses = all_press_pay()
-        assert eventually(lambda: len(answered(presses)) == BUYERS - SEATS)
+        eventually(lambda: len(answered(presses)) == BUYERS - SEATS)
         presses += all_press_pay() + all_press_pay()
 
-        assert eventually(lambda: len(answered(presses)) == 3 * BUYERS - SEATS)
+        eventually(lambda: len(answered(presses)) == 3 * BUYERS - SEATS)
         assert {(r.status, r.says(NOT_CHARGED)) for r in answered(presses)} == {(503, True)}
         assert Browser(url, [], {}).send(Request("/"), "portal").status == 200
 
@@ -78,7 +78,7 @@ def test_with_the_mail_server_hanging_customers_who_change_address_stall_no_page
             ]
             sent = [in_thread(lambda b=b, ask=ask: b.send(ask, "portal")) for b, ask in asks]
 
-            assert eventually(lambda: len(answered(sent)) == 2)
+            eventually(lambda: len(answered(sent)) == 2)
             assert all(reply.says("could not send an email") for reply in answered(sent))
             assert Browser(url, [], {}).send(Request("/"), "portal").status == 200
 
@@ -143,7 +143,7 @@ def test_a_second_press_shares_the_first_ones_failure(shop):
     first = in_thread(review.twin().pay)
     gate.wait_for_arrival()
     second = in_thread(review.twin().pay)
-    assert eventually(lambda: seats_taken() == 2)
+    eventually(lambda: seats_taken() == 2)
 
     gate.release()
 

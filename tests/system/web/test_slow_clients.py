@@ -87,7 +87,6 @@ def is_waiting(client):
     return False
 
 
-@pytest.mark.slow
 @FRONTS
 def test_200_stalled_requests_keep_no_page_waiting(site, send, proxy):
     with proxy(site) as front:
@@ -125,7 +124,6 @@ def test_a_stalled_or_dripping_request_is_dropped_and_holds_no_connection(
         assert "Traceback" not in serve.log.read_text()
 
 
-@pytest.mark.slow
 def test_clients_that_never_read_or_never_hang_up_keep_no_page_waiting(site, send):
     front = Front(site, None)
     for _ in range(20):
@@ -139,7 +137,6 @@ def test_clients_that_never_read_or_never_hang_up_keep_no_page_waiting(site, sen
     assert front.browser().get(site, timeout=30).ok
 
 
-@pytest.mark.slow
 @FRONTS
 def test_a_file_that_takes_longer_than_any_time_out_still_arrives(site, send, owners_cookie, proxy):
     file = b"email,name\n" + b"someone@example.com,Sample Subscriber\n" * 80_000
@@ -182,7 +179,6 @@ def test_silent_and_stalled_connections_do_not_hold_up_a_stop(shop, process_env,
         assert serve.process.wait(60) == 0  # it would wait for 90 s
 
 
-@pytest.mark.slow
 def test_a_body_is_read_whole_or_refused(site, send, owners_cookie):
     front = Front(site, None)
     form = f"csrfmiddlewaretoken={CSRF}&email=mistyped".encode()
@@ -214,7 +210,6 @@ def test_an_idle_connection_is_kept_for_longer_than_either_proxy_keeps_it():
     assert Server("127.0.0.1:0").cfg.keepalive > max(proxies)
 
 
-@pytest.mark.slow
 def test_compose_serves_every_page_of_a_site_url_that_ends_in_a_slash(site):
     with caddy(site, ending="/") as front:
         assert front.browser().get(f"{front.url}/healthz", timeout=60).json() == {"status": "ok"}

@@ -6,10 +6,10 @@ import pytest
 from django.test import Client
 
 from config.worker.processes import free_port
-from tests.config.watching import eventually
 from tests.factories import UserFactory
 from tests.system.servers import sql, web
 from tests.system.web.proxies import Front, caddy, nginx
+from tests.waiting import eventually
 
 pytestmark = pytest.mark.slow
 
@@ -100,5 +100,5 @@ def test_a_proxy_logs_a_failure_without_the_address(proxy):
             page = front.browser().get(front.url + address, headers={"Referer": front.url + SEARCH})
             assert page.status_code == 502
 
-        assert eventually(lambda: front.log.read_text().count("502") >= len(ADDRESSES))
+        eventually(lambda: front.log.read_text().count("502") >= len(ADDRESSES))
         assert lines_about_zelda(front.log) == []

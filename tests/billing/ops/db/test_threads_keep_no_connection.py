@@ -64,6 +64,7 @@ def test_a_thread_that_waits_for_work_holds_no_connection(shop, small_pool):
         assert lent() == 0
 
 
+@pytest.mark.slow
 def test_a_fork_leaves_other_threads_transactions_alone(shop):
     begun, forked = threading.Event(), threading.Event()
 

@@ -101,7 +101,6 @@ def test_a_file_is_read_or_refused_in_under_300_mb(name):
     assert expected in said
 
 
-@pytest.mark.slow
 def test_a_full_file_of_labels_is_still_read():
     columns = [*"ABCDEFGHIJKLMNOPQRSTUVWXYZ", *(f"A{letter}" for letter in "ABCDEFGHI")]
     rows = (

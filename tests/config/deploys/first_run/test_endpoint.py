@@ -20,8 +20,8 @@ from tests.config.deploys.first_run.owning import (
     restrict,
     setup,
 )
-from tests.config.watching import eventually
 from tests.system.servers import sql
+from tests.waiting import eventually
 
 MOVED = "https://moved.example.com"
 

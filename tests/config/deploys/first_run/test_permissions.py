@@ -85,7 +85,6 @@ def test_the_manual_lists_each_permission():
     assert [name for name in (*PERMISSIONS, *FOR_SETUP) if f"`{name}`" not in manual] == []
 
 
-@pytest.mark.slow
 def test_each_missing_permission_is_named_alone(shop, settings):
     for name in PERMISSIONS:
         lesser = {name.replace("_write", "_read")} - {name}
@@ -117,7 +116,6 @@ def test_the_permission_is_read_from_either_of_stripes_wordings(words):
     assert permission_in(f"The key 'rk_live_...a1_b' may not. {words} would.") == "rak_plan_write"
 
 
-@pytest.mark.slow
 def test_a_key_with_just_those_permissions_runs_the_shop(shop, settings):
     restrict(shop.sandbox, settings, PERMISSIONS)
     subscription = shop.subscription()

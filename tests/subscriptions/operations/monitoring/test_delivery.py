@@ -8,10 +8,11 @@ from billing.ops.alerts import delivery, lifecycle
 from billing.ops.jobs import leases
 from billing.ops.models import AlertMessage, Shop
 from config.jobs import ALERTS
-from config.worker.processes import free_port, wait_until
+from config.worker.processes import free_port
 from subscriptions.operations.monitoring import readings
 from tests.factories import UserFactory
 from tests.shop import in_thread
+from tests.waiting import eventually
 
 MARKUP = "<!channel> <b>5 & *6*</b> ☕"
 
@@ -78,7 +79,7 @@ def test_a_channel_that_hangs_holds_up_no_other(pagerduty, slack):
     job = in_thread(ALERTS.run)
     page("queue_depth")
 
-    assert wait_until(lambda: len(pagerduty.bodies) == len(mail.outbox) == 2, seconds=30)
+    eventually(lambda: len(pagerduty.bodies) == len(mail.outbox) == 2, seconds=30)
     assert slack.bodies == []
     slack.answering.set()
     job.result(30)

@@ -1,8 +1,8 @@
 from billing.models import Restore
 from billing.ops import clock
 from billing.ops.jobs import heartbeats
-from config.worker.processes import wait_until
 from tests.system.workers import worker
+from tests.waiting import eventually
 
 
 def test_a_worker_beats_pages_and_signs_off(process_env, pagerduty, tmp_path):
@@ -10,7 +10,7 @@ def test_a_worker_beats_pages_and_signs_off(process_env, pagerduty, tmp_path):
     channel = {"NEXTBAG_PAGERDUTY_URL": pagerduty.url, "NEXTBAG_PAGERDUTY_KEY": "sample-key"}
 
     with worker(process_env | channel, tmp_path) as child:
-        assert wait_until(lambda: pagerduty.bodies, seconds=120), child.last_words()
+        eventually(lambda: pagerduty.bodies, log=child.last_words)
         assert [row.state for row in heartbeats.workers()] == ["running"]
         child.process.terminate()
         child.process.wait(120)

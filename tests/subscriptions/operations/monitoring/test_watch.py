@@ -18,13 +18,13 @@ from billing.ops.messages import outbox
 from billing.ops.models import Alert, AlertMessage, AlertWatch, AuditEntry, Heartbeat
 from billing.safeguards import sweep, switches
 from config.jobs import ALERTS
-from config.worker.processes import wait_until
 from subscriptions.operations.monitoring import readings, watch
 from subscriptions.operations.monitoring.status import status
 from subscriptions.sales import signups
 from tests.factories import OrderFactory, UserFactory
 from tests.shop import NO_FUNDS, STAFF, at_once, in_thread
 from tests.subscriptions.operations.monitoring.figures import QUIET, calls, quiet_but, run
+from tests.waiting import eventually
 
 
 def test_an_alert_that_comes_and_goes_opens_once_and_resolves_once(watch_for):
@@ -188,7 +188,7 @@ def test_a_pool_is_saturated_by_waiting_and_not_by_being_full(watch_for, databas
         assert watch_for(40) == set()
 
         waiter = in_thread(lambda: pool.putconn(pool.getconn()))
-        assert wait_until(lambda: pool.get_stats()["requests_waiting"], seconds=10)
+        eventually(lambda: pool.get_stats()["requests_waiting"], seconds=10)
         pool_waits.report("web", pool_waits.mean_wait(pool.get_stats(), pool.get_stats()))
         assert watch_for(40) == {"pool_saturation"}
         held.close()

@@ -15,8 +15,6 @@ from tests.shop import STAFF
 from tests.subscriptions.operations.restores.test_restored_changes import recover
 from tests.subscriptions.staff.privacy.marks import Person, columns_with, erase, leave
 
-pytestmark = pytest.mark.slow
-
 
 def test_whoever_was_erased_after_the_backup_is_erased_again(shop, back_up):
     old, new, giver = Person("olden"), Person("newly"), Person("giver")

@@ -9,7 +9,6 @@ from django.core.management import CommandError, call_command
 from billing.errors import ProviderUnavailableError, StillCheckingError
 from billing.models import Attempt, ForgottenPayment, Invoice, Restore
 from billing.safeguards import sweep, switches
-from config.worker.processes import wait_until
 from subscriptions import changes
 from subscriptions.catalog.order_checks import OrderItem
 from subscriptions.models import Gift, Product, Subscription
@@ -19,6 +18,7 @@ from tests.factories import AddressFactory, OrderFactory, VariantFactory
 from tests.shop import GOOD, NO_FUNDS, STAFF
 from tests.subscriptions.imports.files import go_live, run, saved_card, table
 from tests.system.workers import worker
+from tests.waiting import eventually
 
 
 def test_workers_started_on_a_week_old_dump_charge_nobody_again(
@@ -36,7 +36,7 @@ def test_workers_started_on_a_week_old_dump_charge_nobody_again(
     earlier_calls = len(shop.sandbox.calls())
 
     with worker(process_env, tmp_path):
-        assert wait_until(Restore.objects.filter(stage="done").exists, seconds=60)
+        eventually(Restore.objects.filter(stage="done").exists, seconds=60)
 
     assert {call["operation"] for call in shop.sandbox.calls()[earlier_calls:]} == {
         "events.list",
