@@ -1,7 +1,6 @@
 """Drives a shop as its customers and its workers would, through the product's own functions."""
 
 import json
-import threading
 import uuid
 from datetime import date, datetime, time, timedelta
 
@@ -14,7 +13,6 @@ from billing.accounting.reconciliation import differences, passes
 from billing.models import Invoice
 from billing.ops import clock
 from billing.ops.audit import Actor
-from billing.ops.db import threads
 from billing.ops.jobs.runner import Job
 from billing.ops.models import Shop
 from billing.payments import checkouts
@@ -31,6 +29,7 @@ from subscriptions.operations.monitoring.verify import verify
 from subscriptions.sales import signups
 from tests import working
 from tests.factories import OrderFactory
+from tests.racing import in_thread
 
 CUSTOMER = Actor("customer")
 STAFF = Actor("staff", "staff@example.com")
@@ -222,21 +221,6 @@ class ShopDriver:
     def assert_sound(self):
         assert verify().violations == []
         assert self.sandbox.duplicate_holds() == 0
-
-
-def in_thread(action):
-    """Start `action` on a thread and a connection of its own. Returns its future."""
-    pool = threads.Pool(1)
-    future = pool.submit(action)
-    pool.shutdown(wait=False)
-    return future
-
-
-def at_once(*actions):
-    """Run the actions together, each on its own thread. Returns their results."""
-    start = threading.Barrier(len(actions))
-    futures = [in_thread(lambda action=action: (start.wait(), action())[1]) for action in actions]
-    return [future.result(timeout=60) for future in futures]
 
 
 def tamper(sql):

@@ -7,9 +7,9 @@ from django.test import Client
 from subscriptions import changes
 from subscriptions.customers import links
 from subscriptions.emails.renewing import card_edition
+from tests.racing import at_once
 from tests.security import staff
 from tests.security.staff import CODE_PAGE, browser_at, give_password, signs_in
-from tests.shop import at_once
 from tests.subscriptions.api.calling import as_customer
 from tests.subscriptions.customers.signing_in import (
     WRONG_CODE,

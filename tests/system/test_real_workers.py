@@ -8,7 +8,8 @@ from django.db import connection
 from billing.locks import locked_customer
 from billing.models import Customer
 from billing.ops.models import SentMail
-from tests.shop import GOOD, NO_FUNDS, in_thread
+from tests.racing import in_thread
+from tests.shop import GOOD, NO_FUNDS
 from tests.system.workers import sigkill, worker
 from tests.waiting import eventually
 

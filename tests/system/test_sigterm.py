@@ -9,7 +9,7 @@ from billing.models import Attempt, Checkout, Customer
 from billing.ops.ids import new_id
 from billing.payments import charging
 from subscriptions.models import Subscription
-from tests.shop import in_thread
+from tests.racing import in_thread
 from tests.subscriptions.portal.test_pay_link import emailed_link
 from tests.system.servers import browser, sql, web
 from tests.system.workers import worker

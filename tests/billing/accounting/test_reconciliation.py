@@ -14,7 +14,8 @@ from billing.ops.admin.columns import page_url
 from billing.payments import charging
 from subscriptions.lifecycle import renewals
 from tests.billing.refunds.test_refunds import refund, waiting
-from tests.shop import at_once, tamper
+from tests.racing import at_once
+from tests.shop import tamper
 from tests.subscriptions.admin.browsing import act, buttons, text
 
 FEE = 97

@@ -14,7 +14,8 @@ from subscriptions.models import Subscription
 from subscriptions.operations.monitoring.status import status
 from subscriptions.sales import signups
 from tests.factories import OrderFactory
-from tests.shop import GOOD, NO_FUNDS, at_once, in_thread
+from tests.racing import at_once, in_thread
+from tests.shop import GOOD, NO_FUNDS
 
 EVENT = json.dumps(
     {"id": "evt_1", "type": "charge.updated", "created": 1, "data": {"object": {}}}

@@ -10,7 +10,7 @@ from billing.gateway.calls import limiter
 from billing.models import RateBucket
 from billing.ops.db.prepared import FromNow
 from billing.ops.jobs import leases
-from tests.shop import at_once
+from tests.racing import at_once
 
 
 def test_calls_on_many_connections_reserve_turns_one_after_another(shop, settings):

@@ -11,7 +11,7 @@ from billing.gateway.calls.places import Rank
 from billing.models import CallPlace, CallWaiter, RateBucket
 from billing.ops.db.prepared import FromNow
 from subscriptions.operations.monitoring import todays_run
-from tests.shop import at_once, in_thread
+from tests.racing import at_once, in_thread
 from tests.system.workers import worker
 from tests.waiting import eventually
 

@@ -9,7 +9,8 @@ from billing.invoicing import dunning
 from billing.locks import locked_invoice
 from billing.payments import cards, collection
 from subscriptions import changes
-from tests.shop import AUTHENTICATES, GOOD, NO_FUNDS, STAFF, STOLEN, at_once
+from tests.racing import racing_for
+from tests.shop import AUTHENTICATES, GOOD, NO_FUNDS, STAFF, STOLEN
 
 DAY_ZERO = date(2027, 2, 15)
 
@@ -126,7 +127,7 @@ def test_staff_pressing_retry_as_the_scheduled_retry_runs_makes_one_attempt(shop
     actions = [lambda: retry(shop, subscription), lambda: shop.run("renewals")]
 
     if order == "together":
-        at_once(*actions)
+        racing_for(subscription.customer, *actions)
     else:
         for action in actions[:: 1 if order == "staff first" else -1]:
             action()

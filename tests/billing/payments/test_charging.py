@@ -12,7 +12,8 @@ from billing.payments import charging
 from billing.payments.settlement import settle
 from subscriptions.lifecycle import renewals
 from subscriptions.operations.monitoring.status import status
-from tests.shop import NO_FUNDS, at_once, in_thread
+from tests.racing import at_once, in_thread, racing_for
+from tests.shop import NO_FUNDS
 
 FAULTS = {
     "request lost": lambda box, step: box.drop_request(on=step),
@@ -125,9 +126,11 @@ def test_a_call_that_times_out_and_lands_late_is_charged_once(shop, settings):
 def test_two_workers_handed_one_subscription_renew_it_once(shop):
     subscription = shop.subscription(due=True)
 
-    at_once(*[lambda: renewals.renew(subscription.pk)] * 4)
+    racing_for(subscription.customer, *[lambda: renewals.renew(subscription.pk)] * 4)
     shop.run_until_idle()
 
+    subscription.refresh_from_db()
+    assert subscription.hold == ""  # a worker that only a constraint stops puts it on hold
     assert shop.invoices(subscription).count() == 2
     assert shop.charged(subscription) == [2300, 2300]
     assert shop.shipments(subscription).count() == 2

@@ -3,7 +3,8 @@ import pytest
 from billing.errors import AlreadyPaidError, PaymentError, StillCheckingError
 from billing.payments import collection, pay_now
 from subscriptions.lifecycle import ending
-from tests.shop import CUSTOMER, GOOD, NO_FUNDS, STAFF, at_once
+from tests.racing import at_once, racing_for
+from tests.shop import CUSTOMER, GOOD, NO_FUNDS, STAFF
 
 
 def open_page(shop, subscription):
@@ -34,7 +35,7 @@ def test_a_double_click_opens_one_page(shop):
     subscription = shop.past_due()
     shop.sandbox.set_latency(0.3, on="checkout.create")
 
-    first, second = at_once(*[lambda: open_page(shop, subscription)] * 2)
+    first, second = racing_for(subscription.customer, *[lambda: open_page(shop, subscription)] * 2)
 
     assert first == second
     assert shop.attempts(subscription).filter(kind="checkout").count() == 1

@@ -7,7 +7,8 @@ from billing.refunds import refunds
 from fulfillment.parcels import refunding
 from subscriptions.operations.monitoring.attention import concerns
 from tests.factories import AddressFactory
-from tests.shop import STAFF, at_once
+from tests.racing import racing_for
+from tests.shop import STAFF
 from tests.subscriptions.admin.browsing import act, buttons, press, said, staff_client, text
 
 
@@ -67,7 +68,14 @@ def test_two_staff_at_once_cannot_refund_more_than_was_paid(shop):
         except (refunds.RefundError, ValidationError):
             return False
 
-    assert sum(at_once(*[lambda seen=seen: try_to_refund(seen) for seen in (0, 0, 1)])) == 1
+    assert (
+        sum(
+            racing_for(
+                invoice.customer, *[lambda seen=seen: try_to_refund(seen) for seen in (0, 0, 1)]
+            )
+        )
+        == 1
+    )
     with pytest.raises(ValidationError, match=r"at most \$8\.00"):
         refund(invoice, 801, as_credit=True)
     with pytest.raises(IntegrityError, match="exceed"):

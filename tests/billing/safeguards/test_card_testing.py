@@ -4,7 +4,7 @@ from django.test import RequestFactory
 from billing.models import Checkout
 from billing.ops.web.clients import address_of
 from billing.ops.web.limits import Limit, LimitReachedError
-from tests.shop import at_once
+from tests.racing import at_once
 from tests.subscriptions.portal.visitor import HOUSE, visit
 
 

@@ -14,7 +14,8 @@ from billing.ops.models import AuditEntry
 from billing.safeguards import may_bill, switches
 from subscriptions import changes
 from subscriptions.models import Subscription
-from tests.shop import NO_FUNDS, STAFF, in_thread
+from tests.racing import in_thread
+from tests.shop import NO_FUNDS, STAFF
 from tests.waiting import eventually
 
 

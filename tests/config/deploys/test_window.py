@@ -8,7 +8,7 @@ from django.db import connection, transaction
 
 from billing.ops.models import AuditEntry, Shop
 from config.demo import advance
-from tests.shop import in_thread
+from tests.racing import in_thread
 from tests.system.servers import sql
 from tests.waiting import eventually
 

@@ -10,7 +10,8 @@ from subscriptions import changes
 from subscriptions.lifecycle import dispute_holds
 from subscriptions.operations.monitoring.status import status
 from tests.factories import AddressFactory
-from tests.shop import STAFF, at_once, tamper
+from tests.racing import racing_for
+from tests.shop import STAFF, tamper
 
 SUNDAY = date(2027, 1, 17)
 NASHVILLE = AddressFactory(city="Nashville", region="TN", postcode="37203")
@@ -101,7 +102,10 @@ def test_shipping_earns_the_revenue_once(shop):
     shipment = shop.shipments(shop.subscription(address=NASHVILLE)).get()
     pass_cutoff(shop)
 
-    done = at_once(*[lambda: progress.mark_shipped(shipment_id=shipment.pk, actor=STAFF)] * 2)
+    done = racing_for(
+        shipment.customer,
+        *[lambda: progress.mark_shipped(shipment_id=shipment.pk, actor=STAFF)] * 2,
+    )
 
     assert sorted(done) == [False, True]
     lines = shipment.invoice.ledger_entries.get(kind="shipment").lines

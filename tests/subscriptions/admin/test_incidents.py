@@ -19,7 +19,8 @@ from subscriptions.models import Incident, Subscription
 from subscriptions.operations.incidents import affected, charges, handling, letters
 from subscriptions.sales import signups
 from tests.factories import AddressFactory, OrderFactory
-from tests.shop import NO_FUNDS, STAFF, at_once
+from tests.racing import at_once
+from tests.shop import NO_FUNDS, STAFF
 from tests.subscriptions.admin.browsing import act, buttons, press, said, staff_client, text
 from tests.subscriptions.admin.restored import forgotten_payment
 

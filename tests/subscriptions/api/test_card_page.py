@@ -1,7 +1,7 @@
 from django.test import Client
 
 from billing.models import Checkout
-from tests.shop import at_once
+from tests.racing import racing_for
 from tests.subscriptions.api.calling import as_customer, as_token, bad_fields, message, refusal
 
 
@@ -30,7 +30,9 @@ def test_simultaneous_repeats_open_one_page_which_saves_a_card(shop):
     url = f"subscriptions/{subscription}/card-page"
     tabs = [as_customer(shop, subscription, Client()) for _ in range(3)]
 
-    answers = at_once(*(lambda tab=tab: tab.post(url, key="k") for tab in tabs))
+    answers = racing_for(
+        subscription.customer, *(lambda tab=tab: tab.post(url, key="k") for tab in tabs)
+    )
 
     [page] = {answer.json()["url"] for answer in answers}
     assert Checkout.objects.filter(purpose=Checkout.Purpose.SAVE_CARD).count() == 1

@@ -9,7 +9,7 @@ from subscriptions import changes
 from subscriptions.api.resources.change_routes import WRITES
 from subscriptions.models import Variant
 from tests.factories import AddressFactory
-from tests.shop import at_once
+from tests.racing import racing_for
 from tests.subscriptions.api.calling import as_customer, as_token, bad_fields, message, refusal
 
 BAG = {"sku": "HOUSE-340", "roast": "medium", "grind": "whole bean"}
@@ -184,7 +184,10 @@ def test_a_key_serves_one_request_but_a_failure_leaves_it_unused(api, url):
 def test_simultaneous_repeats_have_one_effect(shop, subscription, url):
     tabs = [as_customer(shop, subscription, Client()) for _ in range(4)]
 
-    answers = at_once(*(lambda tab=tab: tab.post(f"{url}/items", BAG, key="k") for tab in tabs))
+    answers = racing_for(
+        subscription.customer,
+        *(lambda tab=tab: tab.post(f"{url}/items", BAG, key="k") for tab in tabs),
+    )
 
     assert {(a.status_code, a.content) for a in answers} == {(200, answers[0].content)}
     assert subscription.items.count() == 2

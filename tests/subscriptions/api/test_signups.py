@@ -6,7 +6,7 @@ from django.test import Client
 
 from subscriptions.models import Signup, Subscription
 from tests.factories import AddressFactory
-from tests.shop import at_once
+from tests.racing import at_once
 
 ADDRESS = asdict(AddressFactory())
 ITEM = {"sku": "HOUSE-340", "roast": "medium", "grind": "whole-bean"}

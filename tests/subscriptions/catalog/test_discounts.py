@@ -8,7 +8,8 @@ from subscriptions import changes
 from subscriptions.models import Discount
 from subscriptions.sales import signups
 from tests.factories import OrderFactory
-from tests.shop import GOOD, NO_FUNDS, at_once
+from tests.racing import at_once
+from tests.shop import GOOD, NO_FUNDS
 from tests.subscriptions.admin.browsing import errors, save, text
 from tests.subscriptions.api.calling import as_customer
 

@@ -4,7 +4,8 @@ from django.core.exceptions import ValidationError
 from billing.errors import AlreadyPaidError, ProviderUnavailableError, StillCheckingError
 from subscriptions.changes import Cancel, ChangeRefusedError, UseCard, card_pages
 from subscriptions.changes.card_pages import Result
-from tests.shop import AUTHENTICATES, GOOD, NO_FUNDS, STOLEN, at_once
+from tests.racing import racing_for
+from tests.shop import AUTHENTICATES, GOOD, NO_FUNDS, STOLEN
 
 SETS_UP_ONCE = "4000002500003155"
 
@@ -15,7 +16,7 @@ def open_page(subscription, back="http://testserver/back/"):
 
 def test_a_new_card_is_saved_without_a_charge_and_pays_the_next_box(shop):
     subscription = shop.subscription(card=NO_FUNDS)
-    first, second = at_once(*[lambda: open_page(subscription)] * 2)
+    first, second = racing_for(subscription.customer, *[lambda: open_page(subscription)] * 2)
     assert first == second
     assert card_pages.ask(subscription.pk) == Result.NOTHING
 

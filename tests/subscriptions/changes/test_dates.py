@@ -18,7 +18,8 @@ from subscriptions.changes import (
     UndoCancel,
     Unskip,
 )
-from tests.shop import GOOD, at_once
+from tests.racing import racing_for
+from tests.shop import GOOD
 
 
 def jan(day):
@@ -66,7 +67,9 @@ def test_any_coming_box_can_be_skipped_and_brought_back(shop):
 def test_a_skip_sent_twice_at_once_skips_one_box(shop):
     subscription = shop.subscription()
 
-    at_once(*[lambda: shop.change(subscription, Skip(renews_on=feb(15)))] * 2)
+    racing_for(
+        subscription.customer, *[lambda: shop.change(subscription, Skip(renews_on=feb(15)))] * 2
+    )
 
     assert shop.outlook(subscription).next_box.renews_on == date(2027, 3, 15)
 
@@ -143,7 +146,7 @@ def test_send_now_charges_once_even_before_the_morning_and_with_renewals_off(sho
     now = SendNow(renews_on=feb(15))
     changes.preview(subscription_id=subscription.pk, change=now)
 
-    at_once(*[lambda: attempt(shop, subscription, now)] * 2)
+    racing_for(subscription.customer, *[lambda: attempt(shop, subscription, now)] * 2)
     shop.run_until_idle()
 
     assert shop.charged(subscription) == [2300, 2300]
@@ -163,7 +166,8 @@ def test_send_now_is_refused_while_a_paid_box_waits_for_the_same_roast(shop):
 def test_send_now_at_the_moment_of_the_renewal_is_one_charge(shop):
     subscription = shop.subscription(due=True)
 
-    at_once(
+    racing_for(
+        subscription.customer,
         lambda: attempt(shop, subscription, SendNow(renews_on=feb(15))),
         lambda: shop.run("renewals"),
     )

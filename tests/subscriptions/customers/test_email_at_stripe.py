@@ -12,7 +12,8 @@ from billing.payments import checkouts
 from subscriptions.customers import email_change
 from subscriptions.sales import signups
 from tests.factories import OrderFactory
-from tests.shop import STAFF, in_thread
+from tests.racing import in_thread
+from tests.shop import STAFF
 from tests.waiting import eventually
 
 

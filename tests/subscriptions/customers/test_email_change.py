@@ -9,7 +9,7 @@ from config.worker.processes import free_port
 from subscriptions.customers import email_change
 from subscriptions.sales import signups
 from tests.factories import OrderFactory
-from tests.shop import at_once
+from tests.racing import at_once
 from tests.subscriptions.customers.signing_in import (
     WRONG_CODE,
     ask_for_code,

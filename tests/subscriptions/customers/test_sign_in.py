@@ -15,7 +15,7 @@ from config.worker.processes import free_port
 from subscriptions import accounts
 from subscriptions.customers import sign_in_mail
 from tests.factories import UserFactory
-from tests.shop import at_once
+from tests.racing import at_once
 from tests.subscriptions.customers.signing_in import (
     WRONG_CODE,
     ask_for_code,

@@ -16,7 +16,8 @@ from subscriptions import changes, notice_kinds, notices
 from subscriptions.changes import announcements
 from subscriptions.models import Product, Subscription, Variant
 from tests.billing.refunds.test_refunds import refund
-from tests.shop import GOOD, NO_FUNDS, STAFF, at_once
+from tests.racing import racing_for
+from tests.shop import GOOD, NO_FUNDS, STAFF
 from tests.subscriptions.emails.reading import (
     FIRST_RENEWAL,
     card_expires,
@@ -118,7 +119,9 @@ def test_the_skip_link_skips_its_own_box_and_no_other(shop):
     assert labels(page) == ["Skip this box"]
     assert "We will charge $23.00 on Monday 15 March" in page.text
 
-    at_once(lambda: page.twin().press("Skip"), lambda: page.twin().press("Skip"))
+    racing_for(
+        subscription.customer, lambda: page.twin().press("Skip"), lambda: page.twin().press("Skip")
+    )
     morning(shop, date(2027, 3, 12))
 
     assert "This box is skipped. You have not been charged" in page.press("Skip").text

@@ -8,7 +8,8 @@ from billing.ops.models import OutboxMessage
 from subscriptions import changes
 from subscriptions.emails import reminders
 from subscriptions.models import Product, Subscription
-from tests.shop import GOOD, at_once
+from tests.racing import at_once
+from tests.shop import GOOD
 from tests.subscriptions.emails.reading import (
     FIRST_RENEWAL,
     card_expires,

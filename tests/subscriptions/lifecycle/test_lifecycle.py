@@ -8,7 +8,8 @@ from billing.ops.models import AuditEntry
 from subscriptions.lifecycle import ending
 from subscriptions.lifecycle.ending import Skip
 from subscriptions.models import Subscription
-from tests.shop import CUSTOMER, GOOD, NO_FUNDS, STAFF, at_once
+from tests.racing import racing_for
+from tests.shop import CUSTOMER, GOOD, NO_FUNDS, STAFF
 
 
 def history(subscription):
@@ -71,7 +72,7 @@ def test_ending_now_records_who_and_why_and_the_paid_box_still_goes(shop):
 
 def test_a_canceled_subscription_runs_to_the_end_of_its_paid_period(shop):
     subscription = shop.subscription(cadence="1 week")
-    at_once(*[lambda: cancel(subscription)] * 2)
+    racing_for(subscription.customer, *[lambda: cancel(subscription)] * 2)
 
     shop.live(6)
     assert history(subscription) == ["active", "canceled_pending"]
@@ -166,7 +167,7 @@ def test_a_cancellation_withdrawn_while_its_attempt_is_unknown_is_charged_once(s
 def test_skipping_twice_from_one_page_skips_one_box(shop):
     subscription = shop.subscription()
 
-    at_once(*[lambda: skip(subscription, date(2027, 2, 15))] * 2)
+    racing_for(subscription.customer, *[lambda: skip(subscription, date(2027, 2, 15))] * 2)
 
     subscription.refresh_from_db()
     assert subscription.renews_on == date(2027, 3, 15)

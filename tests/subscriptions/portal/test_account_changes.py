@@ -9,7 +9,7 @@ from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from billing.ops.models import AuditEntry
 from subscriptions import changes
 from subscriptions.models import Grind, Product, ShippingMethod, Variant
-from tests.shop import at_once
+from tests.racing import racing_for
 from tests.subscriptions.portal.account_holder import account_pages, home_of
 
 FEBRUARY, MARCH = date(2027, 2, 15), date(2027, 3, 15)
@@ -186,7 +186,9 @@ def test_two_clicks_at_once_have_one_effect_and_the_same_answer(home, subscripti
     preview = home.follow("Add a bag").follow("Ethiopia Guji").press("Continue")
     tabs = [preview.twin() for _ in range(3)]
 
-    pages = at_once(*(lambda tab=tab: tab.press("Add it") for tab in tabs))
+    pages = racing_for(
+        subscription.customer, *(lambda tab=tab: tab.press("Add it") for tab in tabs)
+    )
 
     assert [page.text.count("goes into your next box only") for page in pages] == [1, 1, 1]
     assert subscription.items.count() == 2

@@ -5,7 +5,7 @@ from billing.models import Checkout
 from subscriptions.models import Product, Signup, Subscription, Variant
 from subscriptions.portal.buying import browsers
 from tests.factories import UserFactory
-from tests.shop import at_once
+from tests.racing import at_once
 from tests.subscriptions.portal.visitor import HOUSE, visit
 
 BIG_BAG = {"items.0.sku": "HOUSE-907"}

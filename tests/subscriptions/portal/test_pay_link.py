@@ -2,7 +2,8 @@ import logging
 import re
 
 from billing.models import Checkout
-from tests.shop import AUTHENTICATES, GOOD, at_once, in_thread
+from tests.racing import in_thread, racing_for
+from tests.shop import AUTHENTICATES, GOOD
 from tests.subscriptions.portal.visitor import visit
 
 
@@ -41,7 +42,9 @@ def test_a_double_click_or_a_stale_tab_pays_once(shop):
     subscription = shop.past_due()
     page = visit(emailed_link(shop, subscription))
 
-    first, second = at_once(lambda: page.twin().press("Pay"), lambda: page.twin().press("Pay"))
+    first, second = racing_for(
+        subscription.customer, lambda: page.twin().press("Pay"), lambda: page.twin().press("Pay")
+    )
 
     assert first.stripe_url == second.stripe_url
     assert "You have not been charged" in come_back().text

@@ -4,7 +4,7 @@ from django.test import Client
 from subscriptions.models import Signup, Subscription
 from subscriptions.sales import signups
 from tests.factories import OrderFactory
-from tests.shop import at_once
+from tests.racing import at_once
 from tests.subscriptions.portal.visitor import HOUSE, visit
 
 

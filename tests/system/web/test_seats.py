@@ -15,7 +15,7 @@ from config import urls
 from config.demo.gameday.browser import Browser, Request
 from config.demo.gameday.buyers import fill_in_order
 from subscriptions import accounts
-from tests.shop import in_thread
+from tests.racing import in_thread
 from tests.subscriptions.api.calling import Api, as_customer
 from tests.subscriptions.api.test_signups import ORDER
 from tests.subscriptions.portal.test_pay_link import emailed_link

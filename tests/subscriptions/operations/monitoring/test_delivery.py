@@ -11,7 +11,7 @@ from config.jobs import ALERTS
 from config.worker.processes import free_port
 from subscriptions.operations.monitoring import readings
 from tests.factories import UserFactory
-from tests.shop import in_thread
+from tests.racing import in_thread
 from tests.waiting import eventually
 
 MARKUP = "<!channel> <b>5 & *6*</b> ☕"

@@ -22,7 +22,8 @@ from subscriptions.operations.monitoring import readings, watch
 from subscriptions.operations.monitoring.status import status
 from subscriptions.sales import signups
 from tests.factories import OrderFactory, UserFactory
-from tests.shop import NO_FUNDS, STAFF, at_once, in_thread
+from tests.racing import at_once, in_thread
+from tests.shop import NO_FUNDS, STAFF
 from tests.subscriptions.operations.monitoring.figures import QUIET, calls, quiet_but, run
 from tests.waiting import eventually
 

@@ -10,7 +10,8 @@ from subscriptions.models import Subscription
 from subscriptions.operations.restores import recovery
 from subscriptions.sales import signups
 from tests.factories import OrderFactory
-from tests.shop import CUSTOMER, GOOD, STAFF, in_thread
+from tests.racing import in_thread
+from tests.shop import CUSTOMER, GOOD, STAFF
 
 
 def weekly(shop):
