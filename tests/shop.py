@@ -27,15 +27,15 @@ from subscriptions.lifecycle import customer_view
 from subscriptions.models import Gift, Subscription
 from subscriptions.operations.monitoring.verify import verify
 from subscriptions.sales import signups
-from tests import working
+from tests import factories, working
 from tests.factories import OrderFactory
 from tests.racing import in_thread
 
 CUSTOMER = Actor("customer")
-STAFF = Actor("staff", "staff@example.com")
+STAFF = factories.STAFF
 
 GOOD = "4242424242424242"
-NO_FUNDS = "4000000000009995"
+NO_FUNDS = factories.NO_FUNDS
 STOLEN = "4000000000009979"
 AUTHENTICATES = "4000002760003184"
 

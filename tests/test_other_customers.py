@@ -6,6 +6,7 @@ from itertools import product
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
+from tests.factories import SubscriptionFactory
 from tests.subscriptions.api.calling import as_customer, throttle
 
 METHODS = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"]
@@ -60,7 +61,7 @@ def address(route, ids):
 
 
 def test_every_route_with_a_parameter_is_either_walked_or_open_for_a_reason(shop):
-    known = ids_of(shop, shop.subscription())
+    known = ids_of(shop, SubscriptionFactory())
 
     assert [route for route in GUARDED if not set(kinds_in(route)) <= set(known)] == []
     assert [start for start in OPEN_BY_DESIGN if not any(r.startswith(start) for r in ROUTES)] == []
@@ -68,7 +69,7 @@ def test_every_route_with_a_parameter_is_either_walked_or_open_for_a_reason(shop
 
 def test_another_customers_id_is_a_404_on_every_route_and_the_owners_is_not(shop, settings):
     throttle(settings, None)
-    hers, his = shop.subscription(), shop.subscription()
+    hers, his = SubscriptionFactory(), SubscriptionFactory()
     owner, other = (as_customer(shop, each, Client()) for each in (hers, his))
     her_ids, his_ids = ids_of(shop, hers), ids_of(shop, his)
     before = [owner.read(f"subscriptions/{hers}"), other.read(f"subscriptions/{his}")]
@@ -96,7 +97,7 @@ def test_another_customers_id_is_a_404_on_every_route_and_the_owners_is_not(shop
 
 
 def test_another_customers_id_in_a_body_is_a_404_too(shop):
-    hers, his = shop.subscription(), shop.subscription()
+    hers, his = SubscriptionFactory(), SubscriptionFactory()
     him, url = as_customer(shop, his), f"subscriptions/{his}"
 
     def answers(subscription):

@@ -19,6 +19,7 @@ from config.env.environment import Environment
 from config.offline import PLACEHOLDERS
 from subscriptions.lifecycle import renewals
 from subscriptions.models import Subscription
+from tests.racing import in_thread
 from tests.system.servers import browser, sessions, sql, web
 from tests.system.workers import worker
 from tests.waiting import eventually, family
@@ -30,7 +31,6 @@ SHORT_LEASE = {"NEXTBAG_LEASE_SECONDS": "2", "NEXTBAG_GENERAL_WORKERS": "1"}
 SHOW = """
 import json, psycopg, sys
 from config.settings import DATABASES
-from tests.racing import in_thread
 database = psycopg.connect(sys.argv[1], options=DATABASES["default"]["OPTIONS"]["options"])
 names = ["statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout", "work_mem"]
 print(json.dumps([database.execute(f"SHOW {name}").fetchone()[0] for name in names]))

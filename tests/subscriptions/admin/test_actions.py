@@ -10,6 +10,7 @@ from billing.ops.jobs import leases
 from billing.ops.models import AuditEntry, OutboxMessage
 from fulfillment.models import RoastDay, Shipment
 from subscriptions.models import Subscription
+from tests.factories import InvoiceFactory, ParcelFactory, SubscriptionFactory
 from tests.shop import GOOD, STOLEN
 from tests.subscriptions.admin.browsing import act, buttons, press, said, staff_client, text
 
@@ -54,8 +55,7 @@ def test_actions_need_a_post_and_more_than_the_right_to_view(shop, owner_client)
 
 
 def test_marking_a_parcel_shipped_keeps_its_tracking_and_earns_once(shop, owner_client):
-    shipment = shop.shipments(shop.subscription()).get()
-    shop.live(3)
+    shipment = ParcelFactory(state="released")
     button = buttons(owner_client, shipment)["ship"]
 
     too_long = press(owner_client, button, carrier="USPS", tracking_number="9" * 65)
@@ -72,9 +72,8 @@ def test_marking_a_parcel_shipped_keeps_its_tracking_and_earns_once(shop, owner_
 
 
 def test_a_held_parcel_is_refused_by_name_while_the_others_ship(shop, owner_client):
-    released = shop.shipments(shop.subscription()).get()
-    shop.live(3)
-    held = shop.shipments(shop.subscription()).get()
+    released = ParcelFactory(state="released")
+    held = ParcelFactory()
 
     together = bulk(owner_client, "mark_shipped", [released, held])
     alone = owner_client.post(admin_url(Shipment, "do", held.pk, "ship"), follow=True)
@@ -86,7 +85,7 @@ def test_a_held_parcel_is_refused_by_name_while_the_others_ship(shop, owner_clie
 
 
 def disputed_parcel(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     dispute = shop.sandbox.open_dispute(shop.attempts(subscription).get().stripe_charge_id)
     shop.live(3)
     return shop.shipments(subscription).get(problem="disputed"), dispute
@@ -148,7 +147,7 @@ def test_a_card_that_was_refused_for_good_is_not_retried(shop, owner_client):
 
 
 def test_cancel_undo_and_end_each_record_who_and_why(shop, owner_client):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
 
     assert "Give a reason." in text(act(owner_client, subscription, "cancel"))
     canceled = act(owner_client, subscription, "cancel", reason="Moving")
@@ -169,7 +168,7 @@ def test_cancel_undo_and_end_each_record_who_and_why(shop, owner_client):
 
 
 def test_a_skip_sent_twice_skips_one_box(shop, owner_client):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     button = buttons(owner_client, subscription)["skip"]
 
     press(owner_client, button, reason="Away")
@@ -181,8 +180,8 @@ def test_a_skip_sent_twice_skips_one_box(shop, owner_client):
 
 
 def test_a_skip_while_past_due_drops_the_unpaid_box(shop, owner_client):
-    subscription = shop.past_due()
-    unpaid = subscription.open_invoice
+    unpaid = InvoiceFactory(declined=True)
+    subscription = unpaid.cycle.subscription
 
     act(owner_client, subscription, "skip", reason="Away")
 
@@ -202,7 +201,7 @@ def test_lifting_a_hold_lets_the_renewal_run(shop, owner_client):
 
 
 def test_whatever_can_be_set_aside_can_be_tried_again(shop, owner_client):
-    shop.subscription()
+    SubscriptionFactory()
     shop.run_until_idle()
 
     for model in (Invoice, Attempt, Checkout, EventReceipt, OutboxMessage, RoastDay):
@@ -216,7 +215,7 @@ def test_whatever_can_be_set_aside_can_be_tried_again(shop, owner_client):
 
 
 def test_try_again_takes_nothing_out_of_a_workers_hands(shop, owner_client):
-    shop.subscription()
+    SubscriptionFactory()
     stopped, claimed = OutboxMessage.objects.all()
     leases.set_aside(stopped, "Broken")
     leases.claim(OutboxMessage.objects.filter(pk=claimed.pk), 1)

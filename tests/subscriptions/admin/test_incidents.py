@@ -18,7 +18,7 @@ from subscriptions import changes
 from subscriptions.models import Incident, Subscription
 from subscriptions.operations.incidents import affected, charges, handling, letters
 from subscriptions.sales import signups
-from tests.factories import AddressFactory, OrderFactory
+from tests.factories import AddressFactory, OrderFactory, SubscriptionFactory
 from tests.racing import at_once
 from tests.shop import NO_FUNDS, STAFF
 from tests.subscriptions.admin.browsing import act, buttons, press, said, staff_client, text
@@ -80,10 +80,10 @@ def test_pages_share_one_incident_and_support_hears_once(shop, owner_client):
 
 def test_the_list_is_there_at_once_and_stays_right_after_the_backlog(shop):
     emails = [f"{name}@example.com" for name in ("unknown", "late", "declined")]
-    unknown, late, declined = (shop.subscription(email=email) for email in emails)
+    unknown, late, declined = (SubscriptionFactory(email=email) for email in emails)
     shop.set_card(declined, NO_FUNDS)
     shop.jump_to(date(2027, 1, 18))
-    shop.subscription(email="unharmed@example.com")
+    SubscriptionFactory(email="unharmed@example.com")
     shop.run_until_idle()
     shop.jump_to(date(2027, 1, 21))
     shop.run_until_idle()
@@ -119,7 +119,7 @@ def test_the_list_is_there_at_once_and_stays_right_after_the_backlog(shop):
 
 
 def test_held_parcels_and_late_mail_are_listed_and_a_box_asked_for_is_not_late(shop):
-    subscription = shop.subscription(email="ada@example.com")
+    subscription = SubscriptionFactory(email="ada@example.com")
     shop.jump_to(date(2027, 1, 17), time(20))
     incident = opened()
     assert harms(shop, incident) == {"ada@example.com": ["parcel_held", "email_late"]}
@@ -135,7 +135,7 @@ def test_held_parcels_and_late_mail_are_listed_and_a_box_asked_for_is_not_late(s
 
 
 def test_each_person_is_written_to_once_with_what_is_true_when_it_goes(shop, owner_client):
-    subscription = shop.subscription(email="late@example.com")
+    subscription = SubscriptionFactory(email="late@example.com")
     shop.jump_to(date(2027, 1, 18))
     shop.run_until_idle()
     shop.jump_to(subscription.renews_on)
@@ -153,7 +153,7 @@ def test_each_person_is_written_to_once_with_what_is_true_when_it_goes(shop, own
         return letters.send(incident_id=incident.pk, seen=handling.digest(incident), actor=STAFF)
 
     assert sorted(at_once(send, send)) == [0, 2]
-    shop.subscription(email="persistent@example.com")
+    SubscriptionFactory(email="persistent@example.com")
     old_button = buttons(owner_client, incident)["write"]
     act(owner_client, incident, "wording", closing="Not approved.")
     shop.run("provider")
@@ -224,7 +224,7 @@ def test_the_list_is_paged_searched_and_exported_as_text(shop, owner_client, mon
 
 def test_the_banner_costs_no_query_and_goes_with_the_incident(shop, owner_client, monkeypatch):
     monkeypatch.setattr(clock, "CACHE_SECONDS", 3600)
-    customer = shop.sign_in(Client(), shop.subscription())
+    customer = shop.sign_in(Client(), SubscriptionFactory())
 
     def visit():
         with CaptureQueriesContext(connection) as queries:

@@ -1,5 +1,6 @@
 from billing.models import Attempt, Customer
 from billing.ops.db import bulk
+from tests.factories import InvoiceFactory, SubscriptionFactory
 
 
 def test_a_long_list_stops_counting_and_its_last_page_can_be_reached(owner_client):
@@ -14,7 +15,7 @@ def test_a_long_list_stops_counting_and_its_last_page_can_be_reached(owner_clien
 
 
 def test_a_lists_search_finds_a_customers_rows_or_the_one_that_is_named(shop, owner_client):
-    ada, _ = shop.past_due(), shop.subscription()
+    ada, _ = InvoiceFactory(declined=True), SubscriptionFactory()
     paid, declined = Attempt.objects.filter(invoice__customer=ada.customer).order_by("pk")
 
     def found(words):

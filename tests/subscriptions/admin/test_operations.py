@@ -12,6 +12,7 @@ from billing.stripe_account import customer_updates
 from fulfillment.models import RoastDay, Shipment, Task
 from subscriptions.models import Import, Move, Subscription
 from tests.billing.refunds.test_refunds import refund
+from tests.factories import InvoiceFactory, SubscriptionFactory
 from tests.shop import NO_FUNDS, STAFF
 from tests.subscriptions.admin.browsing import Forms, buttons, press, said, staff_client, text
 from tests.subscriptions.admin.restored import forgotten_payment
@@ -89,9 +90,9 @@ def test_each_switch_has_its_own_permission(shop, owner_client):
 
 
 def test_every_kind_of_work_that_is_set_aside_is_shown_and_can_be_retried(shop, owner_client):
-    paid = shop.invoices(shop.subscription()).get()
+    paid = shop.invoices(SubscriptionFactory()).get()
     shop.gift()
-    shop.past_due()
+    InvoiceFactory(declined=True)
     refund(paid, 500)
     lifecycle.open_alert(name="mail_stuck", severity="warning", summary="Mail is late.")
     forgotten_payment()

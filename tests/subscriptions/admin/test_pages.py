@@ -38,7 +38,7 @@ from subscriptions.imports import going_live, uploads
 from subscriptions.models import Import, Incident, Opening, Subscription, Token
 from subscriptions.operations.incidents import handling
 from subscriptions.operations.monitoring.attention import concerns
-from tests.factories import AddressFactory, UserFactory, VariantFactory
+from tests.factories import AddressFactory, SubscriptionFactory, UserFactory, VariantFactory
 from tests.fulfillment.shipping.test_labels import as_csv
 from tests.shop import STAFF, STOLEN
 from tests.subscriptions.admin.browsing import listed, staff_client, text
@@ -186,8 +186,8 @@ def test_a_failed_renewal_is_explained_in_words_and_major_units(shop, owner_clie
 
 
 def test_numbers_and_stripe_ids_find_their_rows(shop, owner_client):
-    shop.subscription()
-    subscription = shop.subscription()
+    SubscriptionFactory()
+    subscription = SubscriptionFactory()
     shop.run_until_idle()
     invoice, shipment = shop.invoices(subscription).get(), shop.shipments(subscription).get()
     attempt = invoice.attempts.get()
@@ -220,9 +220,9 @@ def test_a_mangled_address_is_never_a_server_error(shop, owner_client):
 
 
 def test_today_is_the_shops_today(shop, owner_client):
-    shop.subscription()
+    SubscriptionFactory()
     shop.jump_to(date(2027, 1, 16), time(23, 30))  # already the 17th in UTC
-    late = shop.subscription()
+    late = SubscriptionFactory()
 
     page = owner_client.get(list_url(Invoice, when="today"))
 
@@ -265,7 +265,7 @@ def test_secrets_are_hidden_at_any_depth_of_an_event():
 
 
 def test_staff_see_only_the_rows_that_they_may_view(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     invoice = shop.invoices(subscription).get()
     client = staff_client("view_customer")
 
@@ -279,7 +279,7 @@ def test_staff_see_only_the_rows_that_they_may_view(shop):
 
 
 def test_each_figure_on_the_home_page_leads_to_exactly_its_rows(shop, owner_client):
-    shop.subscription()
+    SubscriptionFactory()
     subscription = shop.past_due()
     shop.subscription(due=True)
     unpaid = subscription.open_invoice

@@ -17,6 +17,7 @@ from subscriptions.models import (
     TaxRate,
     Variant,
 )
+from tests.factories import ParcelFactory, SubscriptionFactory
 from tests.shop import STAFF
 from tests.subscriptions.admin.browsing import edit_form, errors, said, save, staff_client, text
 from tests.subscriptions.admin.test_sign_in import CODE_PAGE, code_for
@@ -109,7 +110,7 @@ def test_bad_input_gets_a_message_on_its_field(shop, owner_client):
 
 
 def test_what_a_subscriber_has_cannot_be_deleted(shop, owner_client):
-    product = shop.subscription().items.get().variant.product
+    product = SubscriptionFactory().items.get().variant.product
 
     save(owner_client, house(), variants_0_DELETE="on")
     save(owner_client, mainland(), methods_0_DELETE="on")
@@ -133,7 +134,7 @@ def test_a_new_currency_keeps_each_prices_figure_and_names_those_rounded(shop, o
 
 
 def test_the_currency_is_fixed_from_the_first_signup(shop, owner_client):
-    shop.subscription()
+    SubscriptionFactory()
 
     refused = save(owner_client, page_url(shop.settings), currency="EUR")
     save(owner_client, page_url(shop.settings), time_zone="Asia/Tokyo")
@@ -154,7 +155,7 @@ def test_a_stale_settings_page_does_not_restart_renewals(shop, owner_client):
 
 
 def test_a_holiday_moves_its_boxes_and_says_how_many(shop, owner_client):
-    boxes = shop.shipments(shop.subscription())
+    boxes = shop.shipments(SubscriptionFactory())
 
     saved = save(owner_client, admin_url(Holiday, "add"), on="2027-01-18")
 
@@ -164,7 +165,7 @@ def test_a_holiday_moves_its_boxes_and_says_how_many(shop, owner_client):
 
 def test_a_cutoff_is_in_shop_time_and_can_change_until_it_passes(shop, owner_client):
     save(owner_client, admin_url(RoastDay, "add"), on="2027-01-16", cutoff_at="2027-01-15T12:00")
-    day = shop.shipments(shop.subscription()).get().roast_day
+    day = ParcelFactory().roast_day
     assert day.on == date(2027, 1, 16)
     save(owner_client, page_url(day), cutoff_at="2027-01-15T15:00")
     stale = edit_form(owner_client, page_url(day))

@@ -9,7 +9,7 @@ from django.utils import timezone
 from billing.ops.admin.columns import admin_url, page_url
 from billing.ops.models import AuditEntry, User
 from subscriptions.models.token import Scope, Token
-from tests.factories import UserFactory
+from tests.factories import SubscriptionFactory, UserFactory
 from tests.subscriptions.admin.browsing import act, staff_client, text
 from tests.subscriptions.api.calling import WAREHOUSE, Api, as_customer, as_token, refusal
 
@@ -45,7 +45,7 @@ def test_a_token_can_do_just_what_the_schema_says_of_its_scopes(shop, client):
 
 
 def test_a_customers_write_needs_the_csrf_token(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     forged = Api(as_customer(shop, subscription).client)
 
     assert refusal(forged.post(f"subscriptions/{subscription}/pause")) == (403, "permission_denied")
@@ -53,7 +53,7 @@ def test_a_customers_write_needs_the_csrf_token(shop):
 
 
 def test_a_customer_can_neither_look_others_up_nor_ship(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     api, parcel = as_customer(shop, subscription), shop.shipments(subscription).get()
 
     assert api.get(f"customers?email={subscription.customer.email}").status_code == 403
@@ -61,7 +61,7 @@ def test_a_customer_can_neither_look_others_up_nor_ship(shop):
 
 
 def test_a_bad_token_is_a_401_even_beside_a_good_session(shop):
-    api = as_customer(shop, shop.subscription())
+    api = as_customer(shop, SubscriptionFactory())
 
     for value in ["Bearer", "Bearer nextbag_0", "bearer é\0", "Bearer a b"]:
         response = api.get("me", headers={"Authorization": value})

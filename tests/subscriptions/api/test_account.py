@@ -4,6 +4,7 @@ from django.core import mail
 
 from subscriptions.lifecycle import ending
 from subscriptions.models import Signup
+from tests.factories import SubscriptionFactory
 from tests.shop import STAFF
 from tests.subscriptions.api.calling import Api, as_customer, as_token, bad_fields, refusal
 from tests.subscriptions.api.test_signups import ORDER
@@ -14,7 +15,7 @@ def last_code():
 
 
 def test_an_email_changes_only_with_the_code_that_was_sent_to_it(shop):
-    subscription = shop.subscription(email="ada@example.com")
+    subscription = SubscriptionFactory(email="ada@example.com")
     api, elsewhere = as_customer(shop, subscription), as_customer(shop, subscription)
 
     for _ in range(2):
@@ -30,7 +31,7 @@ def test_an_email_changes_only_with_the_code_that_was_sent_to_it(shop):
 
 
 def test_wrong_codes_count_although_their_requests_fail(shop):
-    api = as_customer(shop, shop.subscription())
+    api = as_customer(shop, SubscriptionFactory())
     api.post("me/email", {"email": "new@example.com"})
 
     for _ in range(5):
@@ -40,7 +41,7 @@ def test_wrong_codes_count_although_their_requests_fail(shop):
 
 
 def test_an_ended_subscription_gives_a_checkout_to_restart_at(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     api, url = as_customer(shop, subscription), f"subscriptions/{subscription}/restart"
     assert refusal(api.get(url)) == (409, "refused")
 
@@ -54,7 +55,7 @@ def test_an_ended_subscription_gives_a_checkout_to_restart_at(shop):
 
 
 def test_a_signed_in_customer_signs_up_as_themselves(shop):
-    customer = (subscription := shop.subscription()).customer
+    customer = (subscription := SubscriptionFactory()).customer
 
     started = as_customer(shop, subscription).post("subscriptions", ORDER).json()
 
@@ -63,7 +64,7 @@ def test_a_signed_in_customer_signs_up_as_themselves(shop):
 
 
 def test_signup_keys_are_private_to_each_caller(shop):
-    callers = [Api(), as_token(), as_token(), as_customer(shop, shop.subscription())]
+    callers = [Api(), as_token(), as_token(), as_customer(shop, SubscriptionFactory())]
 
     first, again = (
         [api.post("subscriptions", ORDER, key="k").json() for api in callers] for _ in "12"

@@ -1,6 +1,7 @@
 from django.test import Client
 
 from billing.models import Checkout
+from tests.factories import SubscriptionFactory
 from tests.racing import racing_for
 from tests.subscriptions.api.calling import as_customer, as_token, bad_fields, message, refusal
 
@@ -26,7 +27,7 @@ def test_a_new_card_pays_the_unpaid_box_once(shop):
 
 
 def test_simultaneous_repeats_open_one_page_which_saves_a_card(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     url = f"subscriptions/{subscription}/card-page"
     tabs = [as_customer(shop, subscription, Client()) for _ in range(3)]
 
@@ -44,7 +45,7 @@ def test_simultaneous_repeats_open_one_page_which_saves_a_card(shop):
 def test_a_page_returns_only_to_the_shop_or_the_tokens_own_storefront(shop, settings):
     settings.SITE_URL = "https://shop.example"
     shop.configure(site_url=settings.SITE_URL)
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     url = f"subscriptions/{subscription}/card-page"
     customer, storefront = (
         as_customer(shop, subscription),
@@ -68,7 +69,7 @@ def test_a_page_returns_only_to_the_shop_or_the_tokens_own_storefront(shop, sett
 
 
 def test_with_the_provider_down_only_the_card_page_fails(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     api, url = as_customer(shop, subscription), f"subscriptions/{subscription}"
     shop.sandbox.drop_request(times=None)
 

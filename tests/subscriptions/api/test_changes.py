@@ -8,7 +8,7 @@ from billing.ops.models import AuditEntry
 from subscriptions import changes
 from subscriptions.api.resources.change_routes import WRITES
 from subscriptions.models import Variant
-from tests.factories import AddressFactory
+from tests.factories import AddressFactory, SubscriptionFactory
 from tests.racing import racing_for
 from tests.subscriptions.api.calling import as_customer, as_token, bad_fields, message, refusal
 
@@ -18,7 +18,7 @@ NASHVILLE = asdict(AddressFactory(city="Nashville", region="TN", postcode="37201
 
 @pytest.fixture
 def subscription(shop):
-    return shop.subscription()
+    return SubscriptionFactory()
 
 
 @pytest.fixture
@@ -194,7 +194,7 @@ def test_simultaneous_repeats_have_one_effect(shop, subscription, url):
 
 
 def test_keys_are_private_to_each_customer_and_token(shop, subscription, api, url):
-    other = shop.subscription()
+    other = SubscriptionFactory()
 
     for caller in (api, as_token(), as_token()):
         assert caller.post(f"{url}/items", BAG, key="k").status_code == 200

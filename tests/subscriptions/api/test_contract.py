@@ -8,6 +8,7 @@ from django.test import Client
 from billing.errors import StillCheckingError
 from subscriptions import changes
 from subscriptions.api.resources.change_routes import WRITES
+from tests.factories import InvoiceFactory
 from tests.subscriptions.api.calling import as_customer
 from tests.subscriptions.api.test_signups import post
 
@@ -103,7 +104,7 @@ def table_missing(name):
 
 
 def test_a_database_failure_never_claims_that_nothing_was_charged(shop):
-    subscription = shop.past_due()
+    subscription = InvoiceFactory(declined=True).cycle.subscription
     api = as_customer(shop, subscription, Client(raise_request_exception=False))
 
     # The first is read by middleware, before any view.

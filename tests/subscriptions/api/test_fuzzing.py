@@ -24,6 +24,7 @@ from subscriptions import changes
 from subscriptions.api.resources.change_routes import WRITES
 from subscriptions.lifecycle import ending
 from subscriptions.models import Signup, Subscription
+from tests.factories import SubscriptionFactory
 from tests.shop import STAFF
 from tests.subscriptions.api.calling import as_customer, as_token, throttle
 from tests.subscriptions.api.test_signups import ITEM, ORDER
@@ -62,7 +63,7 @@ class World:
 
     def __init__(self, shop):
         self.shop, self.random = shop, random.Random(SEED)
-        self.ended = shop.subscription(email=EMAIL)
+        self.ended = SubscriptionFactory(email=EMAIL)
         ending.end_now(subscription_id=self.ended.pk, actor=STAFF, note="Sample")
         self.latest = shop.outlook(shop.past_due(email=EMAIL))
 
@@ -78,7 +79,7 @@ class World:
             if ("send_now" if change == "send_now" else "reschedule") in changes.available(view):
                 break
         else:
-            subscription = self.shop.subscription(email=EMAIL)
+            subscription = SubscriptionFactory(email=EMAIL)
             if change == "send_now":
                 self.shop.jump(days=4)  # past its first box's cut-off
             view = self.shop.outlook(subscription)

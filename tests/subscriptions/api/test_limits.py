@@ -1,5 +1,6 @@
 import pytest
 
+from tests.factories import SubscriptionFactory
 from tests.subscriptions.api.calling import (
     Api,
     as_customer,
@@ -18,7 +19,7 @@ def two_a_minute(settings):
 
 
 def test_each_token_customer_and_address_has_its_own_allowance(shop, two_a_minute):
-    customers = [as_customer(shop, shop.subscription()) for _ in range(2)]
+    customers = [as_customer(shop, SubscriptionFactory()) for _ in range(2)]
 
     for api in [as_token(), as_token(), *customers, Api()]:
         answers = [api.get("catalog") for _ in range(3)]
@@ -50,7 +51,7 @@ def test_a_throttled_buyer_who_has_paid_is_not_told_otherwise(shop, two_a_minute
 
 
 def test_signups_and_card_pages_share_the_card_testing_limit(shop, settings):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     settings.CHECKOUTS_PER_HOUR = 1
     assert Api().post("subscriptions", ORDER, key="k").status_code == 201
 

@@ -6,14 +6,14 @@ from django.test.utils import CaptureQueriesContext
 
 from billing.models import LedgerEntry
 from billing.ops import clock
-from tests.factories import AddressFactory
+from tests.factories import AddressFactory, SubscriptionFactory
 from tests.subscriptions.api.calling import WAREHOUSE, as_customer, as_token, bad_fields, refusal
 
 LISTS = ["subscriptions", "cards", "invoices", "parcels"]
 
 
 def test_a_customer_lists_their_own_rows_and_a_storefront_finds_them_by_email(shop):
-    mine, other = shop.subscription(email="ada@example.com"), shop.subscription()
+    mine, other = SubscriptionFactory(email="ada@example.com"), SubscriptionFactory()
     api, storefront = as_customer(shop, mine), as_token()
 
     [customer] = storefront.read("customers?email=ADA@example.com")["results"]
@@ -33,7 +33,7 @@ def test_a_customer_lists_their_own_rows_and_a_storefront_finds_them_by_email(sh
 
 def test_an_invoice_has_its_lines_taxes_and_parcels(shop):
     address = AddressFactory(city="Nashville", region="TN", postcode="37201")
-    api = as_customer(shop, shop.subscription(address=address))
+    api = as_customer(shop, SubscriptionFactory(address=address))
 
     [invoice] = api.read("invoices")["results"]
 
@@ -46,7 +46,7 @@ def test_an_invoice_has_its_lines_taxes_and_parcels(shop):
 
 def test_no_lists_query_count_grows_with_its_rows(shop, monkeypatch):
     monkeypatch.setattr(clock, "CACHE_SECONDS", 3600)
-    api = as_customer(shop, shop.subscription(email="ada@example.com"))
+    api = as_customer(shop, SubscriptionFactory(email="ada@example.com"))
     api.get("me")
 
     def count(path):
@@ -56,17 +56,17 @@ def test_no_lists_query_count_grows_with_its_rows(shop, monkeypatch):
 
     few = [count(path) for path in LISTS]
     for _ in range(3):
-        shop.subscription(email="ada@example.com")
+        SubscriptionFactory(email="ada@example.com")
 
     assert [count(path) for path in LISTS] == [(4, queries) for _, queries in few]
 
 
 def test_pages_neither_repeat_nor_miss_a_row_while_more_arrive(shop):
-    made = [shop.subscription().public_id for _ in range(3)]
+    made = [SubscriptionFactory().public_id for _ in range(3)]
     api = as_token()
 
     first = api.read("subscriptions?limit=2")
-    shop.subscription()
+    SubscriptionFactory()
     second = api.read(first["next"])
 
     assert [row["id"] for row in first["results"] + second["results"]] == made[::-1]
@@ -87,7 +87,7 @@ def test_a_bad_query_gets_a_message_on_its_parameter(shop):
 
 
 def test_a_warehouse_ships_only_what_is_released_and_only_once(shop):
-    subscription, warehouse = shop.subscription(), as_token(WAREHOUSE)
+    subscription, warehouse = SubscriptionFactory(), as_token(WAREHOUSE)
     ship = f"parcels/{shop.shipments(subscription).get().public_id}/ship"
     tracking = {"carrier": "UPS", "tracking_number": "1Z-SAMPLE"}
 
@@ -108,7 +108,7 @@ def test_a_warehouse_ships_only_what_is_released_and_only_once(shop):
 
 
 def test_a_warehouse_sees_no_money_or_account(shop):
-    shop.subscription()
+    SubscriptionFactory()
 
     seen = as_token(WAREHOUSE).get("parcels").text
 

@@ -12,6 +12,7 @@ from subscriptions import notice_kinds
 from subscriptions.emails import samples
 from subscriptions.models import Opening
 from subscriptions.portal.colours import readable
+from tests.factories import SubscriptionFactory
 from tests.subscriptions.admin.browsing import act, buttons, errors, press, save, staff_client, text
 from tests.subscriptions.emails.reading import html
 
@@ -47,10 +48,10 @@ def test_every_notice_previews_with_no_customers_and_writes_nothing(shop, owner_
 
 def test_opening_words_stay_text_and_can_go_back_to_the_default(shop, owner_client):
     assert "<b>Hé" not in act(owner_client, welcome(), "edit", text=WORDS).text
-    edited = shop.subscription()
+    edited = SubscriptionFactory()
     shop.run_until_idle()
     act(owner_client, welcome(), "restore")
-    restored = shop.subscription()
+    restored = SubscriptionFactory()
     shop.run_until_idle()
 
     [message] = shop.mails(edited, "welcome")
@@ -95,7 +96,7 @@ def test_a_logo_is_shrunk_served_cached_mailed_and_removed(shop, owner_client):
     assert owner_client.get("/logo.png").status_code == 404
     upload(shop, owner_client, picture("JPEG", comment=b"private"))
     save(owner_client, page_url(shop.settings), name="Renamed")
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     shop.run_until_idle()
 
     url = f"http://testserver/logo.png?{shop.settings.logo_version}"

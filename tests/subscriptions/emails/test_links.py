@@ -16,6 +16,7 @@ from subscriptions import changes, notice_kinds, notices
 from subscriptions.changes import announcements
 from subscriptions.models import Product, Subscription, Variant
 from tests.billing.refunds.test_refunds import refund
+from tests.factories import ParcelFactory, SubscriptionFactory
 from tests.racing import racing_for
 from tests.shop import GOOD, NO_FUNDS, STAFF
 from tests.subscriptions.emails.reading import (
@@ -33,7 +34,7 @@ REMINDER_DAY = date(2027, 2, 12)
 
 def reminded(shop, **order):
     """A subscription with a card that is about to fail it, its skip link and its card link."""
-    subscription = shop.subscription(**order)
+    subscription = SubscriptionFactory(**order)
     card_expires(shop, subscription, month=1)
     morning(shop, REMINDER_DAY)
     skip = link(shop.mails(subscription, "next box")[0], "skip")
@@ -57,7 +58,7 @@ def every_row():
 def staff_write_to(shop, subscription):
     why = {"actor": STAFF, "reason": "Sample reason"}
     house = Variant.objects.get(sku="HOUSE-340")
-    parcel = shop.shipments(shop.subscription()).get()
+    parcel = ParcelFactory()
     later = roast_days.batch_after(shop.settings, parcel.roast_day)
     amending.postpone(shipment_id=parcel.pk, day_id=parcel.roast_day_id, to_id=later.pk, **why)
     Shipment.objects.filter(pk=parcel.pk).update(state="released", released_at=clock.now())
@@ -69,7 +70,7 @@ def staff_write_to(shop, subscription):
     shop.gift(asks=False, email="other@example.com")
     notices.queue(notice_kinds.MOVED, subscription)
     notices.queue(
-        notice_kinds.DISCOUNT_ENDING, shop.subscription(discount_code="WELCOME"), code="WELCOME"
+        notice_kinds.DISCOUNT_ENDING, SubscriptionFactory(discount_code="WELCOME"), code="WELCOME"
     )
     announcements.change_price(house, price=1900, applies_on=date(2027, 4, 1), **why)
     announcements.withdraw(house.product, status="sold_out", substitute=None, **why)
@@ -79,7 +80,7 @@ def staff_write_to(shop, subscription):
 
 def test_a_scanner_that_fetches_every_link_of_every_notice_changes_nothing(shop, client):
     shop.configure(retry_days=[], grace_days=3)
-    unpaid, leaver = shop.subscription(card=NO_FUNDS), shop.subscription()
+    unpaid, leaver = shop.subscription(card=NO_FUNDS), SubscriptionFactory()
     shop.change(leaver, changes.Cancel())
     Subscription.objects.filter(pk=unpaid.pk).update(terms_accepted_at="2026-02-12T15:00Z")
     shop.run_until_idle()
@@ -90,7 +91,7 @@ def test_a_scanner_that_fetches_every_link_of_every_notice_changes_nothing(shop,
     Product.objects.filter(variants__sku="HOUSE-340").update(status="sold_out", substitute=other)
     morning(shop, FIRST_RENEWAL)
     Product.objects.update(status="available")
-    coming = shop.subscription()
+    coming = SubscriptionFactory()
     card_expires(shop, coming, month=1)
     shop.change(coming, changes.Reschedule(renews_on=coming.renews_on, to=date(2027, 2, 19)))
     shop.live(1)
@@ -217,7 +218,7 @@ def test_a_link_shows_no_personal_data_and_opens_nothing_else(shop):
 
 def test_a_link_outlives_a_long_notice_and_a_grace_that_has_moved(shop):
     shop.configure(long_term_notice_days=90)
-    unpaid, quarterly = shop.past_due(), shop.subscription()
+    unpaid, quarterly = shop.past_due(), SubscriptionFactory()
     Subscription.objects.filter(pk=quarterly.pk).update(
         interval_count=3, renews_on=date(2027, 5, 15)
     )

@@ -8,6 +8,7 @@ from fulfillment.models import Shipment
 from subscriptions import changes
 from subscriptions.lifecycle import ending
 from subscriptions.models import Product, Subscription
+from tests.factories import SubscriptionFactory
 from tests.shop import GOOD, NO_FUNDS, STAFF
 from tests.subscriptions.emails.reading import FIRST_RENEWAL, html, morning, sent_on, ship
 
@@ -15,7 +16,7 @@ ROAST_DAY = date(2027, 1, 18)
 
 
 def test_the_welcome_and_the_receipt_say_how_to_cancel(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     shop.run_until_idle()
 
     welcome, receipt = (shop.mails(subscription, kind)[0] for kind in ("welcome", "receipt"))
@@ -27,7 +28,7 @@ def test_the_welcome_and_the_receipt_say_how_to_cancel(shop):
 
 
 def test_a_cancellation_is_confirmed_each_time_that_it_stands(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     for change in (changes.Cancel(), changes.UndoCancel(), changes.Cancel()):
         shop.change(subscription, change)
     shop.run_until_idle()
@@ -44,7 +45,7 @@ def test_a_cancellation_is_confirmed_each_time_that_it_stands(shop):
 
 
 def test_a_cancellation_that_was_undone_or_only_previewed_is_not_confirmed(shop):
-    undone, previewed = shop.subscription(), shop.subscription()
+    undone, previewed = SubscriptionFactory(), SubscriptionFactory()
     shop.change(undone, changes.Cancel())
     shop.change(undone, changes.UndoCancel())
     changes.preview(subscription_id=previewed.pk, change=changes.Cancel())
@@ -55,7 +56,7 @@ def test_a_cancellation_that_was_undone_or_only_previewed_is_not_confirmed(shop)
 
 
 def test_an_end_that_comes_at_once_is_one_email(shop):
-    canceled, ended = shop.past_due(), shop.subscription()
+    canceled, ended = shop.past_due(), SubscriptionFactory()
 
     shop.change(canceled, changes.Cancel())
     ending.end_now(subscription_id=ended.pk, actor=STAFF, note="A private note")
@@ -98,7 +99,7 @@ def test_no_substitute_is_announced_for_a_box_that_was_then_skipped(shop):
 
 
 def test_a_parcel_is_announced_with_its_tracking_and_a_pickup_as_ready(shop):
-    posted, collected, forgotten = [shop.subscription() for _ in range(3)]
+    posted, collected, forgotten = SubscriptionFactory.create_batch(3)
     Shipment.objects.filter(reference=collected.public_id).update(pickup=True)
     morning(shop, ROAST_DAY)
     ship(shop, posted, carrier="UPS Ground", tracking_number="1Z 999")
@@ -135,7 +136,7 @@ def test_there_is_no_tracking_page_without_a_number_or_a_known_carrier():
 def test_names_stay_text_in_bodies_and_headers(shop):
     name = 'Café ☕ "<b>{0}</b>", {{ x }}'
     shop.configure(name=f"{name}\r\nBcc: eve@example.com")
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     Subscription.objects.update(name="Zoë 🎉 <i>O'Neil</i>\n& co")
 
     shop.run_until_idle()

@@ -8,6 +8,7 @@ from billing.ops.models import OutboxMessage
 from subscriptions import changes
 from subscriptions.emails import reminders
 from subscriptions.models import Product, Subscription
+from tests.factories import SubscriptionFactory
 from tests.racing import at_once
 from tests.shop import GOOD
 from tests.subscriptions.emails.reading import (
@@ -25,7 +26,7 @@ def feb(day):
 
 
 def test_a_renewal_is_announced_once_three_mornings_before(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     shop.jump_to(feb(12), time(7, 59))
     shop.run_until_idle()
     assert not shop.mails(subscription, "next box")
@@ -41,7 +42,7 @@ def test_a_renewal_is_announced_once_three_mornings_before(shop):
 
 
 def test_a_term_of_over_a_month_gets_twenty_days(shop):
-    subscriptions = [shop.subscription() for _ in range(3)]
+    subscriptions = SubscriptionFactory.create_batch(3)
     for row, (count, unit) in zip(
         subscriptions, [(2, "month"), (5, "week"), (4, "week")], strict=True
     ):
@@ -56,7 +57,7 @@ def test_a_term_of_over_a_month_gets_twenty_days(shop):
 
 def test_the_owner_sets_the_days_and_the_hour(shop):
     shop.configure(renewal_notice_days=5, renewals_begin=time(0), reminders_begin=time(10, 30))
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     morning(shop, feb(9))
 
     shop.live(2)
@@ -67,7 +68,7 @@ def test_the_owner_sets_the_days_and_the_hour(shop):
 
 
 def test_a_queued_reminder_is_dropped_once_it_is_no_longer_true(shop):
-    *changed, held, kept = [shop.subscription() for _ in range(6)]
+    *changed, held, kept = SubscriptionFactory.create_batch(6)
     queued_on(shop, feb(12))
     made = [
         changes.Skip(renews_on=FIRST_RENEWAL),
@@ -85,7 +86,7 @@ def test_a_queued_reminder_is_dropped_once_it_is_no_longer_true(shop):
 
 
 def test_an_unskip_or_a_new_date_gets_its_own_reminder(shop):
-    unskipped, moved = shop.subscription(), shop.subscription()
+    unskipped, moved = SubscriptionFactory(), SubscriptionFactory()
     queued_on(shop, feb(12))
     shop.change(unskipped, changes.Skip(renews_on=FIRST_RENEWAL))
     shop.run_until_idle()
@@ -99,7 +100,7 @@ def test_an_unskip_or_a_new_date_gets_its_own_reminder(shop):
 
 
 def test_after_an_outage_a_reminder_is_late_but_never_after_its_charge(shop):
-    weekly, monthly = shop.subscription(cadence="1 week"), shop.subscription()
+    weekly, monthly = SubscriptionFactory(cadence="1 week"), SubscriptionFactory()
     queued_on(shop, date(2027, 1, 19))
 
     morning(shop, feb(14))
@@ -118,7 +119,7 @@ def test_a_past_due_subscription_is_promised_no_next_box(shop):
 
 
 def test_a_box_that_is_all_sold_out_is_not_said_to_be_charged(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     Product.objects.update(status="sold_out")
 
     morning(shop, feb(12))
@@ -139,7 +140,7 @@ def test_a_box_that_is_all_sold_out_is_not_said_to_be_charged(shop):
 def test_an_expiring_card_is_reported_once_14_days_before_the_renewal_it_would_miss(
     shop, cadence, warned_on, renewal
 ):
-    subscription = shop.subscription(cadence=cadence)
+    subscription = SubscriptionFactory(cadence=cadence)
     card_expires(shop, subscription, month=1)
     morning(shop, warned_on - timedelta(days=1))
 
@@ -151,7 +152,7 @@ def test_an_expiring_card_is_reported_once_14_days_before_the_renewal_it_would_m
 
 
 def test_a_card_that_lasts_or_that_the_bank_renews_is_not_reported(shop):
-    lasting, renewed, lapsed = [shop.subscription() for _ in range(3)]
+    lasting, renewed, lapsed = SubscriptionFactory.create_batch(3)
     for subscription, month in [(lasting, 2), (renewed, 1), (lapsed, 1)]:
         card_expires(shop, subscription, month)
     queued_on(shop, feb(1))
@@ -215,7 +216,7 @@ def test_terms_are_recalled_on_each_anniversary_or_soon_after(shop):
         "missed by months": datetime(2026, 1, 20, 15, tzinfo=UTC),
         "this year": datetime(2027, 2, 27, 15, tzinfo=UTC),
     }
-    rows = [shop.subscription() for _ in accepted]
+    rows = [SubscriptionFactory() for _ in accepted]
     for row, at in zip(rows, accepted.values(), strict=True):
         shop.change(row, changes.Pause())
         Subscription.objects.filter(pk=row.pk).update(terms_accepted_at=at)
@@ -231,7 +232,7 @@ def test_terms_are_recalled_on_each_anniversary_or_soon_after(shop):
 
 def test_two_workers_going_through_the_batches_remind_everyone_once(shop, monkeypatch):
     monkeypatch.setattr(reminders, "BATCH", 2)
-    subscriptions = [shop.subscription() for _ in range(4)]
+    subscriptions = SubscriptionFactory.create_batch(4)
     shop.jump_to(feb(12))
 
     at_once(lambda: shop.run("calendar"), lambda: shop.run("calendar"))

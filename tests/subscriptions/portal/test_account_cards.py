@@ -3,6 +3,7 @@
 from django.conf import settings
 
 from billing.models import Checkout
+from tests.factories import SubscriptionFactory
 from tests.shop import AUTHENTICATES, NO_FUNDS
 from tests.subscriptions.portal.account_holder import home_of
 
@@ -14,7 +15,7 @@ def come_back(page):
 
 
 def test_a_new_card_is_saved_without_a_charge_and_the_old_one_can_be_chosen_again(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     old, page = subscription.card, home_of(shop, subscription).follow("Change card")
     assert Checkout.objects.count() == 1
 
@@ -73,7 +74,7 @@ def test_a_button_that_promised_no_charge_does_not_open_a_payment(shop):
 
 def test_the_limit_on_payment_pages_covers_the_account(shop, settings):
     settings.CHECKOUTS_PER_HOUR = 1
-    first, second = (home_of(shop, shop.subscription()).follow("Change card") for _ in range(2))
+    first, second = (home_of(shop, SubscriptionFactory()).follow("Change card") for _ in range(2))
     assert first.press("Add a new card").stripe_url
 
     refused = second.press("Add a new card")
@@ -82,7 +83,7 @@ def test_the_limit_on_payment_pages_covers_the_account(shop, settings):
 
 
 def test_with_the_provider_and_workers_down_all_that_needs_no_card_works(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     shop.sandbox.fail(status=503, times=None)
     page = home_of(shop, subscription)
 

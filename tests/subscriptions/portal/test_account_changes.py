@@ -9,6 +9,7 @@ from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from billing.ops.models import AuditEntry
 from subscriptions import changes
 from subscriptions.models import Grind, Product, ShippingMethod, Variant
+from tests.factories import SubscriptionFactory
 from tests.racing import racing_for
 from tests.subscriptions.portal.account_holder import account_pages, home_of
 
@@ -18,7 +19,7 @@ TENNESSEE = {"city": "Nashville", "region": "TN", "postcode": "37201"}
 
 @pytest.fixture
 def subscription(shop):
-    return shop.subscription()
+    return SubscriptionFactory()
 
 
 @pytest.fixture

@@ -14,13 +14,13 @@ from fulfillment.models import Shipment
 from subscriptions import changes
 from subscriptions.lifecycle import ending
 from subscriptions.models import Cycle, Product, Subscription
-from tests.factories import AddressFactory
+from tests.factories import AddressFactory, InvoiceFactory, SubscriptionFactory
 from tests.shop import STAFF, STOLEN
 from tests.subscriptions.portal.account_holder import account_pages, home_of
 
 
 def test_home_says_what_comes_when_for_how_much_and_until_when_it_can_change(shop):
-    text = home_of(shop, shop.subscription()).text
+    text = home_of(shop, SubscriptionFactory()).text
 
     assert "Monday 15 February 1 × House Blend, 12 oz" in text
     assert "We will charge $23.00 on Monday 15 February" in text
@@ -33,7 +33,7 @@ def test_home_says_what_comes_when_for_how_much_and_until_when_it_can_change(sho
 
 
 def test_the_masthead_has_the_logo_and_the_way_in_or_out(shop):
-    home = home_of(shop, shop.subscription())
+    home = home_of(shop, SubscriptionFactory())
     assert "<img" not in home.html
     shop.configure(logo_version="abc")
 
@@ -45,7 +45,7 @@ def test_the_masthead_has_the_logo_and_the_way_in_or_out(shop):
 
 
 def test_home_flags_a_card_that_expires_and_one_that_is_refused(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     Card.objects.update(exp_year=2027, exp_month=1)
     assert "Expiry date 01/2027" in home_of(shop, subscription).text
 
@@ -53,7 +53,7 @@ def test_home_flags_a_card_that_expires_and_one_that_is_refused(shop):
 
 
 def test_home_says_what_takes_the_place_of_a_sold_out_coffee(shop):
-    subscription, house = shop.subscription(), Product.objects.filter(name="House Blend")
+    subscription, house = SubscriptionFactory(), Product.objects.filter(name="House Blend")
     house.update(status="sold_out")
     assert "we will skip it and charge nothing" in home_of(shop, subscription).text
 
@@ -62,7 +62,7 @@ def test_home_says_what_takes_the_place_of_a_sold_out_coffee(shop):
 
 
 def test_a_held_subscription_promises_no_charge(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     Subscription.objects.update(hold="error", hold_note="A traceback for staff")
 
     text = home_of(shop, subscription).text
@@ -73,7 +73,7 @@ def test_a_held_subscription_promises_no_charge(shop):
 
 
 def test_an_ended_subscription_restarts_from_a_filled_in_checkout(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     ending.end_now(subscription_id=subscription.pk, actor=STAFF, note="Asked by phone")
 
     checkout = home_of(shop, subscription).follow("Restart")
@@ -83,7 +83,7 @@ def test_an_ended_subscription_restarts_from_a_filled_in_checkout(shop):
 
 
 def test_every_account_page_tells_a_past_due_customer_the_last_day_of_grace(shop):
-    subscription = shop.past_due()
+    subscription = InvoiceFactory(declined=True).cycle.subscription
     home = home_of(shop, subscription)
 
     for url in [*account_pages(subscription).values(), "/account/email/"]:
@@ -94,7 +94,7 @@ def test_every_account_page_tells_a_past_due_customer_the_last_day_of_grace(shop
 
 
 def test_no_page_is_shown_to_a_stranger_or_to_another_customer(shop):
-    mine, theirs = shop.subscription(), shop.subscription()
+    mine, theirs = SubscriptionFactory(), SubscriptionFactory()
     client = shop.sign_in(Client(), mine)
     own = account_pages(mine)
 
@@ -116,7 +116,7 @@ def test_no_page_is_shown_to_a_stranger_or_to_another_customer(shop):
 def test_looking_changes_nothing_and_hostile_names_stay_text(shop):
     hostile = "<script>Zoë</script> ☕ {{ 7 }}"
     Product.objects.filter(name="House Blend").update(name=hostile)
-    subscription = shop.subscription(address=AddressFactory(name=hostile, address1=hostile))
+    subscription = SubscriptionFactory(address=AddressFactory(name=hostile, address1=hostile))
     home, entries = home_of(shop, subscription), AuditEntry.objects.count()
 
     pages = [home.open(url) for url in account_pages(subscription).values()]
@@ -129,7 +129,7 @@ def test_looking_changes_nothing_and_hostile_names_stay_text(shop):
 
 def test_a_receipt_has_the_lines_tax_address_and_card(shop):
     address = AddressFactory(city="Nashville", region="TN", postcode="37201")
-    receipts = home_of(shop, shop.subscription(address=address)).follow("Receipts")
+    receipts = home_of(shop, SubscriptionFactory(address=address)).follow("Receipts")
 
     text = receipts.follow("15 January 2027").text
 
@@ -139,7 +139,7 @@ def test_a_receipt_has_the_lines_tax_address_and_card(shop):
 
 
 def test_an_unpaid_or_void_invoice_is_not_called_a_receipt(shop):
-    subscription = shop.past_due()
+    subscription = InvoiceFactory(declined=True).cycle.subscription
     home, url = home_of(shop, subscription), account_pages(subscription)["account-receipt"]
     assert "This is not a receipt. You have not been charged." in home.open(url).text
 
@@ -150,7 +150,7 @@ def test_an_unpaid_or_void_invoice_is_not_called_a_receipt(shop):
 
 
 def test_a_shipped_parcel_links_to_its_tracking(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     shop.live(3)
     shop.shipments(subscription).update(
         state="shipped", shipped_at=subscription.created_at, carrier="USPS", tracking_number="9400"
@@ -195,7 +195,7 @@ def add_history(shop, subscription, *, up_to):
 
 
 def test_no_page_costs_more_queries_with_200_invoices_than_with_2(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     shop.change(subscription, changes.AddItem(sku="FILTERS-150"))
     shop.change(subscription, changes.Skip(renews_on=subscription.renews_on))
     shop.jump(days=10)
@@ -214,11 +214,11 @@ def test_no_page_costs_more_queries_with_200_invoices_than_with_2(shop):
 
 
 def test_many_subscriptions_cost_the_home_page_no_more_than_three(shop):
-    made = [shop.subscription(email="ada@example.com") for _ in range(3)]
+    made = [SubscriptionFactory(email="ada@example.com") for _ in range(3)]
     home = home_of(shop, made[0])
     three = queries(home, "/account/")
 
-    shop.subscription(email="ada@example.com")
+    SubscriptionFactory(email="ada@example.com")
 
     assert queries(home, "/account/") == three
     assert made[0].public_id in home.open("/account/?page=2").html

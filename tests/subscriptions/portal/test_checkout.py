@@ -4,7 +4,7 @@ from django.urls import reverse
 from billing.models import Checkout
 from subscriptions.models import Product, Signup, Subscription, Variant
 from subscriptions.portal.buying import browsers
-from tests.factories import UserFactory
+from tests.factories import SubscriptionFactory, UserFactory
 from tests.racing import at_once
 from tests.subscriptions.portal.visitor import HOUSE, visit
 
@@ -222,7 +222,7 @@ def test_no_second_page_opens_while_the_first_may_have_been_paid(shop):
 
 
 def test_an_existing_customers_email_shows_and_changes_nothing_of_theirs(shop):
-    theirs = shop.subscription(
+    theirs = SubscriptionFactory(
         email="ada@example.com", address__name="Grace Original", address__address1="9 Private Lane"
     )
 

@@ -3,16 +3,14 @@ from hypothesis import strategies as st
 
 from billing.models import Customer, EventReceipt
 from billing.ops.admin.columns import list_url, page_url
-from fulfillment.parcels import progress
 from subscriptions.staff.support import search
 from tests.billing.refunds.test_refunds import refund
-from tests.factories import AddressFactory
-from tests.shop import STAFF
+from tests.factories import AddressFactory, ParcelFactory, SubscriptionFactory
 from tests.subscriptions.admin.browsing import as_role
 
 
 def test_whatever_a_ticket_says_finds_its_customer(shop):
-    shop.subscription()
+    SubscriptionFactory()
     address = AddressFactory(
         name="Zoë O’Brien-Núñez",
         phone="+1 (617) 555-0142",
@@ -20,12 +18,13 @@ def test_whatever_a_ticket_says_finds_its_customer(shop):
         region="MA",
         postcode="02134",
     )
-    subscription = shop.subscription(email="zoe@example.com", address=address)
+    subscription = SubscriptionFactory(email="zoe@example.com", address=address)
     customer, card = subscription.customer, subscription.card
     invoice = shop.invoices(subscription).get()
-    shop.catch_up(days=3)
-    parcel, attempt = invoice.shipments.get(), invoice.attempts.get()
-    progress.mark_shipped(shipment_id=parcel.pk, actor=STAFF, tracking_number="1Z999AA10123456784")
+    parcel = ParcelFactory(
+        subscription=subscription, state="shipped", tracking_number="1Z999AA10123456784"
+    )
+    attempt = invoice.attempts.get()
     credit_note = refund(invoice, 100)
     shop.catch_up()
     credit_note.refresh_from_db()
@@ -59,7 +58,7 @@ def test_whatever_a_ticket_says_finds_its_customer(shop):
 
 
 def test_no_text_breaks_the_search(shop):
-    known = {shop.subscription().customer_id}
+    known = {SubscriptionFactory().customer_id}
 
     @settings(max_examples=150)
     @given(st.text(max_size=30) | st.text("0123456789-_ @#:*&'\\INVpi", max_size=30))

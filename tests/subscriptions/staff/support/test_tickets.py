@@ -16,6 +16,7 @@ from fulfillment.parcels import progress
 from subscriptions import changes
 from subscriptions.admin.support.changes import BY_SLUG
 from subscriptions.admin.support.subscription_actions import BUTTONS
+from tests.factories import SubscriptionFactory
 from tests.shop import GOOD, STAFF
 from tests.subscriptions.admin.browsing import Forms, act, as_role, buttons, press, said, text
 
@@ -62,7 +63,7 @@ def test_the_page_answers_both_questions_and_tells_the_whole_story(shop):
 
 
 def test_the_pages_query_count_does_not_grow_with_the_history(shop, monkeypatch):
-    subscription, support = shop.subscription(cadence="1 week"), as_role("Support")
+    subscription, support = SubscriptionFactory(cadence="1 week"), as_role("Support")
 
     def count_after(weeks):
         for _ in range(weeks):
@@ -85,7 +86,7 @@ def test_staff_can_make_each_change_that_a_customer_can():
 
 
 def test_a_change_is_previewed_needs_a_reason_and_is_made_once(shop):
-    subscription, support = shop.subscription(), as_role("Support")
+    subscription, support = SubscriptionFactory(), as_role("Support")
     url = reverse("staff-change", args=[subscription.public_id, "skip"])
     preview = support.get(url, {"renews_on": subscription.renews_on})
     confirm = Forms(preview).found[url]
@@ -103,7 +104,7 @@ def test_a_change_is_previewed_needs_a_reason_and_is_made_once(shop):
 
 
 def test_each_change_on_offer_opens(shop):
-    subscription, support = shop.subscription(), as_role("Support")
+    subscription, support = SubscriptionFactory(), as_role("Support")
     links = set(
         re.findall(
             r'href="(/admin/changes/[^"]+)"', support.get(page_url(subscription.customer)).text
@@ -116,7 +117,7 @@ def test_each_change_on_offer_opens(shop):
 
 def test_support_cannot_get_round_its_limit_in_parts_or_with_credit(shop):
     shop.configure(refund_limit=1000)
-    subscription, support = shop.subscription(), as_role("Support")
+    subscription, support = SubscriptionFactory(), as_role("Support")
     invoice, terms = shop.invoices(subscription).get(), {"why": "quality", "parcel": "keep", **WHY}
 
     assert "$10.00" in said(act(support, invoice, "refund", amount="10.01", **terms))
@@ -145,7 +146,7 @@ def test_extended_grace_keeps_a_subscription_and_a_second_click_adds_nothing(sho
 
 
 def test_a_card_link_and_a_copy_each_go_once(shop, client):
-    subscription, support = shop.subscription(), as_role("Support")
+    subscription, support = SubscriptionFactory(), as_role("Support")
     shop.run_until_idle()
     welcome = SentMail.objects.get(key__startswith="welcome")
 
@@ -164,7 +165,7 @@ def test_a_card_link_and_a_copy_each_go_once(shop, client):
 
 
 def test_a_replacement_is_free_goes_once_and_earns_nothing(shop):
-    subscription, support = shop.subscription(), as_role("Support")
+    subscription, support = SubscriptionFactory(), as_role("Support")
     parcel = shipped(shop, subscription)
     button = buttons(support, parcel)["reship"]
 
@@ -183,7 +184,7 @@ def test_a_replacement_is_free_goes_once_and_earns_nothing(shop):
 
 
 def test_a_returned_parcel_holds_renewals_until_the_address_is_confirmed(shop):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     parcel = shipped(shop, subscription)
     progress.mark_returned(shipment_id=parcel.pk, actor=STAFF)
 
@@ -202,7 +203,7 @@ def test_a_returned_parcel_holds_renewals_until_the_address_is_confirmed(shop):
 
 @pytest.mark.parametrize("taken_back", ["refunded", "disputed"])
 def test_no_replacement_goes_on_money_that_was_taken_back(shop, taken_back):
-    subscription = shop.subscription()
+    subscription = SubscriptionFactory()
     parcel = shipped(shop, subscription)
     act(as_role("Support"), parcel, "reship", **WHY)
     charge = parcel.invoice.attempts.get().stripe_charge_id
