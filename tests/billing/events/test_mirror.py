@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 
 from billing.events import mirror
-from tests.shop import in_thread
+from tests.racing import in_thread
 
 
 def intent(status):
