@@ -1,5 +1,6 @@
 """What every test stands on: a real PostgreSQL and a sandbox, each private to this process."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -15,7 +16,6 @@ from django.test import TransactionTestCase
 from billing.sandbox.control import Sandbox
 from config.db.schema import ROOT
 from config.offline import PLACEHOLDERS
-from config.worker import gc_tuning
 from config.worker.processes import Child, free_port
 from subscriptions.customers import sign_in_mail
 from tests import database
@@ -33,7 +33,8 @@ def pytest_xdist_auto_num_workers() -> int:
 
 
 def pytest_collection_finish() -> None:
-    gc_tuning.collect_less()
+    gc.freeze()
+    gc.set_threshold(50_000, 10, 10)  # memory is plentiful here, and collections took 5%
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

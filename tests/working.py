@@ -20,7 +20,7 @@ def work_all_that_can_be_claimed():
     unasked, waiting = _in_turn(list(JOBS.values())), []
     while found := _first_with_rows(unasked):
         job, chore = found
-        if replace(job, chores=(chore,)).run():
+        if replace(job, chores=(chore,), stopped=lambda: False).run():  # it has just been asked
             unasked, waiting = _in_turn_after(job, chore), []
         else:
             waiting.append(chore.name)

@@ -186,6 +186,7 @@ def test_after_a_lost_key_the_shop_carries_on_and_staff_enrol_again(shop, owner,
     subscription = shop.past_due()
     staff.enrol(Client(), owner)
     first = shop.card_page(subscription)
+    shop.jump(minutes=1)  # or it would be taken for a double click, and waited for
 
     roll(fallback=False)
     call_command("reset_second_factor", owner.email)

@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.template.response import SimpleTemplateResponse
 from django.test import Client
 from django.urls import get_resolver, reverse
+from unfold.sites import UnfoldAdminSite
 
 from billing.models import Customer
 from billing.ops.admin.columns import admin_url
@@ -167,6 +168,7 @@ def names_under(patterns):
 def unrendered(monkeypatch):
     """Drawing some two thousand pages would take most of the time, and other tests do draw them."""
     monkeypatch.setattr(SimpleTemplateResponse, "rendered_content", "")
+    monkeypatch.setattr(UnfoldAdminSite, "get_sidebar_list", lambda site, request: [])
 
 
 def test_every_address_and_action_lets_in_the_roles_of_the_table_and_no_other(shop, unrendered):

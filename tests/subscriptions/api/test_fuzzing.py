@@ -18,13 +18,11 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
 
-from fulfillment.models import Shipment
-from fulfillment.parcels import progress
 from subscriptions import changes
 from subscriptions.api.resources.change_routes import WRITES
 from subscriptions.lifecycle import ending
 from subscriptions.models import Signup, Subscription
-from tests.factories import SubscriptionFactory
+from tests.factories import ParcelFactory, SubscriptionFactory
 from tests.shop import STAFF
 from tests.subscriptions.api.calling import as_customer, as_token, throttle
 from tests.subscriptions.api.test_signups import ITEM, ORDER
@@ -101,9 +99,9 @@ class World:
         view, subscription = self.latest, self.latest.subscription
         parcels = subscription.customer.shipments.order_by("id")
         wanted = "shipped" if name in ("deliver_parcel", "return_parcel") else "released"
-        if wanted == "shipped" and realism == 1 and (ready := Shipment.objects.ready().first()):
-            progress.mark_shipped(shipment_id=ready.pk, actor=STAFF)
-            parcels = ready.customer.shipments.order_by("-shipped_at")
+        if path.startswith("/api/v1/parcels/{") and realism == 1:
+            made = ParcelFactory(state=wanted, subscription__email=EMAIL)
+            parcels = parcels.model.objects.filter(pk=made.pk)
         invoice = self.shop.invoices(subscription).last()
         rows = {
             "subscriptions": subscription,

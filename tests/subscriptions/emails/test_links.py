@@ -32,9 +32,11 @@ from tests.subscriptions.portal.visitor import visit
 REMINDER_DAY = date(2027, 2, 12)
 
 
-def reminded(shop, **order):
+def reminded(shop, card=GOOD, **order):
     """A subscription with a card that is about to fail it, its skip link and its card link."""
     subscription = SubscriptionFactory(**order)
+    if card != GOOD:
+        shop.set_card(subscription, card)
     card_expires(shop, subscription, month=1)
     morning(shop, REMINDER_DAY)
     skip = link(shop.mails(subscription, "next box")[0], "skip")
