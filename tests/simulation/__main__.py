@@ -12,7 +12,7 @@ from collections import Counter
 from tests.simulation import figures, one_seed
 
 # About what a large shop makes. It only decides whether another seed is worth starting.
-PAYMENTS_A_SEED = 1000
+PAYMENTS_A_SEED = 1400
 MOST_FAILURES = 10
 
 

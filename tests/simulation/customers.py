@@ -190,6 +190,10 @@ def _apply(world, subscription, change):
     world.note(f"changed: {change.name}")
     world.stops.follow(subscription, change)
     replacing.after_change(witness.record(name), change, witness.now().date())
+    if subscription.customer.credit:
+        replacing.after_change_with_credit(
+            witness.record(name), first=not subscription.takes_credit
+        )
     # The preview tells of what follows the change, but "Send it now" of the box that it begins.
     if not isinstance(change, changes.SendNow):
         witness.look(name)

@@ -66,7 +66,10 @@ class Record:
         # The roast days of parcels that a refund or a dispute keeps back.
         self.kept_back = set()
         self.bill = None
-        self.prepays = self.held = self.has_ended = False
+        self.prepays = self.held = False
+        self.ended_at = None
+        # The records of all of its customer's subscriptions, which share their store credit.
+        self.siblings = [self]
         # The next renewal has a one-off or a substitute, so it is not a usual one.
         self.unusual = False
         # The days from which announced prices apply.
@@ -119,7 +122,7 @@ class Record:
 
     def invoiced(self, bill, now):
         """A renewal has begun. Its date and amount are kept only once the card is tried."""
-        assert not self.has_ended, f"{self.name} was invoiced after it had ended."
+        assert not self.ended_at, f"{self.name} was invoiced after it had ended."
         self.bill = bill
         self.facts |= {k.InvoicedOn(bill.day), k.InvoicedFor(bill.total)}
         happened = f"the renewal of {bill.day} was invoiced for {bill.total}"
@@ -258,7 +261,7 @@ class Record:
             self._settle(on_time, promise, f"it was sent at {now}", late=late)
 
     def ended(self, now):
-        self.has_ended = True
+        self.ended_at = now
         self.replace(ENDED, (*k.PRICES, k.FullPrice), lambda p: not getattr(p, "day", None))
         for promise in list(self.standing):
             match promise:

@@ -8,7 +8,7 @@ from tests.simulation.promises.record import DAY, GAP
 
 OWN_CHANGE = "the customer's own change"
 BY_STAFF = "a change by staff"
-CREDIT = "store credit was given, returned, or used by another subscription"
+CREDIT = "store credit was given, returned, or used or left by another subscription"
 PARCEL = "a refund or a dispute stopped the parcel"
 NOTICE = "a notice of a new price or a coffee's stock"
 BARRED = "the bank barred the card"
@@ -49,6 +49,13 @@ def after_change(record, change, today):
             record.replace(OWN_CHANGE, k.SCHEDULE, _is_not_an_agreed_end)
         case _:
             raise AssertionError(f"Say in replacing.py what {change.name} replaces.")
+
+
+def after_change_with_credit(record, *, first):
+    """It may now be the first to renew, and a guest's begins to take credit at its first change."""
+    for each in record.siblings:
+        if first or each is not record:
+            each.replace(OWN_CHANGE, k.Price)
 
 
 def after_skip(record, day, today, reason):

@@ -161,7 +161,8 @@ class Witness:
         record = self.record(row.subscription)
         assert row.hold != "error", f"{row.subscription} was set aside after an error."
         if was is None:
-            self._of_customer[row.customer_id].append(record)
+            record.siblings = self._of_customer[row.customer_id]
+            record.siblings.append(record)
         record.prepays |= row.term_boxes > 1
         if record.held and not row.hold:
             # What came due meanwhile is not charged the moment that the hold ends.
@@ -185,6 +186,7 @@ class Witness:
             if row.subscription in self.short:
                 record.unusual = True
                 record.replace(replacing.NOTICE, k.BagPrice, lambda p: "Decaf" in p.bag)
+            self._allow_for_credit_left_over(record, row)
             record.invoiced(self._bill(row), now)
         record.bill.declined = bool(row.declined_on)
         if row.state != "open":
@@ -197,6 +199,17 @@ class Witness:
                 stopped=row.void_reason == "skipped",
                 out_of_grace=row.void_reason == "grace_ended",
             )
+
+    def _allow_for_credit_left_over(self, record, row):
+        """A price leaves out credit that another subscription may use first, and it may not."""
+
+        def was_left_over(price):
+            said_at = record.standing[price].at
+            rivals = (each for each in record.siblings if each is not record)
+            running = any(not each.ended_at or each.ended_at > said_at for each in rivals)
+            return running and row.total < price.amount <= row.total + row.credit
+
+        record.replace(replacing.CREDIT, k.Price, was_left_over)
 
     def _bill(self, row):
         lines = rows(LINES, row.id)
