@@ -13,7 +13,7 @@ from django.db import transaction
 
 from billing import money
 from billing.bills import Bill
-from billing.ops.audit import SYSTEM, Actor
+from billing.ops.audit import Actor
 from billing.ops.models import Shop
 from subscriptions.catalog import order_checks
 from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, StaleError
@@ -25,6 +25,7 @@ from subscriptions.schedule import in_full
 
 # A change, or a function that chooses one from the outlook as it stands under the lock.
 Asked = Change | Callable[[Outlook], Change]
+CUSTOMER = Actor("customer")
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,12 @@ class Effect:
     digest: str
 
 
-def preview(*, subscription_id: int, change: Asked, shop: Shop | None = None) -> Effect:
-    """Say what a change would do, and change nothing."""
+def preview(
+    *, subscription_id: int, change: Asked, actor: Actor = CUSTOMER, shop: Shop | None = None
+) -> Effect:
+    """Say what a change would do if this actor made it, and change nothing."""
     with transaction.atomic(), locked_records(subscription_id, shop) as records:
-        effect = _make(*_begin(records, change, SYSTEM, ""))
+        effect = _make(*_begin(records, change, actor, ""))
         transaction.set_rollback(True)
     return effect
 
@@ -65,8 +68,6 @@ def apply(
         if expected not in ("", effect.digest) and not change.only_stops_charges(effect.before):
             raise StaleError
         change.follow_through(occasion)
-        records.subscription.takes_credit |= actor.kind == "customer"
-        records.save()
     return effect
 
 
@@ -80,6 +81,7 @@ def _begin(records: Records, asked: Asked, actor: Actor, reason: str) -> tuple[O
 
 def _make(occasion: Occasion, change: Change) -> Effect:
     said = change.make(occasion)
+    occasion.subscription.takes_credit |= occasion.actor.kind == "customer"
     occasion.records.save()
     before, after = occasion.before, customer_view.outlook(occasion.records)
     if _dearest(after) > max(_dearest(before), money.MAXIMUM_CHARGE):

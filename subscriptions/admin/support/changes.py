@@ -62,11 +62,12 @@ def page(request: HttpRequest, subscription_id: str, slug: str) -> HttpResponse:
         raise Http404
     subscription = get_object_or_404(Subscription, public_id=subscription_id)
     sent = request.POST if request.method == "POST" else request.GET
-    visit = Visit(shop_of(request), BY_SLUG[slug], subscription, sent.get("item", ""), sent)
+    item_id = sent.get("item", "")
+    visit = Visit(shop_of(request), BY_SLUG[slug], subscription, item_id, sent, staff(request))
     confirmed = request.method == "POST" and "key" in sent and "edit" not in sent
     why = ReasonForm(sent if confirmed else None)
     back = page_url(subscription.customer)
-    if why.is_valid() and (said := visit.confirm(staff(request), why.cleaned_data["reason"])):
+    if why.is_valid() and (said := visit.confirm(why.cleaned_data["reason"])):
         messages.success(request, f"Done. As the customer would read it: {' '.join(said)}")
         return redirect(back)
     try:

@@ -64,7 +64,8 @@ class ChangeView(Endpoint):
     rows = Subscription.objects.select_related("customer")
 
     def preview(self, write: Write) -> Response:
-        effect = changes.preview(subscription_id=self.row.pk, change=self._change(write))
+        change, actor = self._change(write), callers.actor(self.caller)
+        effect = changes.preview(subscription_id=self.row.pk, change=change, actor=actor)
         return Response(EffectSerializer(effect).data)
 
     def apply(self, write: Write) -> Response:

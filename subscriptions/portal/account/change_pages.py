@@ -5,6 +5,7 @@ effect that was shown, so that an old tab can't agree to something else.
 """
 
 import re
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.contrib import messages
@@ -51,9 +52,10 @@ def page(
 ) -> HttpResponse:
     subscription = owned(customer, subscription_id)
     sent = request.POST if request.method == "POST" else request.GET
-    visit = Visit(shop_of(request), flow, subscription, item_id, sent)
+    actor = Actor("customer", customer.public_id)
+    visit = Visit(shop_of(request), flow, subscription, item_id, sent, actor)
     confirmed = request.method == "POST" and "key" in sent and "edit" not in sent
-    if confirmed and (said := visit.confirm(Actor("customer", customer.public_id))):
+    if confirmed and (said := visit.confirm()):
         messages.success(request, " ".join(said))
         return SeeOther(reverse("account-subscription", args=[subscription_id]))
     context = {"flow": flow, "subscription": subscription, "stale": confirmed}
@@ -67,16 +69,19 @@ def page(
     return render(request, template, context | facts, status=status)
 
 
+@dataclass
 class Visit:
-    form: ChangeForm
+    """One request to a change's page, by the customer or by staff."""
 
-    def __init__(
-        self, shop: Shop, flow: Flow, subscription: Subscription, item_id: str, sent: QueryDict
-    ) -> None:
-        self.shop, self.flow, self.subscription = shop, flow, subscription
-        self.item_id, self.sent = item_id, sent
+    shop: Shop
+    flow: Flow
+    subscription: Subscription
+    item_id: str
+    sent: QueryDict
+    actor: Actor
+    form: ChangeForm = field(init=False)
 
-    def confirm(self, actor: Actor, reason: str = "") -> list[str] | None:
+    def confirm(self, reason: str = "") -> list[str] | None:
         """Make the change, once for each key. Returns what was done, or None: `show` says why."""
         key, expected = self.sent.get("key", ""), self.sent.get("expected", "")
         if not expected or not re.fullmatch(rf"[a-z0-9]{{{KEY_LENGTH}}}", key):
@@ -87,7 +92,7 @@ class Visit:
             return changes.apply(
                 subscription_id=self.subscription.pk,
                 change=self._read,
-                actor=actor,
+                actor=self.actor,
                 expected=expected,
                 reason=reason,
                 shop=self.shop,
@@ -135,8 +140,10 @@ class Visit:
     def _preview(self) -> Effect | None:
         """Returns the effect, or None with the errors on the form."""
         try:
-            pk = self.subscription.pk
-            return changes.preview(subscription_id=pk, change=self._read, shop=self.shop)
+            pk, actor = self.subscription.pk, self.actor
+            return changes.preview(
+                subscription_id=pk, change=self._read, actor=actor, shop=self.shop
+            )
         except ValidationError as error:
             for name, problems in error.message_dict.items():
                 self.form.add_error(name if name in self.form.fields else None, problems[0])
