@@ -1,6 +1,5 @@
 import calendar
 from datetime import time
-from functools import partial
 from typing import Self
 
 import pgtrigger
@@ -12,7 +11,7 @@ from billing.ledger import Revenue
 from billing.models import Addressed, Customer, Invoice, Refund
 from billing.ops import clock
 from billing.ops.folding import Squeezed
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 from billing.ops.models import Retried
 from fulfillment import tracking
 
@@ -151,9 +150,7 @@ class Shipment(Addressed):
     TO_SHIP = (State.OWED, *UNDER_WAY)
     PROBLEMS_OF_A_RESTORE = (Problem.MAY_HAVE_SHIPPED, Problem.CONTENTS_UNKNOWN)
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "shipment"), editable=False
-    )
+    public_id = id_field("shipment")
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="shipments")
     invoice = models.ForeignKey(Invoice, models.PROTECT, related_name="shipments", db_index=False)
     purpose = models.CharField(max_length=16, choices=Purpose, db_default=Purpose.SUBSCRIPTION)
@@ -326,9 +323,7 @@ class Task(Retried):
         SUBSTITUTE = "substitute", "Substitution"
         POSTPONE = "postpone", "Postponement"
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "task"), editable=False
-    )
+    public_id = id_field("task")
     kind = models.CharField(max_length=16, choices=Kind)
     roast_day = models.ForeignKey(RoastDay, models.CASCADE, null=True, blank=True, related_name="+")
     by = models.CharField(max_length=254)

@@ -1,6 +1,5 @@
 from dataclasses import asdict, fields
 from datetime import date
-from functools import partial
 
 from django.conf import settings
 from django.contrib.postgres.indexes import GinIndex
@@ -10,7 +9,7 @@ from django.db.models.functions import Lower
 from billing.address import Address
 from billing.ops import clock
 from billing.ops.folding import Words
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 
 ADDRESS_FIELDS = [field.name for field in fields(Address)]
 
@@ -43,9 +42,7 @@ class Customer(models.Model):
     Every write about their money locks this row first.
     """
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "customer"), editable=False
-    )
+    public_id = id_field("customer")
     email = models.EmailField(unique=True)
     name = models.CharField(max_length=120)
     credit = models.PositiveBigIntegerField("store credit", default=0, editable=False)
@@ -77,9 +74,7 @@ class Card(models.Model):
     # In the place of a decline's code, once its customer is erased.
     ERASED = "erased"
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "card"), editable=False
-    )
+    public_id = id_field("card")
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="cards")
     stripe_id = models.CharField(max_length=255, unique=True)
     stripe_customer_id = models.CharField(max_length=255, db_index=True)

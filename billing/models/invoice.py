@@ -1,5 +1,4 @@
 from datetime import timedelta
-from functools import partial
 
 import pgtrigger
 from django.db import models
@@ -7,7 +6,7 @@ from django.db.models import F, Q
 
 from billing.models.customer import Addressed, Card, Customer
 from billing.ops import clock
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 from billing.ops.models import Retried
 
 FROZEN = [
@@ -55,9 +54,7 @@ class Invoice(Addressed, Retried):
         PAUSED = "paused"
         GRACE_ENDED = "grace_ended"
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "invoice"), editable=False
-    )
+    public_id = id_field("invoice")
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="invoices")
     card = models.ForeignKey(Card, models.PROTECT, null=True, blank=True, related_name="invoices")
     # What paying it leads to is for the layers above to say.

@@ -1,4 +1,3 @@
-from functools import partial
 
 import pgtrigger
 from django.db import models
@@ -8,7 +7,7 @@ from billing.models.customer import Card, Customer
 from billing.models.invoice import Invoice, TryKind
 from billing.ops import clock
 from billing.ops.encryption import DisposableSecretField
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 from billing.ops.link_tokens import JSONWithLinksField
 from billing.ops.models import Retried
 
@@ -29,9 +28,7 @@ class Checkout(Retried):
         COMPLETE = "complete"
         EXPIRED = "expired"
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "checkout"), editable=False
-    )
+    public_id = id_field("checkout")
     purpose = models.CharField(max_length=16, choices=Purpose)
     state = models.CharField(max_length=16, choices=State, default=State.OPEN)
     reference = models.CharField(max_length=80, db_index=True)
@@ -80,9 +77,7 @@ class Attempt(Retried):
         DECLINED = "declined"
         ABANDONED = "abandoned"
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "attempt"), editable=False
-    )
+    public_id = id_field("attempt")
     invoice = models.ForeignKey(Invoice, models.PROTECT, related_name="attempts", db_index=False)
     number = models.PositiveSmallIntegerField()
     kind = models.CharField(max_length=16, choices=TryKind)

@@ -1,13 +1,12 @@
 """The provider's side of the books, and where it differs from ours."""
 
-from functools import partial
 
 import pgtrigger
 from django.db import models
 
 from billing.models.invoice import Invoice
 from billing.ops import clock
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 from billing.ops.models import Retried
 
 
@@ -21,9 +20,7 @@ class Payout(models.Model):
 
     SETTLED = (Status.PAID, Status.FAILED)
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "payout"), editable=False
-    )
+    public_id = id_field("payout")
     stripe_id = models.CharField(max_length=255, unique=True)
     amount = models.BigIntegerField()
     currency = models.CharField(max_length=3)
@@ -122,9 +119,7 @@ class Difference(models.Model):
         EXPLAINED = "explained"
         CLEARED = "cleared", "No longer true"
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "difference"), editable=False
-    )
+    public_id = id_field("difference")
     kind = models.CharField(max_length=16, choices=Kind)
     # Stripe's id of what it is about.
     subject = models.CharField(max_length=270)

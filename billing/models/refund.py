@@ -1,6 +1,5 @@
 """Money that goes back: refunds, store credit and disputes."""
 
-from functools import partial
 
 import pgtrigger
 from django.db import models
@@ -10,7 +9,7 @@ from billing.models.customer import Customer
 from billing.models.invoice import Invoice
 from billing.models.payment import Attempt
 from billing.ops import clock
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 from billing.ops.models import Retried
 
 # One made in Stripe's dashboard has happened, so it is recorded whatever we had reserved.
@@ -56,9 +55,7 @@ class Refund(Retried):
     # These count against what is left to refund.
     STANDING = (State.UNKNOWN, *MADE)
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "refund"), editable=False
-    )
+    public_id = id_field("refund")
     invoice = models.ForeignKey(Invoice, models.PROTECT, related_name="refunds")
     # The payment that it comes out of. None if it is given as store credit.
     attempt = models.ForeignKey(
@@ -132,9 +129,7 @@ class Credit(models.Model):
         RESTORED = "restored", "Put right after a restore"
         FORFEITED = "forfeited", "Lost when the customer was erased"
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "credit"), editable=False
-    )
+    public_id = id_field("credit")
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="credits")
     kind = models.CharField(max_length=16, choices=Kind)
     amount = models.BigIntegerField()
@@ -156,9 +151,7 @@ class Dispute(models.Model):
     # In these states the bank has the money.
     WITHDRAWN = ("needs_response", "under_review", *LOST)
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "dispute"), editable=False
-    )
+    public_id = id_field("dispute")
     attempt = models.ForeignKey(Attempt, models.PROTECT, related_name="disputes")
     invoice = models.ForeignKey(Invoice, models.PROTECT, related_name="disputes")
     stripe_id = models.CharField(max_length=255, unique=True)

@@ -1,11 +1,10 @@
-from functools import partial
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 
 from billing.models import Invoice
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 from billing.ops.models import Retried
 from subscriptions.models.signup import Signup
 from subscriptions.models.subscription import Subscription
@@ -16,9 +15,7 @@ LONGEST_MESSAGE = 400
 class Gift(Retried):
     """Boxes for someone else. Its buyer has the invoice, and its recipient the subscription."""
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "gift"), editable=False
-    )
+    public_id = id_field("gift")
     signup = models.OneToOneField(Signup, models.PROTECT, related_name="gift")
     invoice = models.OneToOneField(
         Invoice, models.PROTECT, null=True, blank=True, related_name="gift"

@@ -1,10 +1,9 @@
-from functools import partial
 
 from django.db import models
 from django.db.models import Q
 
 from billing.ops import clock
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 from billing.ops.models import Retried
 from subscriptions.models.subscription import Subscription
 
@@ -18,9 +17,7 @@ class Import(Retried):
         IMPORTING = "importing", "Being imported"
         DONE = "done", "Imported"
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "import"), editable=False
-    )
+    public_id = id_field("import")
     name = models.CharField("file", max_length=255)
     by = models.CharField(max_length=254)
     file = models.BinaryField()
@@ -55,9 +52,7 @@ class CardCheck(models.Model):
 class Move(Retried):
     """Imported subscriptions that go live together."""
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "move"), editable=False
-    )
+    public_id = id_field("move")
     created_at = models.DateTimeField(default=clock.now)
     begun_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)

@@ -1,12 +1,11 @@
 from datetime import datetime
-from functools import partial
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 
 from billing.ops import clock
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 from subscriptions.incident_wording import Harm, standard_wording
 
 
@@ -25,9 +24,7 @@ def _harms() -> "models.CharField[str, str]":
 class Incident(models.Model):
     """A time in which customers may have been harmed, and what we say about it."""
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "incident"), editable=False
-    )
+    public_id = id_field("incident")
     title = models.CharField(max_length=200)
     # The time for which the affected customers are listed. Staff can correct both ends.
     began_at = models.DateTimeField()

@@ -1,11 +1,10 @@
-from functools import partial
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models.functions import Upper
 
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 
 
 class Term(models.Model):
@@ -27,9 +26,7 @@ class Term(models.Model):
 class Discount(models.Model):
     """A discount code. Subscriptions keep a copy of its terms, so editing it changes no price."""
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "discount"), editable=False
-    )
+    public_id = id_field("discount")
     code = models.CharField(
         max_length=40,
         validators=[RegexValidator(r"\A[A-Za-z0-9_-]+\Z", "Use letters, digits, - and _ only.")],

@@ -1,7 +1,6 @@
 """What it costs to send a box somewhere: shipping and tax."""
 
 from decimal import Decimal
-from functools import partial
 
 from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
@@ -10,7 +9,7 @@ from django.db import models
 
 from billing.address import Address, country_code, region_code
 from billing.ops.db.compiled import Compiled, each
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 from subscriptions import pricing
 from subscriptions.models.catalog import TaxClass
 
@@ -50,9 +49,7 @@ class ShippingZone(models.Model):
 
 
 class ShippingMethod(models.Model):
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "method"), editable=False
-    )
+    public_id = id_field("method")
     zone = models.ForeignKey(ShippingZone, models.CASCADE, related_name="methods")
     name = models.CharField(max_length=80)
     price = models.PositiveBigIntegerField(default=0)

@@ -4,7 +4,7 @@ from django.db import models
 
 from billing.models import Checkout, Customer
 from billing.ops import clock
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field, new_id
 from subscriptions.models.offers import Discount
 from subscriptions.models.subscription import Agreement, Selection, Subscription
 
@@ -12,9 +12,7 @@ from subscriptions.models.subscription import Agreement, Selection, Subscription
 class Signup(Agreement):
     """An order, frozen before the buyer is sent to pay for it."""
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "signup"), editable=False
-    )
+    public_id = id_field("signup")
     # The browser, or for an API client a digest of its key: one payable checkout at a time.
     scope = models.CharField(max_length=120)
     key = models.CharField("idempotency key", max_length=255)

@@ -1,7 +1,6 @@
 import dataclasses
 from collections.abc import Iterable
 from datetime import timedelta
-from functools import partial
 from typing import Any, Self
 
 import pgtrigger
@@ -15,7 +14,7 @@ from billing.models import Addressed, Card, Customer, Invoice
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
 from billing.ops.folding import PhoneEnding, Squeezed, Words
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 from billing.ops.models import Leased, Shop
 from fulfillment.parcels.shipments import Destination
 from subscriptions.models.catalog import Grind, Repeating, Roast, Variant
@@ -70,9 +69,7 @@ class Agreement(Addressed, Repeating):
 
 class Selection(models.Model):
     # It stays with the item from the signup on, and names its line in each box.
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "item"), editable=False
-    )
+    public_id = id_field("item")
     variant = models.ForeignKey(Variant, models.PROTECT, related_name="+")
     roast = models.ForeignKey(Roast, models.PROTECT, null=True, blank=True, related_name="+")
     grind = models.ForeignKey(Grind, models.PROTECT, null=True, blank=True, related_name="+")
@@ -149,9 +146,7 @@ class Subscription(Agreement, Leased):
         RETURNED = "returned", "A parcel came back"
         IMPORT = "import", "Imported, and not yet live"
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "subscription"), editable=False
-    )
+    public_id = id_field("subscription")
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="subscriptions")
     card = models.ForeignKey(
         Card, models.PROTECT, null=True, blank=True, related_name="subscriptions"

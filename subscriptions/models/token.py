@@ -1,6 +1,5 @@
 import secrets
 from datetime import timedelta
-from functools import partial
 from hashlib import sha256
 
 from django.conf import settings
@@ -8,7 +7,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 from billing.ops.models import User
 
 # Marks a secret as ours, for whoever scans code or logs for leaks.
@@ -50,9 +49,7 @@ def digest_of(secret: str) -> str:
 class Token(models.Model):
     """A key to the API for another program. It never does more than its maker can do today."""
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "token"), editable=False
-    )
+    public_id = id_field("token")
     name = models.CharField(max_length=80, help_text="What will use it, such as the warehouse.")
     scopes = ArrayField(models.CharField(max_length=32, choices=Scope))
     storefront = models.URLField(

@@ -1,6 +1,5 @@
 """Alerts, their messages, and the signs of life that they are judged by."""
 
-from functools import partial
 
 from django.db import models
 from django.db.models import Q
@@ -8,7 +7,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from billing.ops import clock
-from billing.ops.ids import new_id
+from billing.ops.ids import id_field
 from billing.ops.models.work import Leased, Retried
 
 
@@ -19,9 +18,7 @@ class Alert(models.Model):
         URGENT = "page", "Page"
         WARNING = "warning"
 
-    public_id = models.CharField(
-        "id", max_length=40, unique=True, default=partial(new_id, "alert"), editable=False
-    )
+    public_id = id_field("alert")
     name = models.CharField(max_length=64, db_index=True)
     severity = models.CharField(max_length=8, choices=Severity)
     summary = models.TextField()
