@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from django.db.models import QuerySet
 from django.utils.cache import add_never_cache_headers
@@ -13,11 +13,11 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from billing.models import Customer
-from subscriptions.api.plumbing import callers, errors, idempotency, throttling
+from subscriptions.api.plumbing import callers, errors, idempotency, paging, throttling
 from subscriptions.api.plumbing.callers import Caller
 from subscriptions.models.token import Scope, Token
 
-Handler = TypeVar("Handler", bound=Callable[..., Response])
+Handler = Callable[..., Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,31 +50,43 @@ def operation(
     status: int = 200,
     body: Any = None,
     parameters: Sequence[Any] = (),
-    keyed: bool = False,
+    query: type[paging.BatchQuery] | None = None,
+    once: Callable[..., Response] | None = None,
     also: Sequence[int] = (),
 ) -> Callable[[Handler], Handler]:
-    """Give a handler its rules, and its entry in the schema.
+    """Give a handler its rules and its entry in the schema, and show its result as `answer`.
 
-    `keyed` is for a write, which needs an Idempotency-Key. `also` lists further errors.
+    A list names its `query`, and its handler returns the rows. A write names the function of
+    `idempotency` that runs it `once`. `also` lists further errors.
     """
 
     def decorate(handler: Handler) -> Handler:
+        def handle(view: Endpoint, request: Request, **ids: str) -> Response:
+            if throttling.BUYER in parameters:
+                throttling.count_checkouts_by_buyer(request)
+            if query:
+                return paging.batch(request, handler(view), answer, query)
+            if once:
+                return once(request, lambda: answer(handler(view)).data, status=status)
+            result = handler(view)
+            return result if isinstance(result, Response) else Response(answer(result).data)
+
         statuses = {400, 401, 403, 404, 429, 500, *also}
-        statuses |= {409, 413, 415} if keyed or body else set()
+        statuses |= {409, 413, 415} if once or body else set()
         needs = f"\n\nA token needs the scope `{rules.scope}`." if rules.scope else ""
         summary, _, more = " ".join((handler.__doc__ or "").split()).partition(". ")
-        handler.rules = rules  # type: ignore[attr-defined]
+        handle.rules = rules  # type: ignore[attr-defined]
         return extend_schema(
             operation_id=name,
             summary=summary.removesuffix("."),
             description=(more + needs).strip() or summary,
             tags=[tag],
             auth=cast(Any, rules.security()),
-            parameters=[*parameters, *([KEY] if keyed else [])],
+            parameters=[query] if query else [*parameters, *([KEY] if once else [])],
             request=body,
-            responses={status: answer}
+            responses={status: paging.batch_of(answer) if query else answer}
             | {s: OpenApiResponse(errors.ErrorSerializer, errors.MEANINGS[s]) for s in statuses},
-        )(handler)
+        )(handle)
 
     return decorate
 

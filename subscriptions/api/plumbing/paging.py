@@ -24,6 +24,9 @@ NAMED: dict[str, QuerySet[Any]] = {
 
 
 class BatchQuery(Body):
+    # The column that each filter compares.
+    lookups: dict[str, str] = {}
+
     cursor = serializers.CharField(required=False, help_text="From `next` or `previous`.")
     limit = serializers.IntegerField(min_value=1, max_value=LARGEST_BATCH, default=25)
 
@@ -55,15 +58,14 @@ def batch(
     rows: QuerySet[Any],
     shape: type[serializers.Serializer[Any]],
     filters: type[BatchQuery],
-    **lookups: str,
 ) -> Response:
-    """Answer with a batch of the caller's `rows`. `lookups` has the column for each filter."""
+    """Answer with a batch of the caller's `rows`."""
     caller, query = cast(Caller, request.auth), filters.read(request.query_params.items())
     for name, named in NAMED.items():
         if name in query:
             # Another customer's id is a 404 here too.
             callers.find(callers.visible(caller, named), query[name])
-    lookups["customer"] = "customer__public_id"
+    lookups = {"customer": "customer__public_id", **filters.lookups}
     wanted = {lookup: query[name] for name, lookup in lookups.items() if name in query}
     cursors = _Cursors()
     cursors.page_size = query["limit"]

@@ -7,8 +7,6 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.urls import reverse
 from rest_framework import exceptions, serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from billing.models import Invoice
 from subscriptions.api.plumbing import callers, idempotency, throttling
@@ -58,21 +56,11 @@ class CardPageView(Endpoint):
         answer=HostedPageSerializer,
         status=201,
         parameters=[throttling.BUYER],
-        keyed=True,
+        once=idempotency.once_outside,
         also=[503],
     )
-    def post(self, request: Request, id: str) -> Response:
+    def post(self) -> dict[str, str]:
         """Open a checkout for a new card. If a box is unpaid, that checkout pays for it."""
-        throttling.count_checkouts_by_buyer(request)
-        return idempotency.once_outside(request, self._open, status=201)
-
-    @operation("read_card_page", RULES, tag="cards", answer=CardPageResultSerializer)
-    def get(self, request: Request, id: str) -> Response:
-        """Ask what came of the latest checkout for a card."""
-        result = card_pages.ask(self.row.pk)
-        return Response({"result": result.value, "message": result.label})
-
-    def _open(self) -> dict[str, str]:
         asked = OpenCardPageSerializer.read(self.request.data)
         own = settings.SITE_URL + reverse("account-card-return", args=[self.row.public_id])
         url = asked.get("return_url") or own
@@ -81,6 +69,12 @@ class CardPageView(Endpoint):
             callers.find(Invoice.objects.filter(cycle__subscription=self.row), shown)
         opened = card_pages.open_page(subscription_id=self.row.pk, return_url=url, shown=shown)
         return {"url": opened}
+
+    @operation("read_card_page", RULES, tag="cards", answer=CardPageResultSerializer)
+    def get(self) -> dict[str, object]:
+        """Ask what came of the latest checkout for a card."""
+        result = card_pages.ask(self.row.pk)
+        return {"result": result.value, "message": result.label}
 
     def _check_return(self, url: str) -> None:
         sites = [settings.SITE_URL]

@@ -3,8 +3,6 @@
 from typing import Any
 
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from billing.ops.web.middleware import shop_of
 from subscriptions.api.plumbing.endpoint import Endpoint, Rules, operation
@@ -65,10 +63,10 @@ class CatalogSerializer(serializers.Serializer[Any]):
 
 class CatalogView(Endpoint):
     @operation("read_catalog", Rules(anyone=True), tag="signups", answer=CatalogSerializer)
-    def get(self, request: Request) -> Response:
+    def get(self) -> dict[str, object]:
         """Read what can be ordered, and the terms that a buyer must accept."""
-        shop, shelf = shop_of(request), Shelf.load()
-        catalog = {
+        shop, shelf = shop_of(self.request), Shelf.load()
+        return {
             "shop": shop.name,
             "currency": shop.currency,
             "terms": shop.terms,
@@ -78,4 +76,3 @@ class CatalogView(Endpoint):
             "gift_terms": GIFT_TERMS,
             "shipping_methods": ShippingMethod.objects.filter(offered=True).select_related("zone"),
         }
-        return Response(CatalogSerializer(catalog).data)

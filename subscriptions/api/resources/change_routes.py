@@ -7,8 +7,6 @@ from typing import Any
 from django.urls import URLPattern
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import exceptions
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from billing.ops.web.middleware import shop_of
 from subscriptions import changes
@@ -63,30 +61,25 @@ DIGEST = OpenApiParameter(
 class ChangeView(Endpoint):
     rows = Subscription.objects.select_related("customer")
 
-    def preview(self, write: Write) -> Response:
+    def preview(self, write: Write) -> changes.Effect:
         change, actor = self._change(write), callers.actor(self.caller)
-        effect = changes.preview(subscription_id=self.row.pk, change=change, actor=actor)
-        return Response(EffectSerializer(effect).data)
+        return changes.preview(subscription_id=self.row.pk, change=change, actor=actor)
 
-    def apply(self, write: Write) -> Response:
-        def make() -> Any:
-            effect = changes.apply(
-                subscription_id=self.row.pk,
-                change=self._change(write),
-                actor=callers.actor(self.caller),
-                expected=self.request.headers.get(DIGEST.name, ""),
-            )
-            if write.change is changes.SendNow:
-                # Its invoice is issued only after the effect has been worked out.
-                effect = replace(effect, after=customer_view.of(shop_of(self.request), self.row.pk))
-            return EffectSerializer(effect).data
-
-        # The item is looked for inside, so that the replay of its removal is not a 404.
-        return idempotency.once(self.request, make)
+    def apply(self, write: Write) -> changes.Effect:
+        effect = changes.apply(
+            subscription_id=self.row.pk,
+            change=self._change(write),
+            actor=callers.actor(self.caller),
+            expected=self.request.headers.get(DIGEST.name, ""),
+        )
+        if write.change is changes.SendNow:
+            # Its invoice is issued only after the effect has been worked out.
+            return replace(effect, after=customer_view.of(shop_of(self.request), self.row.pk))
+        return effect
 
     def _change(self, write: Write) -> changes.Change:
         named = {"item": self.kwargs["item"]} if "item" in self.kwargs else {}
-        if named:
+        if named:  # looked for only now, so that the replay of its removal is not a 404
             items = customer_view.of(shop_of(self.request), self.row.pk).editable_items
             if not any(item.public_id == named["item"] for item in items):
                 raise exceptions.NotFound
@@ -97,7 +90,7 @@ class ChangeView(Endpoint):
 
 
 def _handler(write: Write, *, preview: bool) -> Any:
-    def handle(view: ChangeView, request: Request, **ids: str) -> Response:
+    def handle(view: ChangeView) -> changes.Effect:
         return view.preview(write) if preview else view.apply(write)
 
     handle.__doc__ = f"{write.summary}: a preview. Changes nothing." if preview else write.summary
@@ -108,7 +101,7 @@ def _handler(write: Write, *, preview: bool) -> Any:
         answer=EffectSerializer,
         body=write.body,
         parameters=[] if preview else [DIGEST],
-        keyed=not preview,
+        once=None if preview else idempotency.once,
         also=[409],
     )(handle)
 

@@ -2,15 +2,15 @@
 
 from typing import Any, cast
 
+from django.db.models import QuerySet
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from billing.models import Card, Customer
 from billing.ops.web.clients import address_of
 from subscriptions import changes
-from subscriptions.api.plumbing import idempotency, paging
+from subscriptions.api.plumbing import idempotency
 from subscriptions.api.plumbing.endpoint import Endpoint, Rules, operation
+from subscriptions.api.plumbing.paging import BatchQuery, CustomerQuery
 from subscriptions.api.resources.request_fields import Body, Email, line
 from subscriptions.api.resources.shapes import CardSerializer, id_of
 from subscriptions.customers import email_change
@@ -27,8 +27,9 @@ class CustomerSerializer(serializers.Serializer[Any]):
     created_at = serializers.DateTimeField()
 
 
-class EmailQuery(paging.BatchQuery):
+class EmailQuery(BatchQuery):
     email = Email(help_text="The whole address, in any letter case.")
+    lookups = {"email": "email"}
 
 
 class NewEmailSerializer(Body):
@@ -41,9 +42,9 @@ class CodeSerializer(Body):
 
 class SignedInView(Endpoint):
     @operation("read_signed_in_customer", Rules(), tag="customers", answer=CustomerSerializer)
-    def get(self, request: Request) -> Response:
+    def get(self) -> object:
         """Read the customer who is signed in."""
-        return Response(CustomerSerializer(self.caller).data)
+        return self.caller
 
 
 class EmailView(Endpoint):
@@ -54,18 +55,14 @@ class EmailView(Endpoint):
         body=NewEmailSerializer,
         answer=NewEmailSerializer,
         status=202,
-        keyed=True,
+        once=idempotency.once_outside,
     )
-    def post(self, request: Request) -> Response:
+    def post(self) -> dict[str, str]:
         """Send a code to a new email address. Nothing changes until the code is confirmed."""
-
-        def begin() -> Any:
-            asked = NewEmailSerializer.read(request.data)
-            customer = cast(Customer, self.caller)
-            email_change.begin(customer, asked["email"], address=address_of(request))
-            return asked
-
-        return idempotency.once_outside(request, begin, status=202)
+        asked = NewEmailSerializer.read(self.request.data)
+        customer = cast(Customer, self.caller)
+        email_change.begin(customer, asked["email"], address=address_of(self.request))
+        return asked
 
 
 class EmailCodeView(Endpoint):
@@ -75,17 +72,13 @@ class EmailCodeView(Endpoint):
         tag="customers",
         body=CodeSerializer,
         answer=CustomerSerializer,
-        keyed=True,
+        once=idempotency.once_outside,
     )
-    def post(self, request: Request) -> Response:
+    def post(self) -> object:
         """Confirm the new email address. The customer's other sessions end."""
-
-        def confirm() -> Any:
-            code = CodeSerializer.read(request.data)["code"]
-            email_change.confirm(cast(Customer, self.caller), code, session=request.session)
-            return CustomerSerializer(self.caller).data
-
-        return idempotency.once_outside(request, confirm)
+        code = CodeSerializer.read(self.request.data)["code"]
+        email_change.confirm(cast(Customer, self.caller), code, session=self.request.session)
+        return self.caller
 
 
 class CustomersView(Endpoint):
@@ -93,48 +86,34 @@ class CustomersView(Endpoint):
         "find_customers",
         Rules(scope=Scope.CUSTOMERS, customers=False),
         tag="customers",
-        answer=paging.batch_of(CustomerSerializer),
-        parameters=[EmailQuery],
+        answer=CustomerSerializer,
+        query=EmailQuery,
     )
-    def get(self, request: Request) -> Response:
+    def get(self) -> QuerySet[Customer]:
         """Find a customer by email."""
-        everyone = Customer.objects.all()
-        return paging.batch(request, everyone, CustomerSerializer, EmailQuery, email="email")
+        return Customer.objects.all()
 
 
 class CustomerView(Endpoint):
     rows = Customer.objects.all()
 
     @operation("read_customer", RULES, tag="customers", answer=CustomerSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    def get(self) -> object:
         """Read a customer."""
-        return Response(CustomerSerializer(self.row).data)
+        return self.row
 
 
 class CardsView(Endpoint):
-    @operation(
-        "list_cards",
-        RULES,
-        tag="cards",
-        answer=paging.batch_of(CardSerializer),
-        parameters=[paging.CustomerQuery],
-    )
-    def get(self, request: Request) -> Response:
+    @operation("list_cards", RULES, tag="cards", answer=CardSerializer, query=CustomerQuery)
+    def get(self) -> QuerySet[Card]:
         """List saved cards."""
-        saved = Card.objects.filter(detached=False)
-        return paging.batch(request, saved, CardSerializer, paging.CustomerQuery)
+        return Card.objects.filter(detached=False)
 
 
 class UsableCardsView(Endpoint):
     rows = Subscription.objects.all()
 
-    @operation(
-        "list_usable_cards",
-        RULES,
-        tag="cards",
-        answer=paging.batch_of(CardSerializer),
-        parameters=[paging.BatchQuery],
-    )
-    def get(self, request: Request, id: str) -> Response:
+    @operation("list_usable_cards", RULES, tag="cards", answer=CardSerializer, query=BatchQuery)
+    def get(self) -> QuerySet[Card]:
         """List the saved cards that can pay for a subscription."""
-        return paging.batch(request, changes.cards_for(self.row), CardSerializer, paging.BatchQuery)
+        return changes.cards_for(self.row)

@@ -1,6 +1,5 @@
+from django.db.models import QuerySet
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from billing.models import Invoice
 from subscriptions.api.plumbing import paging
@@ -33,26 +32,20 @@ class InvoiceSerializer(BillSerializer):
 
 class InvoiceQuery(paging.SubscriptionQuery):
     state = serializers.ChoiceField(Invoice.State.choices, required=False)
+    lookups = {"subscription": "cycle__subscription__public_id", "state": "state"}
 
 
 class InvoicesView(Endpoint):
-    @operation(
-        "list_invoices",
-        RULES,
-        tag="invoices",
-        answer=paging.batch_of(InvoiceSerializer),
-        parameters=[InvoiceQuery],
-    )
-    def get(self, request: Request) -> Response:
+    @operation("list_invoices", RULES, tag="invoices", answer=InvoiceSerializer, query=InvoiceQuery)
+    def get(self) -> QuerySet[Invoice]:
         """List invoices, with their lines and taxes."""
-        lookups = {"subscription": "cycle__subscription__public_id", "state": "state"}
-        return paging.batch(request, INVOICES, InvoiceSerializer, InvoiceQuery, **lookups)
+        return INVOICES
 
 
 class InvoiceView(Endpoint):
     rows = INVOICES
 
     @operation("read_invoice", RULES, tag="invoices", answer=InvoiceSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    def get(self) -> object:
         """Read an invoice."""
-        return Response(InvoiceSerializer(self.row).data)
+        return self.row

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.db.models import QuerySet
 from rest_framework import exceptions, serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from fulfillment.models import Shipment
 from fulfillment.parcels import progress
 from subscriptions.api.plumbing import callers, idempotency, paging
-from subscriptions.api.plumbing.endpoint import Endpoint, Rules, operation
+from subscriptions.api.plumbing.endpoint import Endpoint, Handler, Rules, operation
 from subscriptions.api.resources.request_fields import AddressSerializer, Body, line
 from subscriptions.api.resources.shapes import BoxLineSerializer, id_of, text
 from subscriptions.models.token import Scope
@@ -52,6 +51,12 @@ class ParcelQuery(paging.SubscriptionQuery):
     state = serializers.ChoiceField(Shipment.State.choices, required=False)
     roast_on = serializers.DateField(required=False)
     to_pull = serializers.ChoiceField(["1"], required=False, help_text="Only the pull list.")
+    lookups = {
+        "subscription": "reference",
+        "state": "state",
+        "roast_on": "roast_day__on",
+        "to_pull": "to_pull",
+    }
 
 
 class NothingSerializer(Body):
@@ -64,49 +69,34 @@ class TrackingSerializer(Body):
 
 
 class ParcelsView(Endpoint):
-    @operation(
-        "list_parcels",
-        RULES,
-        tag="parcels",
-        answer=paging.batch_of(ParcelSerializer),
-        parameters=[ParcelQuery],
-    )
-    def get(self, request: Request) -> Response:
+    @operation("list_parcels", RULES, tag="parcels", answer=ParcelSerializer, query=ParcelQuery)
+    def get(self) -> QuerySet[Shipment]:
         """List parcels, with their tracking."""
-        lookups = {
-            "subscription": "reference",
-            "state": "state",
-            "roast_on": "roast_day__on",
-            "to_pull": "to_pull",
-        }
-        return paging.batch(request, PARCELS, ParcelSerializer, ParcelQuery, **lookups)
+        return PARCELS
 
 
 class ParcelView(Endpoint):
     rows = PARCELS
 
     @operation("read_parcel", RULES, tag="parcels", answer=ParcelSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    def get(self) -> object:
         """Read a parcel."""
-        return Response(ParcelSerializer(self.row).data)
+        return self.row
+
+
+def _step(name: str, body: type[Body]) -> Callable[[Handler], Handler]:
+    rules = Rules(scope=Scope.SHIP, customers=False)
+    return operation(
+        name, rules, tag="parcels", body=body, answer=ParcelSerializer, once=idempotency.once
+    )
 
 
 class ShipView(Endpoint):
     rows = Shipment.objects.all()
 
-    @operation(
-        "ship_parcel",
-        Rules(scope=Scope.SHIP, customers=False),
-        tag="parcels",
-        body=TrackingSerializer,
-        answer=ParcelSerializer,
-        keyed=True,
-    )
-    def post(self, request: Request, id: str) -> Response:
+    @_step("ship_parcel", TrackingSerializer)
+    def post(self) -> Shipment:
         """Mark a released parcel shipped. Otherwise a 409: `not_released` or `already_shipped`."""
-        return idempotency.once(request, self._ship)
-
-    def _ship(self) -> Any:
         tracking = TrackingSerializer.read(self.request.data)
         try:
             shipped = progress.mark_shipped(
@@ -116,33 +106,23 @@ class ShipView(Endpoint):
             raise NotShippedError(str(error), "not_released") from None
         if not shipped:
             raise NotShippedError(f"{self.row} has already shipped.", "already_shipped")
-        return ParcelSerializer(PARCELS.get(pk=self.row.pk)).data
+        return PARCELS.get(pk=self.row.pk)
 
 
 def step_view(name: str, move: Callable[..., bool], summary: str) -> type[Endpoint]:
     class StepView(Endpoint):
         rows = Shipment.objects.all()
 
-        def post(self, request: Request, id: str) -> Response:
-            return idempotency.once(request, self._move)
-
-        post.__doc__ = f"{summary}. A repeat changes nothing. If it can't be: 409, `wrong_state`."
-        post = operation(
-            f"{name}_parcel",
-            Rules(scope=Scope.SHIP, customers=False),
-            tag="parcels",
-            body=NothingSerializer,
-            answer=ParcelSerializer,
-            keyed=True,
-        )(post)
-
-        def _move(self) -> Any:
+        def post(self) -> Shipment:
             NothingSerializer.read(self.request.data)
             try:
                 move(shipment_id=self.row.pk, actor=callers.actor(self.caller))
             except progress.WrongStateError as error:
                 raise NotShippedError(str(error), "wrong_state") from None
-            return ParcelSerializer(PARCELS.get(pk=self.row.pk)).data
+            return PARCELS.get(pk=self.row.pk)
+
+        post.__doc__ = f"{summary}. A repeat changes nothing. If it can't be: 409, `wrong_state`."
+        post = _step(f"{name}_parcel", NothingSerializer)(post)
 
     return StepView
 

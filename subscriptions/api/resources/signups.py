@@ -12,7 +12,7 @@ from billing.bills import Bill
 from billing.errors import AlreadyPaidError
 from billing.models import Customer
 from subscriptions.api.plumbing import idempotency, throttling
-from subscriptions.api.plumbing.endpoint import Endpoint, Rules, operation
+from subscriptions.api.plumbing.endpoint import KEY, Endpoint, Rules, operation
 from subscriptions.api.resources.request_fields import (
     AddressSerializer,
     Body,
@@ -94,13 +94,12 @@ class StartView(Endpoint):
         body=OrderSerializer,
         answer=StartedSignupSerializer,
         status=201,
-        parameters=[throttling.BUYER],
-        keyed=True,
+        parameters=[throttling.BUYER, KEY],
         also=[503],
     )
-    def post(self, request: Request) -> Response:
+    def post(self) -> Response:
         """Start a subscription. Freezes the order, and gives the checkout at which to pay."""
-        throttling.count_checkouts_by_buyer(request)
+        request = self.request
         # Only the id is replayed. An old "not charged" could be false by now.
         response = idempotency.once(request, lambda: _freeze(request).public_id, status=201)
         signup = Signup.objects.get(public_id=response.data)
@@ -114,12 +113,12 @@ class SignupView(Endpoint):
     @operation(
         "read_signup", Rules(anyone=True, money=True), tag="signups", answer=SignupSerializer
     )
-    def get(self, request: Request, id: str) -> Response:
+    def get(self) -> dict[str, object]:
         """Ask whether a signup has been paid for. Its id is all that is needed."""
-        signup = signup_status.find(id)
+        signup = signup_status.find(self.kwargs["id"])
         if signup is None:
             raise exceptions.NotFound
-        return Response(SignupSerializer(_facts(signup, signup_status.ask(signup))).data)
+        return _facts(signup, signup_status.ask(signup))
 
 
 def _freeze(request: Request) -> Signup:

@@ -1,10 +1,8 @@
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Prefetch
+from django.db.models import Prefetch, QuerySet
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from billing.ops.web.middleware import shop_of
 from subscriptions.api.plumbing import paging
@@ -30,6 +28,7 @@ SUMMARIES = Subscription.objects.select_related(
 
 class SubscriptionsQuery(paging.CustomerQuery):
     state = serializers.ChoiceField(Subscription.State.choices, required=False)
+    lookups = {"state": "state"}
 
 
 class RestartSerializer(serializers.Serializer[Any]):
@@ -41,32 +40,29 @@ class SubscriptionsView(StartView):
         "list_subscriptions",
         RULES,
         tag="subscriptions",
-        answer=paging.batch_of(SubscriptionSummarySerializer),
-        parameters=[SubscriptionsQuery],
+        answer=SubscriptionSummarySerializer,
+        query=SubscriptionsQuery,
     )
-    def get(self, request: Request) -> Response:
+    def get(self) -> QuerySet[Subscription]:
         """List subscriptions."""
-        shape = SubscriptionSummarySerializer
-        return paging.batch(request, SUMMARIES, shape, SubscriptionsQuery, state="state")
+        return SUMMARIES
 
 
 class SubscriptionView(Endpoint):
     rows = Subscription.objects.all()
 
     @operation("read_subscription", RULES, tag="subscriptions", answer=SubscriptionSerializer)
-    def get(self, request: Request, id: str) -> Response:
+    def get(self) -> customer_view.Outlook:
         """Read a subscription. It says what is coming, when, for how much, and what can change."""
-        return Response(
-            SubscriptionSerializer(customer_view.of(shop_of(request), self.row.pk)).data
-        )
+        return customer_view.of(shop_of(self.request), self.row.pk)
 
 
 class RestartView(Endpoint):
     rows = Subscription.objects.all()
 
     @operation("read_restart", RULES, tag="subscriptions", answer=RestartSerializer, also=[409])
-    def get(self, request: Request, id: str) -> Response:
+    def get(self) -> dict[str, str]:
         """Get the address at which an ended subscription is started afresh."""
         if self.row.state != Subscription.State.EXPIRED:
             raise ChangeRefusedError("This subscription has not ended.")
-        return Response({"checkout_url": settings.SITE_URL + prefill.restart_path(self.row)})
+        return {"checkout_url": settings.SITE_URL + prefill.restart_path(self.row)}
