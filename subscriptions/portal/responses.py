@@ -8,6 +8,7 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
+from django.views.decorators.http import require_http_methods
 
 from billing.errors import PaymentError, ProviderUnavailableError
 
@@ -22,8 +23,12 @@ class SeeOther(HttpResponseRedirect):
 
 
 def private(view: View, *, referrer: str = "same-origin") -> View:
-    """Keep a page, and its address, from caches, search engines and other sites."""
+    """Keep a page, and its address, from caches, search engines and other sites.
 
+    It takes GET, HEAD and POST, unless a decorator above this one allows fewer.
+    """
+
+    @require_http_methods(["GET", "HEAD", "POST"])
     @wraps(view)
     def wrapper(request: HttpRequest, **arguments: Any) -> HttpResponse:
         # No browser sends another, and some can spell text that can't be stored or shown.

@@ -4,7 +4,6 @@ from datetime import date
 from typing import Any
 
 from django import template
-from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from billing.models import Card
@@ -16,23 +15,16 @@ register = template.Library()
 BANNERS = 3
 
 
-def _owing(user_id: int) -> QuerySet[Subscription]:
-    owing = Subscription.objects.filter(customer__user=user_id, state=Subscription.State.PAST_DUE)
-    owing = owing.select_related("open_invoice__cycle")
-    return owing.order_by("open_invoice__grace_ends_on")[:BANNERS]
-
-
 @register.inclusion_tag("portal/account/parts/past_due.html")
 def past_due_banners(request: HttpRequest) -> dict[str, Any]:
     if not request.user.is_authenticated:
         return {}
-    return {
-        "debts": [
-            (subscription, invoice, pay_now.standing(invoice))
-            for subscription in _owing(request.user.pk)
-            if (invoice := subscription.open_invoice)
-        ]
-    }
+    owing = Subscription.objects.filter(
+        customer__user=request.user.pk, state=Subscription.State.PAST_DUE
+    ).select_related("open_invoice__cycle")
+    first = owing.order_by("open_invoice__grace_ends_on")[:BANNERS]
+    debts = [(row, due, pay_now.standing(due)) for row in first if (due := row.open_invoice)]
+    return {"debts": debts}
 
 
 @register.filter

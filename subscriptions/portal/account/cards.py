@@ -5,7 +5,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from billing.errors import AlreadyPaidError, PaymentError, StillCheckingError
 from billing.models import Customer
@@ -22,7 +22,6 @@ from subscriptions.portal.responses import SeeOther, status_of, still_checking
 CARDS_SHOWN = 10
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @for_customer
 def page(request: HttpRequest, customer: Customer, subscription_id: str) -> HttpResponse:
     subscription = owned(customer, subscription_id)

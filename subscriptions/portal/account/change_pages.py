@@ -13,7 +13,6 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods
 
 from billing.bills import Bill
 from billing.models import Customer
@@ -45,7 +44,6 @@ class NoSuchItemError(ChangeRefusedError):
         super().__init__("That item is not in your box. It may have been removed, or sent already.")
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @for_customer
 def page(
     request: HttpRequest, customer: Customer, flow: Flow, subscription_id: str, item_id: str = ""

@@ -1,10 +1,9 @@
 """The account's home, and the page of one subscription."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 
 from django.core.paginator import Paginator
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
@@ -16,7 +15,6 @@ from billing.ops.web.middleware import shop_of
 from fulfillment.models import Shipment
 from subscriptions import changes
 from subscriptions.lifecycle import customer_view
-from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Subscription
 from subscriptions.portal.access import for_customer
 from subscriptions.portal.buying import prefill
@@ -26,38 +24,18 @@ SUBSCRIPTIONS_A_PAGE = 3
 ON_ITS_WAY_FOR = timedelta(days=7)
 
 
-def _just_shipped(subscription: Subscription) -> Shipment | None:
-    since = clock.now() - ON_ITS_WAY_FOR
-    rows = Shipment.objects.filter(reference=subscription.public_id, shipped_at__gte=since)
-    return rows.order_by("-shipped_at").first()
-
-
-def _live_first(customer_id: int) -> QuerySet[Subscription]:
-    # One that keeps the place of an imported gift is nothing to the gift's buyer.
-    real = Q(arrival=None) | Q(arrival__gift={})
-    rows = Subscription.objects.filter(real, customer=customer_id).only("public_id")
-    return rows.alias(
-        ended=Q(state=Subscription.State.EXPIRED), owing=Q(state=Subscription.State.PAST_DUE)
-    ).order_by("ended", "-owing", "-id")
-
-
-@dataclass(frozen=True)
 class Panel:
-    outlook: Outlook
-    can: list[str]
-    just_shipped: Shipment | None
-    restart_path: str
+    """What the account shows of one subscription."""
 
-    @classmethod
-    def of(cls, shop: Shop, subscription: Subscription) -> "Panel":
-        view = customer_view.of(shop, subscription.pk)
-        over = not (view.subscription.is_running or view.can_undo_cancel)
-        return cls(
-            outlook=view,
-            can=changes.available(view),
-            just_shipped=_just_shipped(subscription),
-            restart_path=prefill.restart_path(view.subscription) if over else "",
+    def __init__(self, shop: Shop, subscription: Subscription) -> None:
+        self.outlook = view = customer_view.of(shop, subscription.pk)
+        self.can = changes.available(view)
+        on_their_way = Shipment.objects.filter(
+            reference=subscription.public_id, shipped_at__gte=clock.now() - ON_ITS_WAY_FOR
         )
+        self.just_shipped = on_their_way.order_by("-shipped_at").first()
+        over = not (view.subscription.is_running or view.can_undo_cancel)
+        self.restart_path = prefill.restart_path(view.subscription) if over else ""
 
     @property
     def removable(self) -> list[str]:
@@ -73,9 +51,14 @@ def owned(customer: Customer, public_id: str) -> Subscription:
 @require_safe
 @for_customer
 def home(request: HttpRequest, customer: Customer) -> HttpResponse:
-    pages = Paginator(list(_live_first(customer.pk)), SUBSCRIPTIONS_A_PAGE)
+    # One that keeps the place of an imported gift is nothing to the gift's buyer.
+    real = Subscription.objects.filter(Q(arrival=None) | Q(arrival__gift={}), customer=customer)
+    live_first = real.alias(
+        ended=Q(state=Subscription.State.EXPIRED), owing=Q(state=Subscription.State.PAST_DUE)
+    ).order_by("ended", "-owing", "-id")
+    pages = Paginator(list(live_first.only("public_id")), SUBSCRIPTIONS_A_PAGE)
     page = pages.get_page(request.GET.get("page"))
-    panels = [Panel.of(shop_of(request), subscription) for subscription in page]
+    panels = [Panel(shop_of(request), subscription) for subscription in page]
     context = {"customer": customer, "panels": panels, "page": page}
     return render(request, "portal/account/home.html", context)
 
@@ -83,6 +66,6 @@ def home(request: HttpRequest, customer: Customer) -> HttpResponse:
 @require_safe
 @for_customer
 def one(request: HttpRequest, customer: Customer, subscription_id: str) -> HttpResponse:
-    panel = Panel.of(shop_of(request), owned(customer, subscription_id))
+    panel = Panel(shop_of(request), owned(customer, subscription_id))
     context = {"customer": customer, "panels": [panel], "count": customer.subscriptions.count()}
     return render(request, "portal/account/home.html", context)

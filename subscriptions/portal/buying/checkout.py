@@ -12,7 +12,7 @@ from django.core.exceptions import BadRequest, ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from billing.bills import Bill
 from billing.errors import AlreadyPaidError, NotChargedError, PaymentError, StillCheckingError
@@ -47,7 +47,6 @@ def begin(request: HttpRequest) -> HttpResponse:
     return redirect(f"{path}?{query}" if query else path)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @private
 @browsers.identified
 def choose(request: HttpRequest, key: str) -> HttpResponse:
@@ -92,7 +91,6 @@ def _edit(request: HttpRequest, key: str, shelf: Shelf) -> HttpResponse:
     return render(request, "portal/choose.html", {"form": form, "key": key}, status=400)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @private
 @browsers.identified
 def review(request: HttpRequest, key: str) -> HttpResponse:

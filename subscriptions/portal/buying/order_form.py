@@ -149,13 +149,7 @@ def detail_fields(shelf: Shelf) -> dict[str, forms.Field]:
     fields: dict[str, forms.Field] = {
         "cadence": _choice("Send a box", cadences, "Choose how often."),
         "email": EmailField(help_text="For receipts and news of your parcel."),
-        "discount_code": forms.CharField(
-            label="Discount code (optional)",
-            required=False,
-            max_length=40,
-            validators=[validate_one_line],
-            error_messages={"max_length": TOO_LONG},
-        ),
+        "discount_code": _line("Discount code (optional)", 40),
         "country": _choice(
             "Country",
             countries if len(countries) == 1 else [("", "Choose a country"), *countries],
@@ -165,14 +159,8 @@ def detail_fields(shelf: Shelf) -> dict[str, forms.Field]:
     }
     for name, (label, autocomplete, if_empty) in ADDRESS_INPUTS.items():
         kind = "tel" if name == "phone" else "text"
-        fields[name] = forms.CharField(
-            label=label,
-            required=bool(if_empty),
-            max_length=longest(name),
-            validators=[validate_one_line],
-            error_messages={"required": if_empty, "max_length": TOO_LONG},
-            widget=forms.TextInput({"autocomplete": autocomplete, "type": kind}),
-        )
+        widget = forms.TextInput({"autocomplete": autocomplete, "type": kind})
+        fields[name] = _line(label, longest(name), if_empty, widget=widget)
     return fields
 
 
@@ -185,12 +173,7 @@ def _boxes_field(shelf: Shelf, *, gift: bool) -> forms.Field:
 def _gift_fields() -> dict[str, forms.Field]:
     whose = [("False", "I will give their address"), ("True", "Ask them for it, and take mine")]
     return {
-        "gift.sender": forms.CharField(
-            label="Your name",
-            max_length=longest("name"),
-            validators=[validate_one_line],
-            error_messages={"required": "Say who the gift is from.", "max_length": TOO_LONG},
-        ),
+        "gift.sender": _line("Your name", longest("name"), "Say who the gift is from."),
         "gift.email": EmailField(label="Their email"),
         "gift.message": forms.CharField(
             label="Message (optional)",
@@ -208,6 +191,18 @@ def _gift_fields() -> dict[str, forms.Field]:
         ),
         "gift.asks_address": _choice("Their address", whose, "Choose who gives the address."),
     }
+
+
+def _line(label: str, max_length: int, if_empty: str = "", **options: Any) -> forms.CharField:
+    """Make a field for one line of text. It is required if there is something to say `if_empty`."""
+    return forms.CharField(
+        label=label,
+        required=bool(if_empty),
+        max_length=max_length,
+        validators=[validate_one_line],
+        error_messages={"required": if_empty, "max_length": TOO_LONG},
+        **options,
+    )
 
 
 def _choice(

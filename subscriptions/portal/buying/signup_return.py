@@ -8,7 +8,6 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods
 
 from billing.bills import Bill
 from billing.errors import AlreadyPaidError, NotChargedError, StillCheckingError
@@ -25,7 +24,6 @@ from subscriptions.sales import signup_status, signups
 from subscriptions.sales.signup_status import Status
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @private
 def page(request: HttpRequest, signup_id: str) -> HttpResponse:
     signup = signup_status.find(signup_id)

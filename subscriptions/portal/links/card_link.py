@@ -4,7 +4,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from billing.errors import PaymentError, StillCheckingError
 from billing.payments import pay_now
@@ -17,7 +17,6 @@ from subscriptions.portal.links.link_access import for_link
 from subscriptions.portal.responses import SeeOther, status_of, still_checking
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @for_link("card-link")
 def page(request: HttpRequest, link: Link) -> HttpResponse:
     if request.method != "POST":

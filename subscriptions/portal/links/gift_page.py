@@ -4,7 +4,6 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_http_methods
 
 from billing.address import Address
 from billing.models.customer import ADDRESS_FIELDS
@@ -15,7 +14,6 @@ from subscriptions.portal.responses import SeeOther, secret
 from subscriptions.sales import gifts
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @secret
 def page(request: HttpRequest, token: str) -> HttpResponse:
     if (gift := gifts.by_token(token)) is None:

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from billing.errors import AlreadyPaidError, NotChargedError, PaymentError, StillCheckingError
 from billing.invoicing import invoices
@@ -15,7 +15,6 @@ from subscriptions.portal.links.link_access import for_link
 from subscriptions.portal.responses import SeeOther, status_of, still_checking
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @for_link("pay-link")
 def page(request: HttpRequest, link: Link) -> HttpResponse:
     invoice, token = Invoice.objects.get(public_id=link.target), link.token

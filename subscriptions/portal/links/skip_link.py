@@ -6,7 +6,6 @@ from datetime import date
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_http_methods
 
 from billing.models import Invoice
 from billing.ops.audit import Actor
@@ -19,7 +18,6 @@ from subscriptions.portal.links.link_access import for_link
 from subscriptions.portal.responses import SeeOther, still_checking
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @for_link("skip-link")
 def page(request: HttpRequest, link: Link) -> HttpResponse:
     skip = changes.Skip(renews_on=date.fromisoformat(link.target))

@@ -5,7 +5,6 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods
 
 from billing.models import Customer
 from billing.ops.web.clients import address_of
@@ -16,7 +15,6 @@ from subscriptions.portal.responses import SeeOther
 from subscriptions.portal.signing_in.code_forms import CodeForm, NewEmailForm
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @for_customer
 def page(request: HttpRequest, customer: Customer) -> HttpResponse:
     confirming = "code" in request.POST

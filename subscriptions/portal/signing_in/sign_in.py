@@ -7,10 +7,11 @@ the code is proved.
 from datetime import timedelta
 
 from django.contrib import auth, messages
+from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_POST
 
 from billing.ops import allauth_bridge
 from billing.ops.allauth_bridge import CodeSignIn
@@ -27,16 +28,13 @@ SESSION_LIFETIME = timedelta(days=90)
 GUESSES_AT_A_CODE = Limit("code-guesses", codes.GUESSES)
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @private
 def ask(request: HttpRequest) -> HttpResponse:
-    if request.method != "POST":
-        if accounts.customer_of(request.user):
-            return SeeOther(_destination(request))
-        return _page(request, "account/sign_in.html", EmailForm())
-    form = EmailForm(request.POST)
+    if request.method != "POST" and accounts.customer_of(request.user):
+        return SeeOther(_destination(request))
+    form = EmailForm(request.POST if request.method == "POST" else None)
     if not form.is_valid():
-        return _page(request, "account/sign_in.html", form, status=400)
+        return _page(request, "account/sign_in.html", form)
     email = form.cleaned_data["email"]
     try:
         sign_in_limits.SIGN_IN_CODES.spend(
@@ -46,7 +44,7 @@ def ask(request: HttpRequest) -> HttpResponse:
         )
     except LimitReachedError as reached:
         form.add_error("email", f"Too many codes have been asked for. {reached}")
-        return _page(request, "account/sign_in.html", form, status=429)
+        return _page(request, "account/sign_in.html", form, error_status=429)
     code, earlier = allauth_bridge.new_code(), CodeSignIn.pending(request)
     if earlier and earlier.email == email and not earlier.wrong_guesses:
         # The same code again, so that it doesn't matter which email arrives first.
@@ -57,7 +55,6 @@ def ask(request: HttpRequest) -> HttpResponse:
     return SeeOther(_path(request, "sign-in-code"))
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
 @private
 def enter_code(request: HttpRequest) -> HttpResponse:
     pending = CodeSignIn.pending(request)
@@ -85,8 +82,7 @@ def enter_code(request: HttpRequest) -> HttpResponse:
         if not pending.count_wrong_guess():
             return _start_again(request)
         form.add_error("code", email_change.WRONG)
-    status = 400 if form.errors else 200
-    return _page(request, "account/sign_in_code.html", form, status=status, email=email)
+    return _page(request, "account/sign_in_code.html", form, email=email)
 
 
 @require_POST
@@ -112,12 +108,7 @@ def _path(request: HttpRequest, name: str) -> str:
 
 
 def _page(
-    request: HttpRequest,
-    template: str,
-    form: EmailForm | CodeForm,
-    *,
-    status: int = 200,
-    email: str = "",
+    request: HttpRequest, template: str, form: Form, *, error_status: int = 400, email: str = ""
 ) -> HttpResponse:
     form.label_suffix = ""
     context = {
@@ -127,4 +118,4 @@ def _page(
         "ask_path": _path(request, "sign-in"),
         "code_path": _path(request, "sign-in-code"),
     }
-    return render(request, template, context, status=status)
+    return render(request, template, context, status=error_status if form.errors else 200)
