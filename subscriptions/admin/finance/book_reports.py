@@ -15,6 +15,12 @@ Kind = LedgerEntry.Kind
 AMOUNT, CURRENCY = F("amount"), F("entry__currency")
 # The last day of each age, in days.
 AGES = [3, 7, 14, 30]
+# What moves deferred revenue.
+MOVEMENTS = [
+    (Kind.PAYMENT, "Paid for", "Paid invoices, without their tax."),
+    (Kind.SHIPMENT, "Shipped", "Earned, as parcels shipped."),
+    (Kind.CANCELED, "Canceled", "Parcels canceled by a refund or a dispute."),
+]
 
 
 def _lines(span: Span, **where: object) -> QuerySet[LedgerLine]:
@@ -68,22 +74,9 @@ def _deferred_revenue(shop: Shop, span: Span) -> Grid:
         lines.measure(
             "Opening", "Paid for, and not shipped before the first day.", -AMOUNT, ~during
         ),
-        lines.measure(
-            "Paid for",
-            "Paid invoices, without their tax.",
-            -AMOUNT,
-            during,
-            Q(entry__kind=Kind.PAYMENT),
-        ),
-        lines.measure(
-            "Shipped", "Earned, as parcels shipped.", -AMOUNT, during, Q(entry__kind=Kind.SHIPMENT)
-        ),
-        lines.measure(
-            "Canceled",
-            "Parcels canceled by a refund or a dispute.",
-            -AMOUNT,
-            during,
-            Q(entry__kind=Kind.CANCELED),
+        *(
+            lines.measure(title, words, -AMOUNT, during, Q(entry__kind=kind))
+            for kind, title, words in MOVEMENTS
         ),
         lines.measure("Closing", "The account's balance on the last day.", -AMOUNT),
         parcels.measure(
@@ -98,7 +91,7 @@ def _deferred_revenue(shop: Shop, span: Span) -> Grid:
 def _tax(shop: Shop, span: Span) -> Grid:
     rows = _lines(span, account=Account.TAX_PAYABLE, entry__booked_on__gte=span.first)
     lines = Source(rows, F("jurisdiction"), CURRENCY, listings.LEDGER_LINES)
-    paid = LedgerEntry.objects.filter(kind=Kind.PAYMENT, booked_on__range=span.days)
+    paid = LedgerEntry.objects.filter(kind=Kind.PAYMENT, booked_on__range=span)
     taxes = Source(
         InvoiceTax.objects.filter(invoice__in=paid.values("invoice")).select_related("invoice"),
         F("jurisdiction"),

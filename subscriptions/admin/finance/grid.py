@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 from django.db.models import Expression, F, QuerySet, Sum
 
@@ -15,16 +16,13 @@ from subscriptions.admin.finance.cells import Amount, Linked
 # The columns in which a figure's rows are listed, by title.
 Listing = Mapping[str, Callable[[Any], object]]
 Sums = Counter[str]
+# From a figure's title, key and currency to the address of the rows behind it.
+Link = Callable[[str, object, str], str]
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
     first: date
     last: date
-
-    @property
-    def days(self) -> tuple[date, date]:
-        return self.first, self.last
 
     def months(self) -> dict[object, list[object]]:
         found: dict[object, list[object]] = {}
@@ -86,7 +84,6 @@ class Grid:
     keys: Mapping[Any, Sequence[object]] | None
     columns: Sequence[Measure | Derived]
     currency: str
-    sums: dict[tuple[Any, str], Sums] = field(default_factory=lambda: defaultdict(Counter))
 
     @property
     def measures(self) -> dict[str, Measure]:
@@ -100,14 +97,16 @@ class Grid:
     def header(self) -> list[str]:
         return [*self.key_titles, "Currency", *(column.title for column in self.shown)]
 
-    def add_up(self) -> None:
+    @cached_property
+    def sums(self) -> dict[tuple[Any, str], Sums]:
+        """Each measure's sum, by key and currency."""
+        sums: dict[tuple[Any, str], Sums] = defaultdict(Counter)
         for title, measure in self.measures.items():
-            totals = list(
-                measure.rows.values_list("grid_key", "unit").annotate(sum=Sum(F("worth")))
-            )
+            totals = measure.rows.values_list("grid_key", "unit").annotate(sum=Sum(F("worth")))
             for key, currency, total in totals:
                 for place in self._places(measure, key):
-                    self.sums[place, currency][title] += int(total)
+                    sums[place, currency][title] += int(total)
+        return sums
 
     def _places(self, measure: Measure, key: Any) -> list[Any]:
         if measure.running:
@@ -116,8 +115,8 @@ class Grid:
             ]
         return [key]
 
-    def lines(self, link: Callable[[str, object, str], str]) -> Iterator[list[object]]:
-        """Yield each line's cells. `link` gives the address of the rows behind a figure."""
+    def lines(self, link: Link) -> Iterator[list[object]]:
+        """Yield each line's cells."""
         keys = self.keys
         if keys is None:
             keys = {key: [key] for key in sorted({key for key, _ in self.sums})}
@@ -129,7 +128,7 @@ class Grid:
                 cells = (self._cell(column, sums, key, currency, link) for column in self.shown)
                 yield [*names, currency, *cells]
 
-    def totals(self, link: Callable[[str, object, str], str]) -> Iterator[list[object]]:
+    def totals(self, link: Link) -> Iterator[list[object]]:
         for currency in sorted({currency for _, currency in self.sums}):
             parts = [sums for (_, unit), sums in self.sums.items() if unit == currency]
             whole = Counter({title: sum(sums[title] for sums in parts) for title in self.measures})
@@ -145,12 +144,7 @@ class Grid:
             yield ["Total", *[" "] * (len(self.key_titles) - 1), currency, *cells]
 
     def _cell(
-        self,
-        column: Measure | Derived,
-        sums: Sums,
-        key: object,
-        currency: str,
-        link: Callable[[str, object, str], str],
+        self, column: Measure | Derived, sums: Sums, key: object, currency: str, link: Link
     ) -> object:
         if isinstance(column, Derived):
             value, title = column.compute(sums, currency), column.rows_of

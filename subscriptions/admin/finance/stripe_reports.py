@@ -60,11 +60,11 @@ def _deductions(lines: Source) -> Iterator[Measure]:
 
 
 def _daily(shop: Shop, span: Span) -> Grid:
-    rows = LINES.filter(on__range=span.days)
+    rows = LINES.filter(on__range=span)
     charged = Source(rows, F("on"), F("charged_currency"), listings.TRANSACTIONS)
     lines = Source(rows, F("on"), F("currency"), listings.TRANSACTIONS)
     payments = unmatched.without_transaction().filter(
-        entry__kind=LedgerEntry.Kind.PAYMENT, entry__booked_on__range=span.days
+        entry__kind=LedgerEntry.Kind.PAYMENT, entry__booked_on__range=span
     )
     unlisted = Source(
         payments.select_related("entry__invoice"),
@@ -73,7 +73,7 @@ def _daily(shop: Shop, span: Span) -> Grid:
         listings.LEDGER_LINES,
     )
     open_ones = Source(
-        differences.unresolved().filter(on__range=span.days).select_related("invoice"),
+        differences.unresolved().filter(on__range=span).select_related("invoice"),
         F("on"),
         Value(shop.currency),
         listings.DIFFERENCES,
@@ -106,7 +106,7 @@ def _daily(shop: Shop, span: Span) -> Grid:
 
 
 def _payouts(shop: Shop, span: Span) -> Grid:
-    payouts = Payout.objects.filter(arrives_on__range=span.days).order_by("arrives_on", "id")
+    payouts = Payout.objects.filter(arrives_on__range=span).order_by("arrives_on", "id")
     lines = Source(
         LINES.filter(payout__in=payouts), F("payout"), F("currency"), listings.TRANSACTIONS
     )

@@ -93,10 +93,9 @@ def report(request: HttpRequest, slug: str) -> HttpResponseBase:
         return render_page(request, "admin/finance/report.html", context, status=400)
     shop, span = shop_of(request), form.span
     grid = found.grid(shop, span)
-    grid.add_up()
 
     def link(figure: str, key: object, currency: str) -> str:
-        query = {"figure": figure, "key": str(key), "currency": currency, **_dates(span)}
+        query = {"figure": figure, "key": str(key), "currency": currency, **span._asdict()}
         return f"{reverse('finance-rows', args=[slug])}?{urlencode(query)}"
 
     lines, totals = list(grid.lines(link)), list(grid.totals(link))
@@ -107,7 +106,7 @@ def report(request: HttpRequest, slug: str) -> HttpResponseBase:
     context |= _table(grid.header, lines, totals if len(lines) > 1 else [], without=hidden) | {
         "charts": [bars.draw(title, grid, series) for title, series in found.charts.items()],
         "definitions": Facts("Definitions", [(c.title, c.definition) for c in grid.shown]),
-        "csv_query": urlencode({**_dates(span), "csv": ""}),
+        "csv_query": urlencode({**span._asdict(), "csv": ""}),
     }
     if found is stripe_reports.DAILY:
         context |= standing.context(request)
@@ -143,13 +142,9 @@ def rows(request: HttpRequest, slug: str) -> HttpResponseBase:
         "measure": measure,
         "place": for_page(names.get(key, key or "Total")).text,
         "page": page,
-        "back_query": urlencode(_dates(form.span)),
+        "back_query": urlencode(form.span._asdict()),
     }
     return render_page(request, "admin/finance/rows.html", context)
-
-
-def _dates(span: Span) -> dict[str, str]:
-    return {"first": str(span.first), "last": str(span.last)}
 
 
 def _table(
