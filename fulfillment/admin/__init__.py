@@ -1,3 +1,1 @@
 from fulfillment.admin import calendar, invoices, refunds, tasks
-
-__all__ = ["calendar", "invoices", "refunds", "tasks"]

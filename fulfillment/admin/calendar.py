@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q
 from django.http import HttpRequest
 from django.urls import reverse
 
@@ -59,8 +59,7 @@ class HolidayAdmin(Page):
         moved = roast_days.move_off_holidays(shop_of(request))
         boxes = "1 box" if moved == 1 else f"{moved or 'No'} boxes"
         messages.info(request, f"{boxes} moved to a later roast day.")
-        released = Shipment.objects.filter(roast_day__on=obj.on, state__in=Shipment.READY)
-        if count := released.count():
+        if count := Shipment.objects.ready().filter(roast_day__on=obj.on).count():
             messages.warning(request, f"Already released for that day, and not moved: {count}.")
 
 
@@ -133,10 +132,9 @@ class RoastDayAdmin(Page):
             offered=lambda day: day.last_error or day.set_aside_at,
         )
     ]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[RoastDay]:
-        counts = {s: Count("shipments", Q(shipments__state=s)) for s in STATES}
-        return RoastDay.objects.annotate(**counts)
+    queryset = RoastDay.objects.annotate(
+        **{state: Count("shipments", Q(shipments__state=state)) for state in STATES}
+    )
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         day = object_id.removeprefix("roastday-")

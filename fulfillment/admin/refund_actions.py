@@ -43,9 +43,8 @@ class ParcelForm(ReasonForm):
 
 
 def parcel_seen(invoice_id: int) -> dict[str, object]:
-    return (
-        {} if Shipment.objects.to_ship().filter(invoice=invoice_id).exists() else {"parcel": "keep"}
-    )
+    unshipped = Shipment.objects.to_ship().filter(invoice=invoice_id)
+    return {} if unshipped.exists() else {"parcel": "keep"}
 
 
 class RefundForm(AmountForm, ParcelForm):

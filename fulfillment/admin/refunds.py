@@ -2,7 +2,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from billing.admin import ledger
@@ -50,12 +49,7 @@ class RefundAdmin(WorkPage):
     numbers = {"INV": "invoice"}
     ordering = ["-id"]
     buttons = [RULE, TRY_AGAIN, GIVE_UP]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Refund]:
-        return Refund.objects.select_related("invoice")
-
-    def status(self, row: Refund) -> str:
-        return _state(row)
+    queryset = Refund.objects.select_related("invoice")
 
     def panels(self, request: HttpRequest, row: Refund) -> Iterator[Panel]:
         yield facts("Credit note", row, [INVOICE, AMOUNT, amount("of which tax", "tax"), TO, WHY])

@@ -53,12 +53,7 @@ class AddressForm(ReasonForm):
 
 
 def _correct_address(shipment: Shipment, actor: Actor, address: Address, reason: str) -> Result:
-    try:
-        amending.correct_address(
-            shipment_id=shipment.pk, address=address, actor=actor, reason=reason
-        )
-    except progress.WrongStateError as error:
-        return refused(str(error))
+    amending.correct_address(shipment_id=shipment.pk, address=address, actor=actor, reason=reason)
     return done(
         f"{shipment} goes to {address}. Later boxes still go to the subscription's address."
     )
@@ -83,81 +78,75 @@ def _release_anyway(shipment: Shipment, actor: Actor, reason: str) -> Result:
     return unchanged(f"{shipment} is not held past its cut-off, so nothing was changed.")
 
 
-MARK_PACKED = Action(
-    name="pack",
-    label="Mark packed",
-    explanation="Its coffee can no longer be substituted.",
-    run=_step(progress.pack, "packed"),
-    offered=lambda shipment: shipment.state == State.RELEASED,
-)
-MARK_SHIPPED = Action(
-    name="ship",
-    label="Mark shipped",
-    explanation="Books the parcel's revenue, and emails the customer. For a pickup, it says that "
-    "the box is ready to collect. This can't be undone.",
-    run=_step(progress.mark_shipped, "shipped"),
-    offered=lambda shipment: shipment.state in Shipment.READY,
-    form=ShippedForm,
-)
-MARK_DELIVERED = Action(
-    name="deliver",
-    label="Mark delivered",
-    explanation="For a pickup, this is the hand-over.",
-    run=_step(progress.mark_delivered, "delivered"),
-    offered=lambda row: row.state == State.SHIPPED or (row.pickup and row.state in Shipment.READY),
-)
-MARK_RETURNED = Action(
-    name="return",
-    label="Mark returned",
-    explanation="It came back, or was never collected. Renewals are held, and the customer is "
-    "asked to confirm their address.",
-    run=_step(progress.mark_returned, "returned"),
-    offered=lambda shipment: shipment.state in (State.SHIPPED, State.DELIVERED),
-    form=ReasonForm,
-)
-MARK_PULLED = Action(
-    name="pull",
-    label="Mark pulled",
-    explanation="It is out of the outgoing parcels, and any label for it is voided.",
-    run=_step(progress.mark_pulled, "pulled"),
-    offered=lambda shipment: shipment.to_pull,
-)
-CORRECT_ADDRESS = Action(
-    name="correct-address",
-    label="Correct address",
-    explanation="For this parcel alone. If it has a label, it goes on the pull list.",
-    run=_correct_address,
-    offered=lambda shipment: shipment.state in Shipment.UNDER_WAY and not shipment.pickup,
-    form=AddressForm,
-    seen=lambda shipment: asdict(shipment.address),
-    permission="fulfillment.correct_address",
-)
-CHECK_AGAIN = Action(
-    name="check",
-    label="Check again",
-    explanation="Reads the payment from Stripe again, and releases the parcel if it now passes.",
-    run=_check_again,
-    offered=_kept_back,
-)
-RELEASE_ANYWAY = Action(
-    name="release",
-    label="Release anyway",
-    explanation="Lets the parcel go although its payment has not passed the check.",
-    run=_release_anyway,
-    offered=lambda row: row.state == State.HELD and row.day.cutoff_at <= clock.now(),
-    form=ReasonForm,
-    permission=OVERRIDE,
-    grave=True,
-)
-
-
 BUTTONS = [
-    MARK_PULLED,
-    MARK_PACKED,
-    MARK_SHIPPED,
-    MARK_DELIVERED,
-    MARK_RETURNED,
-    CORRECT_ADDRESS,
-    CHECK_AGAIN,
-    RELEASE_ANYWAY,
+    Action(
+        name="pull",
+        label="Mark pulled",
+        explanation="It is out of the outgoing parcels, and any label for it is voided.",
+        run=_step(progress.mark_pulled, "pulled"),
+        offered=lambda shipment: shipment.to_pull,
+    ),
+    Action(
+        name="pack",
+        label="Mark packed",
+        explanation="Its coffee can no longer be substituted.",
+        run=_step(progress.pack, "packed"),
+        offered=lambda shipment: shipment.state == State.RELEASED,
+    ),
+    Action(
+        name="ship",
+        label="Mark shipped",
+        explanation="Books the parcel's revenue, and emails the customer. For a pickup, it says "
+        "that the box is ready to collect. This can't be undone.",
+        run=_step(progress.mark_shipped, "shipped"),
+        offered=lambda shipment: shipment.state in Shipment.READY,
+        form=ShippedForm,
+    ),
+    Action(
+        name="deliver",
+        label="Mark delivered",
+        explanation="For a pickup, this is the hand-over.",
+        run=_step(progress.mark_delivered, "delivered"),
+        offered=lambda row: (
+            row.state == State.SHIPPED or (row.pickup and row.state in Shipment.READY)
+        ),
+    ),
+    Action(
+        name="return",
+        label="Mark returned",
+        explanation="It came back, or was never collected. Renewals are held, and the customer is "
+        "asked to confirm their address.",
+        run=_step(progress.mark_returned, "returned"),
+        offered=lambda shipment: shipment.state in (State.SHIPPED, State.DELIVERED),
+        form=ReasonForm,
+    ),
+    Action(
+        name="correct-address",
+        label="Correct address",
+        explanation="For this parcel alone. If it has a label, it goes on the pull list.",
+        run=_correct_address,
+        refusals=(progress.WrongStateError,),
+        offered=lambda shipment: shipment.state in Shipment.UNDER_WAY and not shipment.pickup,
+        form=AddressForm,
+        seen=lambda shipment: asdict(shipment.address),
+        permission="fulfillment.correct_address",
+    ),
+    Action(
+        name="check",
+        label="Check again",
+        explanation="Reads the payment from Stripe again, and releases the parcel if it now "
+        "passes.",
+        run=_check_again,
+        offered=_kept_back,
+    ),
+    Action(
+        name="release",
+        label="Release anyway",
+        explanation="Lets the parcel go although its payment has not passed the check.",
+        run=_release_anyway,
+        offered=lambda row: row.state == State.HELD and row.day.cutoff_at <= clock.now(),
+        form=ReasonForm,
+        permission=OVERRIDE,
+        grave=True,
+    ),
 ]

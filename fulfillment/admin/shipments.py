@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
@@ -25,14 +25,16 @@ from billing.ops.admin.columns import (
     show,
     unbroken,
 )
+from billing.ops.admin.filters import one_of
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, Table, facts, related, table
 from billing.ops.web.middleware import shop_of
 from fulfillment.admin.shipment_actions import BUTTONS, OVERRIDE
-from fulfillment.models import Parcels, RoastDay, Shipment
+from fulfillment.models import RoastDay, Shipment
 from fulfillment.parcels import progress, release
 
 State = Shipment.State
+WITH_CONTENTS = Shipment.objects.select_related("roast_day").prefetch_related("lines")
 
 
 def state(shipment: Shipment) -> str:
@@ -66,13 +68,9 @@ def _place(shipment: Shipment) -> str:
     return lines([shipment.name, aside("Pickup" if shipment.pickup else town)])
 
 
-def _with_contents() -> QuerySet[Shipment]:
-    return Shipment.objects.select_related("roast_day").prefetch_related("lines")
-
-
 def shipments_table(**where: Any) -> Table:
     columns = [NUMBER, ROAST_DAY, CONTENTS, STATE, TRACKING]
-    return related("Shipments", _with_contents().order_by("-id"), columns, **where)
+    return related("Shipments", WITH_CONTENTS.order_by("-id"), columns, **where)
 
 
 class RoastDayFilter(admin.SimpleListFilter):
@@ -92,16 +90,12 @@ class RoastDayFilter(admin.SimpleListFilter):
         return queryset.none()
 
 
-class WorkFilter(admin.SimpleListFilter):
-    title = "list"
-    parameter_name = "list"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("pull", "To pull"), ("pickups", "Pickups to hand over")]
-
-    def queryset(self, request: HttpRequest, queryset: Any) -> Any:
-        rows = {"pull": Parcels.to_pull, "pickups": Parcels.pickups}.get(self.value() or "")
-        return rows(queryset) if rows else queryset
+WORK = one_of(
+    "list",
+    "list",
+    pull=("To pull", Q(pk__in=Shipment.objects.to_pull())),
+    pickups=("Pickups to hand over", Q(pk__in=Shipment.objects.pickups())),
+)
 
 
 def _in_bulk(name: str, title: str, move: Callable[..., bool]) -> Callable[..., None]:
@@ -132,7 +126,7 @@ def _in_bulk(name: str, title: str, move: Callable[..., bool]) -> Callable[..., 
 
 class ShipmentAdmin(RecordPage):
     list_display = [NUMBER, ROAST_DAY, Column("to", _place, order="name"), CONTENTS, STATE]
-    list_filter = [WorkFilter, "state", RoastDayFilter, "problem", "pickup"]
+    list_filter = [WORK, "state", RoastDayFilter, "problem", "pickup"]
     search_fields = [
         "name",
         "customer__email",
@@ -154,9 +148,7 @@ class ShipmentAdmin(RecordPage):
         _in_bulk("pulled", "Mark pulled", progress.mark_pulled),
         "check_again",
     ]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Shipment]:
-        return _with_contents()
+    queryset = WITH_CONTENTS
 
     @admin.action(description="Check again, if kept back", permissions=["act"])
     def check_again(self, request: HttpRequest, queryset: QuerySet[Shipment]) -> None:

@@ -3,17 +3,17 @@ from operator import itemgetter
 from typing import Any
 
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
-from django.urls import URLPattern, path, reverse
+from django.urls import reverse
+from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_safe
 
 from billing.ops.admin.columns import Column, anchor, badge, link
 from billing.ops.admin.pages import WorkPage
 from billing.ops.admin.panels import Panel, Special, Table, facts, related, table, trouble
+from billing.ops.admin.views import require
 from billing.ops.files import spreadsheets
 from fulfillment.models import Task
 from fulfillment.shipping import bulk_work
@@ -24,11 +24,9 @@ def _state(task: Task) -> str:
         return badge("Set aside", "bad")
     if not task.finished_at:
         return badge(f"{task.done:,} of {task.total:,}", "waiting")
-    return (
-        badge(f"Done, but for {len(task.errors):,} rows", "bad")
-        if task.errors
-        else badge("Done", "good")
-    )
+    if task.errors:
+        return badge(f"Done, but for {len(task.errors):,} rows", "bad")
+    return badge("Done", "good")
 
 
 def _day(task: Task) -> str:
@@ -49,12 +47,8 @@ COLUMNS = [
 
 
 def tasks_table(**where: Any) -> Table:
-    return related(
-        "Exports, imports and bulk changes",
-        Task.objects.defer("items").order_by("-id"),
-        COLUMNS,
-        **where,
-    )
+    rows = Task.objects.defer("items").order_by("-id")
+    return related("Exports, imports and bulk changes", rows, COLUMNS, **where)
 
 
 @admin.register(Task)
@@ -64,20 +58,12 @@ class TaskAdmin(WorkPage):
     list_filter = ["kind"]
     concealed = ["items", "errors"]
     ordering = ["-id"]
+    routes = {"file": "<slug:object_id>/orders.csv"}
+    queryset = Task.objects.select_related("roast_day").defer("items")
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Task]:
-        return Task.objects.select_related("roast_day").defer("items")
-
-    def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(require_safe(self.download))
-        return [
-            path("<slug:object_id>/orders.csv", view, name="fulfillment_task_file"),
-            *super().get_urls(),
-        ]
-
-    def download(self, request: HttpRequest, object_id: str) -> HttpResponseBase:
-        if not request.user.has_perm("fulfillment.change_shipment"):
-            raise PermissionDenied
+    @method_decorator(require_safe)
+    def file_view(self, request: HttpRequest, object_id: str) -> HttpResponseBase:
+        require(request, "fulfillment.change_shipment")
         exports = self.get_queryset(request).filter(kind=Task.Kind.EXPORT).exclude(finished_at=None)
         task = get_object_or_404(exports, public_id=object_id)
         return spreadsheets.download(

@@ -77,13 +77,8 @@ def _time_to_finish(run: Run) -> str:
 def _render(request: HttpRequest, refused: dict[Action, forms.Form]) -> HttpResponse:
     shop = shop_of(request)
     # Before the shop is read again, so that the page is never older than what its forms have seen.
-    blank = {
-        action: action.form(
-            initial=action.seen(shop) if action.seen else None, auto_id=f"{action.name}-%s"
-        )
-        for action in SWITCHES.values()
-        if request.user.has_perm(action.permission)
-    }
+    allowed = [action for action in SWITCHES.values() if request.user.has_perm(action.permission)]
+    blank = {action: action.blank(shop) for action in allowed}
     shop.refresh_from_db()
     offers = {action: form for action, form in blank.items() if action.offered(shop)} | refused
     present = readings.read()

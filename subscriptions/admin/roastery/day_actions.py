@@ -26,7 +26,6 @@ from subscriptions.admin.roastery.sheet_actions import (
     REMOVE_EXTRA,
     OnceForm,
     coffee_field,
-    new_key,
     once,
     roast_field,
 )
@@ -170,7 +169,6 @@ SUBSTITUTE = Action(
     run=_substitute,
     offered=_short_roast,
     form=SubstituteForm,
-    seen=new_key,
     permission=PLAN,
 )
 POSTPONE = Action(
@@ -181,7 +179,6 @@ POSTPONE = Action(
     run=_postpone,
     offered=_short_roast,
     form=PostponeForm,
-    seen=new_key,
     permission=PLAN,
 )
 PACK = Action(
@@ -191,7 +188,6 @@ PACK = Action(
     run=_pack,
     offered=_has(Shipment.State.RELEASED),
     form=OnceForm,
-    seen=new_key,
     permission=HANDLE,
 )
 EXPORT = Action(
@@ -201,7 +197,6 @@ EXPORT = Action(
     run=_export,
     offered=_has(*Shipment.READY),
     form=ExportForm,
-    seen=new_key,
     permission=HANDLE,
     submit="Make the file",
 )

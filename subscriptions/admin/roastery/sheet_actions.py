@@ -33,11 +33,7 @@ def roast_field(label: str, empty: str) -> "forms.ModelChoiceField[Roast]":
 class OnceForm(forms.Form):
     """Carries a key, for an action that a second click would do a second time."""
 
-    key = forms.CharField(widget=forms.HiddenInput, max_length=40)
-
-
-def new_key(day: RoastDay) -> dict[str, object]:
-    return {"key": ids.token(24)}
+    key = forms.CharField(widget=forms.HiddenInput, max_length=40, initial=lambda: ids.token(24))
 
 
 def once(key: str, action: Any) -> Any:
@@ -129,7 +125,6 @@ ADD_EXTRA = Action(
     explanation="Adds a wholesale or one-off quantity to the roast sheet.",
     run=_add_extra,
     form=ExtraForm,
-    seen=new_key,
     permission=PLAN,
 )
 REMOVE_EXTRA = Action(

@@ -62,11 +62,8 @@ def _render(request: HttpRequest, template: str, title: str, **context: Any) -> 
 def calendar(request: HttpRequest) -> HttpResponse:
     require(request, VIEW)
     shop = shop_of(request)
-    month = (
-        _date(f"{request.GET['month']}-01")
-        if "month" in request.GET
-        else shop.today().replace(day=1)
-    )
+    today = shop.today()
+    month = _date(request.GET.get("month", f"{today:%Y-%m}") + "-01")
     weeks = Calendar().monthdatescalendar(month.year, month.month)
     first, last = weeks[0][0], weeks[-1][-1]
     parcels = Shipment.objects.filter(roast_day__on__range=(first, last)).exclude(state="canceled")
@@ -75,11 +72,9 @@ def calendar(request: HttpRequest) -> HttpResponse:
     # A day in the next fortnight can have its cut-off on this page.
     days = [first + timedelta(days=n) for n in range((last - first).days + 15)]
     coming = RoastCalendar.load(shop)
-    cutoffs = {
-        day: slot.cutoff_at for day in days if day >= shop.today() and (slot := coming.slot(day))
-    }
+    cutoffs = {day: slot.cutoff_at for day in days if day >= today and (slot := coming.slot(day))}
     cutoffs |= dict(
-        RoastDay.objects.filter(on__range=(first, shop.today())).values_list("on", "cutoff_at")
+        RoastDay.objects.filter(on__range=(first, today)).values_list("on", "cutoff_at")
     )
     closing = defaultdict(list)
     for day, at in cutoffs.items():
@@ -97,15 +92,10 @@ def calendar(request: HttpRequest) -> HttpResponse:
         ]
         for week in weeks
     ]
-    before, after = month - timedelta(days=1), month + timedelta(days=31)
-    context = {
-        "month": month,
-        "weeks": cells,
-        "today": shop.today(),
-        "before": before,
-        "after": after,
-    }
-    return _render(request, "calendar", "Roast calendar", **context)
+    around = {"before": month - timedelta(days=1), "after": month + timedelta(days=31)}
+    return _render(
+        request, "calendar", "Roast calendar", month=month, weeks=cells, today=today, **around
+    )
 
 
 @require_safe

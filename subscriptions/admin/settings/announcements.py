@@ -1,7 +1,6 @@
 """Two changes to a product, each shown with those whom it affects before it is made."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -19,8 +18,8 @@ from billing import money
 from billing.admin.amounts import AmountField
 from billing.admin.invoices import CUSTOMER
 from billing.ops.admin.actions import ReasonForm, staff
-from billing.ops.admin.columns import Column, page_url
-from billing.ops.admin.panels import MOST_ROWS, Panel, table
+from billing.ops.admin.columns import page_url
+from billing.ops.admin.panels import MOST_ROWS, table
 from billing.ops.admin.views import render_page, require
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
@@ -29,12 +28,6 @@ from subscriptions.admin.support import subscriptions
 from subscriptions.changes import announcements
 from subscriptions.models import Item, Product
 from subscriptions.schedule import in_full
-
-
-@dataclass(frozen=True)
-class Preview:
-    sentences: list[str]
-    panels: list[Panel]
 
 
 class Announcement(ReasonForm):
@@ -57,29 +50,17 @@ class Announcement(ReasonForm):
     def make(self, actor: Actor) -> int | None:
         raise NotImplementedError
 
-    def preview(self, request: HttpRequest) -> Preview:
+    def preview(self, request: HttpRequest) -> dict[str, object]:
         affected = announcements.subscribers(self.items())
         count = affected.count()
         are = "subscription is" if count == 1 else "subscriptions are"
         headline = f"{count:,} {are} affected, and will be emailed."
-        first = (
-            subscriptions.with_items()
-            .filter(pk__in=affected)
-            .select_related("customer")
-            .order_by("renews_on")
-        )
-        columns: list[Column] = [
-            CUSTOMER,
-            subscriptions.BOX,
-            subscriptions.STATE,
-            subscriptions.RENEWS,
-        ]
-        shown = (
-            first[:MOST_ROWS] if request.user.has_perm("subscriptions.view_subscription") else []
-        )
-        return Preview(
-            [headline, *self.effects()], [table("Those that renew first", shown, columns)]
-        )
+        rows = subscriptions.with_items().filter(pk__in=affected).select_related("customer")
+        may_see = request.user.has_perm("subscriptions.view_subscription")
+        first = rows.order_by("renews_on")[:MOST_ROWS] if may_see else []
+        columns = [CUSTOMER, subscriptions.BOX, subscriptions.STATE, subscriptions.RENEWS]
+        panel = table("Those that renew first", first, columns)
+        return {"sentences": [headline, *self.effects()], "panels": [panel]}
 
 
 class Withdrawal(Announcement):

@@ -65,10 +65,6 @@ def _state(token: Token) -> str:
     return badge("Working", "good") if token.works else badge("Its maker has left", "bad")
 
 
-def _scopes(token: Token) -> str:
-    return lines(token.scopes)
-
-
 REVOKE = Action(
     name="revoke",
     label="Revoke",
@@ -78,7 +74,7 @@ REVOKE = Action(
     grave=True,
 )
 FACTS = [
-    Column("scopes", _scopes),
+    Column("scopes", lambda token: lines(token.scopes)),
     Column("made by", lambda token: token.maker and token.maker.email, order="maker__email"),
     Column("made", "created_at"),
     Column("last used", lambda token: token.used_at or "Never", order="used_at"),

@@ -44,26 +44,21 @@ CARDS = [
 
 
 def of(request: HttpRequest, customer: Customer) -> Iterator[Panel]:
-    shop = shop_of(request)
+    columns = [
+        Column("email", _email),
+        amount("store credit", "credit", shop_of(request).currency),
+        Column("customer since", "created_at"),
+        Column("erased", "erased_at"),
+    ]
+    sees_money = request.user.has_perms(["billing.view_invoice", "subscriptions.view_subscription"])
     context = {
         "customer": customer,
-        "facts": facts(
-            "",
-            customer,
-            [
-                Column("email", _email),
-                amount("store credit", "credit", shop.currency),
-                Column("customer since", "created_at"),
-                Column("erased", "erased_at"),
-            ],
-        ).facts,
+        "facts": facts("", customer, columns).facts,
         "twice": answers.charged_twice(customer),
-        "parcels": [
-            (parcel and link(parcel), parcel, words) for parcel, words in answers.parcels(customer)
-        ],
+        "parcels": [(row and link(row), row, words) for row, words in answers.parcels(customer)],
+        "sees_money": sees_money,
     }
-    sees_money = request.user.has_perms(["billing.view_invoice", "subscriptions.view_subscription"])
-    yield Special("admin/support/answers.html", context | {"sees_money": sees_money})
+    yield Special("admin/support/answers.html", context)
     if not sees_money:
         return
     live_first = subscriptions.with_items().filter(customer=customer).order_by("-ended_at", "-id")
@@ -133,25 +128,20 @@ def _boxes(request: HttpRequest, customer: Customer) -> Special:
         .prefetch_related("shipments")
         .order_by("-id")
     )
-    boxes = [
-        {
+    boxes = []
+    for invoice in latest[:BOXES_SHOWN]:
+        dated = [parcel for parcel in invoice.shipments.all() if parcel.roast_day_id]
+        buttons = _buttons(request, customer, invoice)
+        if dated:
+            buttons += _buttons(request, customer, dated[-1], PARCEL_BUTTONS)
+        box = {
             "invoice": invoice,
             "number": link(invoice),
             "state": invoices.state(invoice),
-            "parcels": [
-                (link(parcel), shipments.state(parcel))
-                for parcel in invoice.shipments.all()
-                if parcel.roast_day_id
-            ],
-            "buttons": _buttons(request, customer, invoice)
-            + [
-                b
-                for parcel in [p for p in invoice.shipments.all() if p.roast_day_id][-1:]
-                for b in _buttons(request, customer, parcel, PARCEL_BUTTONS)
-            ],
+            "parcels": [(link(parcel), shipments.state(parcel)) for parcel in dated],
+            "buttons": buttons,
         }
-        for invoice in latest[:BOXES_SHOWN]
-    ]
+        boxes.append(box)
     context = {"boxes": boxes, "all_url": list_url(Invoice, customer=customer.pk)}
     return Special("admin/support/boxes.html", context)
 

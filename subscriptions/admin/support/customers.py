@@ -58,12 +58,9 @@ class CustomerAdmin(RecordPage):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
     ) -> tuple[QuerySet[Any], bool]:
-        found = (
-            queryset.filter(pk__in=search.customers(search_term))
-            if search_term.strip()
-            else queryset
-        )
-        return found, False
+        if search_term.strip():
+            queryset = queryset.filter(pk__in=search.customers(search_term))
+        return queryset, False
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         page = super().changelist_view(request, extra_context)

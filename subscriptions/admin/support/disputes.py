@@ -18,7 +18,7 @@ from billing.ops.audit import Actor
 from billing.ops.models import SentMail
 from fulfillment.admin.refund_actions import ParcelForm, choice, parcel_seen
 from fulfillment.admin.refunds import refunds_table
-from subscriptions.admin.support.subscriptions import SUBSCRIPTION
+from subscriptions.admin.support.subscriptions import CADENCE, SUBSCRIPTION
 from subscriptions.lifecycle import dispute_holds
 from subscriptions.models import Subscription
 
@@ -120,7 +120,7 @@ class DisputeAdmin(RecordPage):
                 Column("terms", "terms"),
                 Column("accepted", "terms_accepted_at"),
                 amount("price shown", "terms_total", invoice.currency),
-                Column("cadence", lambda row: row.interval.phrase.capitalize()),
+                CADENCE,
                 Column("ended", lambda row: subscription and subscription.ended_at),
             ],
         )
@@ -149,9 +149,5 @@ def _emails(dispute: Dispute, reference: str) -> Iterator[Text]:
     chosen = {*sent[:EMAILS_SHOWN], *sent.filter(key__startswith="welcome:")}
     for email in sorted(chosen, key=lambda email: email.pk):
         note = f"Sent to {email.to} at {email.sent_at:%H:%M UTC on %Y-%m-%d}."
-        yield Text(f"Email: {email.subject}", without_links(email.text), note)
-
-
-def without_links(text: str) -> str:
-    """Take the links out of an email: they work with no sign-in, and this page goes to a bank."""
-    return re.sub(r"https?://\S+", "[link]", text)
+        # Its links work with no sign-in, and this page goes to a bank.
+        yield Text(f"Email: {email.subject}", re.sub(r"https?://\S+", "[link]", email.text), note)

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest
 
 from billing.admin.amounts import amount
@@ -32,6 +32,7 @@ def _readdress(gift: Gift, actor: Actor, email: str, reason: str) -> Result:
     return refused("It has been redeemed or withdrawn.")
 
 
+OWED = Exists(Shipment.objects.owed().filter(invoice=OuterRef("invoice")))
 FACTS = [
     Column("from", "sender"),
     Column("for", "email"),
@@ -65,10 +66,7 @@ class GiftAdmin(WorkPage):
         ),
         TRY_AGAIN,
     ]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Gift]:
-        owed = Exists(Shipment.objects.owed().filter(invoice=OuterRef("invoice")))
-        return Gift.objects.exclude(invoice=None).select_related("invoice").annotate(owed=owed)
+    queryset = Gift.objects.exclude(invoice=None).select_related("invoice").annotate(owed=OWED)
 
     def heading(self, row: Gift) -> str:
         return f"Gift from {row.sender}"

@@ -99,7 +99,7 @@ def _lift_hold(subscription: Subscription, actor: Actor, reason: str) -> Result:
 
 
 class CardLinkForm(ReasonForm):
-    key = forms.SlugField(widget=forms.HiddenInput, max_length=20)
+    key = forms.SlugField(widget=forms.HiddenInput, max_length=20, initial=lambda: ids.token(12))
 
 
 def _send_card_link(subscription: Subscription, actor: Actor, reason: str, key: str) -> Result:
@@ -187,7 +187,6 @@ BUTTONS = [
         run=_send_card_link,
         offered=lambda row: row.is_running and row.is_live,
         form=CardLinkForm,
-        seen=lambda subscription: {"key": ids.token(12)},
     ),
     Action(
         name="cancel",
