@@ -34,7 +34,7 @@ def pytest_xdist_auto_num_workers() -> int:
 
 def pytest_collection_finish() -> None:
     gc.freeze()
-    gc.set_threshold(50_000, 10, 10)  # memory is plentiful here, and collections took 5%
+    gc.set_threshold(50_000, 10, 10)  # tests have memory to spare, and collecting takes time
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -22,7 +22,7 @@ def _unread_clock(monkeypatch):
 
 @pytest.fixture(scope="session")
 def catalog_sql(django_db_setup, django_db_blocker):
-    """The sample catalog's rows. Loading them is ten times quicker than making them again."""
+    """The sample catalog's rows. Loading them is quicker than making them again."""
     with django_db_blocker.unblock():
         create_catalog()
         rows = database.snapshot()
