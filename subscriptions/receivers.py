@@ -1,6 +1,7 @@
 """Hands news from below to whatever deals with it. These run in the sender's transaction."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -14,11 +15,12 @@ from billing.ops.audit import SYSTEM
 from billing.ops.models import Shop
 from fulfillment import signals as parcel_signals
 from fulfillment.models import Shipment
+from fulfillment.parcels import shipments
 from subscriptions import notice_kinds, notices
 from subscriptions.changes import card_pages
-from subscriptions.lifecycle import dispute_holds, holds
+from subscriptions.lifecycle import dispute_holds, holds, renewals
 from subscriptions.lifecycle import payment_outcomes as outcomes
-from subscriptions.lifecycle.records import locked_records
+from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Subscription
 from subscriptions.notice_kinds import Notice
 from subscriptions.sales import gifts, signups
@@ -85,6 +87,11 @@ def _tell_of(notice: Notice, shipment: Shipment, about: str = "", **facts: Any) 
     )
 
 
+def _locked_recipient(shipment: Shipment) -> AbstractContextManager[Records]:
+    """Lock a parcel's subscription. The parcel of a gift is under its buyer's lock only."""
+    return locked_records(Subscription.objects.get(public_id=shipment.reference).pk)
+
+
 @receiver(parcel_signals.shipment_shipped)
 def shipped(shipment: Shipment, **_: object) -> None:
     _tell_of(notice_kinds.SHIPPED, shipment)
@@ -98,13 +105,15 @@ def replaced(shipment: Shipment, **_: object) -> None:
 @receiver(parcel_signals.shipment_amended)
 def amended(shipment: Shipment, short: str, **_: object) -> None:
     _tell_of(notice_kinds.AMENDED, shipment, f":{ids.token(6)}", short=short)
+    if not short and shipments.is_in_the_way(shipment):  # it was postponed
+        with _locked_recipient(shipment) as records:
+            renewals.make_way(records, shipment.day.cutoff_at)
+            records.save()
 
 
 @receiver(parcel_signals.shipment_returned)
 def returned(shipment: Shipment, **_: object) -> None:
-    # A gift's parcel is under its buyer's lock.
-    named = Subscription.objects.get(public_id=shipment.reference)
-    with locked_records(named.pk) as records:
+    with _locked_recipient(shipment) as records:
         if records.subscription.address == shipment.address:  # or else it has moved since
             holds.doubt_address(records, SYSTEM, f"{shipment} came back.", doubted=True)
             _tell_of(notice_kinds.RETURNED, shipment)

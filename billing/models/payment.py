@@ -1,4 +1,3 @@
-
 import pgtrigger
 from django.db import models
 from django.db.models import F, Q

@@ -1,6 +1,5 @@
 """The provider's side of the books, and where it differs from ours."""
 
-
 import pgtrigger
 from django.db import models
 

@@ -1,6 +1,5 @@
 """Money that goes back: refunds, store credit and disputes."""
 
-
 import pgtrigger
 from django.db import models
 from django.db.models import Q

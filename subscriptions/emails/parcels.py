@@ -27,13 +27,13 @@ def shipped(shop: Shop, subscription: Subscription, shipment_id: int) -> Context
 
 def amended(shop: Shop, subscription: Subscription, shipment_id: int, short: str) -> Context | None:
     shipment = Shipment.objects.select_related("roast_day").get(pk=shipment_id)
-    if shipment.state == Shipment.State.CANCELED:
+    if shipment.state == Shipment.State.CANCELED or (shipment.problem and not short):
         return None
     return _contents(shipment) | {"short": short}
 
 
 def replacement(shop: Shop, subscription: Subscription, shipment_id: int) -> Context | None:
-    coming = Shipment.objects.to_ship().filter(pk=shipment_id).first()
+    coming = Shipment.objects.to_ship().filter(pk=shipment_id, problem="").first()
     return _contents(coming) if coming else None
 
 

@@ -40,7 +40,7 @@ def paid(shop: Shop, invoice: Invoice, new_card: Card | None, taken_at: datetime
     roast_day = roast_days.batch_for(records.calendar.roasts.first_open(records.calendar.now))
     _make_parcels(records, invoice, cycle, first_on=roast_day)
     if not (taken_at and release.keep_back_if_it_may_have_shipped(shop, invoice, taken_at)):
-        _leave_roast_day_to_this_box(records, roast_day)
+        renewals.make_way(records, roast_day.cutoff_at)
     if (invoice.on_hold or subscription.hold) and holds.undecided(subscription).exists():
         shipments.keep_back(invoice.shipments.all(), Shipment.Problem.DISPUTED)
     _recover_or_end(records, invoice)
@@ -77,15 +77,6 @@ def _make_parcels(
         to=records.subscription.destination,
         first_on=first_on,
     )
-
-
-def _leave_roast_day_to_this_box(records: Records, roast_day: RoastDay) -> None:
-    """Pass over the renewals that would join it, now, however late they would then run."""
-    while day := records.subscription.renews_on:
-        if records.calendar.charged_at(day) >= roast_day.cutoff_at:
-            return
-        renewals.pass_over(records.subscription, day, renewals.SAME_ROAST_DAY)
-        records.timetable = records.timetable.passed()
 
 
 def _recover_or_end(records: Records, invoice: Invoice) -> None:

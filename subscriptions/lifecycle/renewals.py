@@ -1,6 +1,6 @@
 """The renewal run: for each subscription that is due, do what the plan's first entry says."""
 
-from datetime import date
+from datetime import date, datetime
 
 import structlog
 from django.db.models import QuerySet
@@ -75,7 +75,9 @@ def begin_period(records: Records) -> Invoice | None:
     if box.kind is Kind.SAME_ROAST_DAY:
         pass_over(subscription, day, SAME_ROAST_DAY)
     elif box.kind is Kind.PREPAID:
-        if not prepaid.send(records, box):
+        if prepaid.send(records, box):
+            make_way(records, box.roast.cutoff_at)
+        else:
             pass_over(subscription, day, "Something in the prepaid box is sold out.")
     else:
         take_up_prices(records, day)
@@ -149,6 +151,16 @@ def open_cycle(
     )
     records.save()
     return invoice
+
+
+def make_way(records: Records, cutoff_at: datetime) -> None:
+    """Pass over the renewals that would join a parcel with this cut-off.
+
+    The plan leaves them out from now on, so an outage that outlasts the cut-off must too.
+    """
+    while (day := records.subscription.renews_on) and records.calendar.charged_at(day) < cutoff_at:
+        pass_over(records.subscription, day, SAME_ROAST_DAY)
+        records.timetable = records.timetable.passed()
 
 
 def pass_over(subscription: Subscription, day: date, reason: str) -> None:

@@ -1,4 +1,3 @@
-
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q

@@ -18,13 +18,13 @@ from billing.ops.models import SentMail
 from billing.safeguards import sweep
 from billing.sandbox.control import Sandbox
 from config.demo.advance import run_until_idle, set_clock
-from config.worker.processes import wait_until
 from subscriptions.models import Item, Subscription
 from subscriptions.operations.monitoring.verify import verify
 from tests.benchmarks import copies, usage
 from tests.benchmarks.result import Result
 from tests.benchmarks.shoppers import Shoppers
 from tests.shop import ShopDriver
+from tests.waiting import eventually
 
 CONNECTIONS = """
 SELECT count(*) FROM pg_stat_activity
@@ -64,7 +64,7 @@ class Morning:
         with threads.Pool(4) as pool:
             marks = map(copies.tag, range(1, self.renewals))
             list(pool.map(lambda mark: copies.subscriber(self.sandbox, mark), marks))
-        wait_until(lambda: not self.sandbox.webhooks_pending(), seconds=600)
+        eventually(lambda: not self.sandbox.webhooks_pending(), seconds=600)
         run_until_idle()
 
     def _copy_the_rest(self):
@@ -89,7 +89,7 @@ class Morning:
             self._watch_until_paid()
             self.paid_at = time.time()
             side_show.result()
-        wait_until(self._has_caught_up, seconds=600)
+        eventually(self._has_caught_up, seconds=600)
         self.followed_up_after = time.time() - self.paid_at
         self.cpu_ms = {
             name: (seconds - cpu_before[name]) * 1000 / self.renewals

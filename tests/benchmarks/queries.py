@@ -11,12 +11,12 @@ from billing import event_handlers
 from billing.ops.db.compiled import Compiled
 from billing.ops.messages import outbox
 from billing.sandbox.control import Sandbox
-from config.worker.processes import wait_until
 from subscriptions.lifecycle import renewals
 from subscriptions.models import Subscription
 from tests.benchmarks import copies
 from tests.benchmarks.result import Result
 from tests.shop import ShopDriver
+from tests.waiting import eventually
 
 WAYS = {"compiled": Compiled.all, "plain": lambda query, *values: list(query.build(*values))}
 WHOLE = "A renewal, with its events and receipt"
@@ -52,12 +52,12 @@ def _morning(shop, read):
         name = f"{query.build.__module__}, {query._plan[0].query.model.__name__}"
         return timed(name, partial(read, query, *values))
 
-    wait_until(lambda: not shop.sandbox.webhooks_pending(), seconds=60)
+    eventually(lambda: not shop.sandbox.webhooks_pending(), seconds=60)
     shop.run_until_idle()
     shop.jump_to(Subscription.objects.earliest("renews_on").renews_on)
     shop.run("provider")
     for chore in (renewals.RENEW, event_handlers.PROCESS, outbox.DELIVER):
-        wait_until(lambda: not shop.sandbox.webhooks_pending(), seconds=60)
+        eventually(lambda: not shop.sandbox.webhooks_pending(), seconds=60)
         ids = list(chore.rows().values_list("pk", flat=True))
         assert ids, f"{chore.name} has nothing to do"
         with mock.patch.object(Compiled, "all", timed_read):

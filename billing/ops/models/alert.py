@@ -1,6 +1,5 @@
 """Alerts, their messages, and the signs of life that they are judged by."""
 
-
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
