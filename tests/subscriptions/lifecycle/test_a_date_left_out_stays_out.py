@@ -1,4 +1,4 @@
-"""A renewal that would share a postponed parcel's roast day is passed over, however late it runs."""
+"""A renewal that would share a postponed parcel's roast day stays out, however late it runs."""
 
 from datetime import date
 
