@@ -11,18 +11,24 @@ from collections import Counter
 
 from tests.simulation import figures, one_seed
 
-# About what a large shop makes. It only decides whether another seed is worth starting.
-PAYMENTS_A_SEED = 1400
+# What a subscriber makes in a day, roughly. It only decides how much more to start.
+PAYMENTS_A_DAY = 0.06
+FEWEST_DAYS = 30
 MOST_FAILURES = 10
 
 
 class Seed:
     """One that is running."""
 
-    def __init__(self, number, *, core):
-        self.number, self.core = number, core
+    def __init__(self, number, *, core, wanted):
+        """A large shop is cut short if about `wanted` payments will do, to end with the others."""
+        size, days = one_seed.shape_of(number)
+        if (size, days) == one_seed.LARGE:
+            days = min(days, max(FEWEST_DAYS, round(wanted / size / PAYMENTS_A_DAY)))
+        self.number, self.core, self.expected = number, core, size * days * PAYMENTS_A_DAY
         self._output = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        command = [sys.executable, "-m", "tests.simulation", "--seed", str(number), "--json"]
+        self._arguments = f"-m tests.simulation --seed {number} --size {size} --days {days}"
+        command = [sys.executable, *self._arguments.split(), "--json"]
         self.process = subprocess.Popen(command, stdout=self._output)
         # It and its database take turns, which costs less on one core than across two.
         if hasattr(os, "sched_setaffinity"):
@@ -35,7 +41,7 @@ class Seed:
                 return json.loads(printed)
         failure = (
             f"Seed {self.number} died with status {self.process.returncode}. To replay it:\n"
-            f"python -m tests.simulation --seed {self.number}"
+            f"python {self._arguments}"
         )
         return {"counts": {}, "promises": {}, "failure": failure}
 
@@ -53,10 +59,12 @@ def run_many(*, first, payments, processes):
     running, made, failures = [], 0, 0
     try:
         while running or (made < payments and failures < MOST_FAILURES):
-            expected = made + PAYMENTS_A_SEED * len(running)
-            if len(running) < processes and expected < payments and failures < MOST_FAILURES:
-                busy = [seed.core for seed in running]
-                running.append(Seed(first, core=min(_cores(), key=busy.count)))
+            left = payments - made - sum(seed.expected for seed in running)
+            if len(running) < processes and left > 0 and failures < MOST_FAILURES:
+                core = min(_cores(), key=[seed.core for seed in running].count)
+                running.append(
+                    Seed(first, core=core, wanted=left / (processes - len(running) + 0.5))
+                )
                 first += 1
                 continue
             time.sleep(0.2)

@@ -21,8 +21,7 @@ HOLD = "a hold for a dispute, a returned parcel or an import"
 REPRICED = "an announced price took effect"
 ENDED = "no renewal was left for it"
 # Faults that are known and not yet mended, so they are counted by themselves.
-SAID_OF_KEPT_BACK = "KNOWN FAULT: a roast day was given for a parcel that is kept back"
-SAID_OF_UNPAID_TERM = "KNOWN FAULT: the dates left out the boxes of an unpaid prepaid term"
+SAID_OF_KEPT_BACK = "KNOWN FAULT: an email gave the roast day of a parcel that is kept back"
 SAID_WHILE_UNPAID = "KNOWN FAULT: it was said with a box unpaid, which then moved it"
 
 
@@ -53,6 +52,8 @@ class Bill:
     declined: bool = False
     # Whether the customer knows of its decline.
     told: bool = False
+    # Grace does not end while the customer may be paying.
+    at_checkout: bool = False
     # The promises that turned out to be about this renewal.
     promises: dict = field(default_factory=dict)
 
@@ -96,10 +97,11 @@ class Record:
             if isinstance(each, k.Grace):
                 self.bill.told = True
             elif isinstance(each, k.Owes):
+                self.bill.told |= self.bill.declined
                 self._check(each.amount == self.bill.total, each, said, f"{self.bill.total} is due")
             elif each in self.facts:
                 self._keep(each)
-            elif each in self.kept_back:
+            elif each in self.kept_back and where in ("the amended email", "the replacement email"):
                 self.replace(SAID_OF_KEPT_BACK, k.Roast, each.__eq__)
 
     def replace(self, reason, kinds, where=lambda promise: True, among=None):
@@ -190,20 +192,19 @@ class Record:
             self.replace(PAID, (k.Retry, k.Grace), among=bill.promises)
         else:
             self.replace(reason, object, among=bill.promises)
-        if self.prepays:
-            self.replace(SAID_OF_UNPAID_TERM, k.NoBox, self._leads_to_a_box_said_while_unpaid)
         if not paid or now.date() > bill.day:
             self.pass_over(reason, before=now.date() + GAP)
         if out_of_grace or (paid and stopped):
             # It has ended, or the skip goes to the box after the one that was paid.
             self.replace(DECLINE if out_of_grace else STOPPED, (*k.DATED, k.FullPrice))
         elif not paid:
+            self.replace(STOPPED, (k.NoBox, k.NoCharge), self._left_room_for_the_unpaid_box)
             # The next price counted on this box's discount, and the next term on its boxes.
             self.replace(STOPPED, (k.Price, k.NoCharge) if self.prepays else k.Price, _not_for_ever)
 
-    def _leads_to_a_box_said_while_unpaid(self, gap):
-        first = gap.after == date.min and k.Box(gap.before) in self.standing
-        return first and self.standing[gap].while_unpaid
+    def _left_room_for_the_unpaid_box(self, gap):
+        """A date that would have shared its roast day was left out, and may now come."""
+        return self.standing[gap].while_unpaid and gap.after == date.min and gap.before < date.max
 
     def boxed(self, roast_on, now):
         """The renewal that was just paid has its parcel."""
@@ -306,6 +307,8 @@ class Record:
             match promise:
                 case k.Box() | k.Charge():
                     self._check(False, promise, said, missed)
+                case k.Grace() if bill.at_checkout:
+                    pass
                 case k.Retry(day) | k.Grace(day):
                     overdue = day <= today if isinstance(promise, k.Retry) else day < today
                     if overdue and said.at < calm_since:

@@ -38,6 +38,7 @@ SELECT c.id, c.customer_id, c.amount, i.labels ->> 'subscription' AS subscriptio
 FROM billing_credit c LEFT JOIN billing_invoice i ON i.id = c.invoice_id
 WHERE c.id > %s ORDER BY c.id
 """
+AT_CHECKOUT = "SELECT invoice_id FROM billing_attempt WHERE NOT resolved AND checkout_id > 0"
 LINES = "SELECT kind, description, unit_price FROM billing_invoiceline WHERE invoice_id = %s"
 
 
@@ -104,7 +105,10 @@ class Witness:
             self._calm_since = now
         self._caught_up_at, self._caught_up_on = now, last_morning(now)
         barred = "SELECT 1 FROM billing_card WHERE id = %s AND stripe_id = ANY(%s)"
+        paying = {row.invoice_id for row in rows(AT_CHECKOUT)}
         for record in self.records.values():
+            if record.unpaid:
+                record.bill.at_checkout = self._renewal_invoice[record.name].id in paying
             if record.unpaid and any(isinstance(each, k.Retry) for each in record.bill.promises):
                 card = self._renewal_invoice[record.name].card_id
                 if rows(barred, card, sorted(self._barred)):
