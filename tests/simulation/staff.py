@@ -20,7 +20,7 @@ from tests.simulation import tables
 from tests.simulation.customers import SKUS
 from tests.simulation.promises import kinds as k
 from tests.simulation.promises import replacing
-from tests.simulation.promises.replacing import BY_STAFF, NOTICE
+from tests.simulation.promises.causes import BY_STAFF, NOTICE
 
 MOST_SHIPPED = 8
 

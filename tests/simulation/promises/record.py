@@ -4,25 +4,21 @@ It has no database and no clock, and it works out no date or price. Times are in
 """
 
 from dataclasses import dataclass, field
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime
 
 from tests.simulation.promises import kinds as k
-
-DAY = timedelta(days=1)
-# The sample shop's rules, from docs/rules.md.
-MORNING, CUTOFF, GAP = time(8), time(17), 3 * DAY
-
-# With the changes in replacing.py, these are all that can replace a promise.
-DELAY = "a delay by an outage or a stop of renewals"
-DECLINE = "a decline that the customer was told of"
-STOPPED = "the customer or staff dropped the unpaid box"
-PAID = "the unpaid box was paid"
-HOLD = "a hold for a dispute, a returned parcel or an import"
-REPRICED = "an announced price took effect"
-ENDED = "no renewal was left for it"
-# Faults that are known and not yet mended, so they are counted by themselves.
-SAID_OF_KEPT_BACK = "KNOWN FAULT: an email gave the roast day of a parcel that is kept back"
-SAID_WHILE_UNPAID = "KNOWN FAULT: it was said with a box unpaid, which then moved it"
+from tests.simulation.promises.causes import (
+    DECLINE,
+    DELAY,
+    ENDED,
+    HOLD,
+    PAID,
+    REPRICED,
+    SAID_OF_KEPT_BACK,
+    SAID_WHILE_UNPAID,
+    STOPPED,
+)
+from tests.simulation.promises.days import DAY, GAP, MORNING, at_hour, cutoff, last_morning
 
 
 class BrokenPromiseError(AssertionError):
@@ -167,10 +163,10 @@ class Record:
                     self._settle(amount == promise.amount, promise, happened, promises)
                 case k.Box(day) | k.Charge(day):
                     # A box that is asked for today is charged at once.
-                    early = day and at < _at(day, MORNING, at) and said.at.date() < day
+                    early = day and at < at_hour(day, MORNING, at) and said.at.date() < day
                     late = at.date() > (day or said.at.date())
                     self._settle(not early, promise, happened, promises, late=late)
-                case k.Retry(on) if by_the_shop and at >= _at(on, MORNING, at):
+                case k.Retry(on) if by_the_shop and at >= at_hour(on, MORNING, at):
                     self._keep(promise, promises, late=at.date() > on)
 
     def closed(self, now, *, paid, stopped=False, out_of_grace=False):
@@ -234,7 +230,7 @@ class Record:
         for promise, said in list(promises.items()):
             if isinstance(promise, k.RoastOfBox) and promise.day in (None, day):
                 due_at, closes_at = (
-                    max(_at(day, MORNING, now), said.at),
+                    max(at_hour(day, MORNING, now), said.at),
                     cutoff(promise.roast_on, now),
                 )
                 if roast_on > promise.roast_on and due_at < closes_at <= now:
@@ -332,19 +328,6 @@ class Record:
             raise BrokenPromiseError(
                 f"At {said.at}, {said.where} told {self.name}: {statement}. But {happened}."
             )
-
-
-def last_morning(now):
-    """The latest day whose renewals have begun."""
-    return now.date() - DAY * (now.time() < MORNING)
-
-
-def cutoff(roast_on, now):
-    return _at(roast_on - DAY, CUTOFF, now)
-
-
-def _at(day, hour, now):
-    return datetime.combine(day, hour, now.tzinfo)
 
 
 def _not_for_ever(promise):

@@ -4,14 +4,8 @@ from datetime import date
 
 from subscriptions import changes
 from tests.simulation.promises import kinds as k
-from tests.simulation.promises.record import DAY, GAP
-
-OWN_CHANGE = "the customer's own change"
-BY_STAFF = "a change by staff"
-CREDIT = "store credit was given, returned, or used or left by another subscription"
-PARCEL = "a refund or a dispute stopped the parcel"
-NOTICE = "a notice of a new price or a coffee's stock"
-BARRED = "the bank barred the card"
+from tests.simulation.promises.causes import OWN_CHANGE
+from tests.simulation.promises.days import DAY, GAP
 
 
 def after_change(record, change, today):

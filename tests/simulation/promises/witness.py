@@ -10,8 +10,10 @@ from datetime import date, datetime
 from billing.ops import clock
 from fulfillment.models import Shipment
 from tests.simulation.promises import kinds as k
-from tests.simulation.promises import reading, replacing
-from tests.simulation.promises.record import DAY, GAP, HOLD, Bill, Record, last_morning
+from tests.simulation.promises import reading
+from tests.simulation.promises.causes import BARRED, CREDIT, HOLD, NOTICE, PARCEL
+from tests.simulation.promises.days import DAY, GAP, last_morning
+from tests.simulation.promises.record import Bill, Record
 from tests.simulation.tables import Table, rows
 
 # A card that the bank has refused for one of these reasons is not tried again.
@@ -112,7 +114,7 @@ class Witness:
             if record.unpaid and any(isinstance(each, k.Retry) for each in record.bill.promises):
                 card = self._renewal_invoice[record.name].card_id
                 if rows(barred, card, sorted(self._barred)):
-                    record.replace(replacing.BARRED, k.Retry, among=record.bill.promises)
+                    record.replace(BARRED, k.Retry, among=record.bill.promises)
             if record.standing or record.unpaid:
                 record.caught_up(now, calm_since=self._calm_since, releasing=releasing)
 
@@ -159,7 +161,7 @@ class Witness:
                 self.record(row.subscription).facts.add(k.Credited(row.amount))
             for record in self._of_customer[row.customer_id]:
                 if row.amount > 0 or record.name != row.subscription:
-                    record.replace(replacing.CREDIT, k.Price)
+                    record.replace(CREDIT, k.Price)
 
     def _subscription(self, was, row, now):
         record = self.record(row.subscription)
@@ -189,7 +191,7 @@ class Witness:
             assert row.subscription not in self.moving, f"{row} came before going live."
             if row.subscription in self.short:
                 record.unusual = True
-                record.replace(replacing.NOTICE, k.BagPrice, lambda p: "Decaf" in p.bag)
+                record.replace(NOTICE, k.BagPrice, lambda p: "Decaf" in p.bag)
             self._allow_for_credit_left_over(record, row)
             record.invoiced(self._bill(row), now)
         record.bill.declined = bool(row.declined_on)
@@ -213,7 +215,7 @@ class Witness:
             running = any(not each.ended_at or each.ended_at > said_at for each in rivals)
             return running and row.total < price.amount <= row.total + row.credit
 
-        record.replace(replacing.CREDIT, k.Price, was_left_over)
+        record.replace(CREDIT, k.Price, was_left_over)
 
     def _bill(self, row):
         lines = rows(LINES, row.id)
@@ -240,13 +242,11 @@ class Witness:
             record.facts.add(k.Shipped(row.shipped_at.astimezone(self.zone).date()))
         (record.kept_back.add if row.problem else record.kept_back.discard)(k.Roast(row.roast_on))
         if row.state == "canceled" or row.problem:
-            record.replace(replacing.PARCEL, k.Roast, k.Roast(row.roast_on).__eq__)
+            record.replace(PARCEL, k.Roast, k.Roast(row.roast_on).__eq__)
         elif row.state not in ("owed", "held"):
             record.happened(k.Roast(row.roast_on), now)
         if row.state == "canceled":
             # Its roast day is free again, and prepaid boxes run out sooner.
-            record.replace(
-                replacing.PARCEL, k.NoBox, lambda p: p.after == date.min and row.roast_on
-            )
+            record.replace(PARCEL, k.NoBox, lambda p: p.after == date.min and row.roast_on)
             if not row.roast_on:
-                record.replace(replacing.PARCEL, (*k.SCHEDULE, k.GiftLetter), k.NoCharge().__ne__)
+                record.replace(PARCEL, (*k.SCHEDULE, k.GiftLetter), k.NoCharge().__ne__)

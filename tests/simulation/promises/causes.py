@@ -1,0 +1,18 @@
+"""All that can replace a promise, as a run's figures name it."""
+
+OWN_CHANGE = "the customer's own change"
+BY_STAFF = "a change by staff"
+CREDIT = "store credit was given, returned, or used or left by another subscription"
+PARCEL = "a refund or a dispute stopped the parcel"
+NOTICE = "a notice of a new price or a coffee's stock"
+BARRED = "the bank barred the card"
+DELAY = "a delay by an outage or a stop of renewals"
+DECLINE = "a decline that the customer was told of"
+STOPPED = "the customer or staff dropped the unpaid box"
+PAID = "the unpaid box was paid"
+HOLD = "a hold for a dispute, a returned parcel or an import"
+REPRICED = "an announced price took effect"
+ENDED = "no renewal was left for it"
+# Faults that are known and not yet mended, so they are counted by themselves.
+SAID_OF_KEPT_BACK = "KNOWN FAULT: an email gave the roast day of a parcel that is kept back"
+SAID_WHILE_UNPAID = "KNOWN FAULT: it was said with a box unpaid, which then moved it"
