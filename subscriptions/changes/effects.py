@@ -132,6 +132,8 @@ def _consequences(before: Outlook, after: Outlook) -> Iterator[str]:
         first, second, third = (_dated(day, after.today) for day in after.next_dates)
         what = "boxes" if after.owed or boxes > 1 else "renewals"
         yield f"The next three {what} are on {first}, {second} and {third}."
+    if after.proviso:
+        yield after.proviso
 
 
 def _next_charge(view: Outlook, box: ComingBox) -> str:

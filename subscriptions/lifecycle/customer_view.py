@@ -29,6 +29,7 @@ from subscriptions.planner import ComingBox, Facts, Kind, Timing
 from subscriptions.schedule import in_full
 
 DATES_SHOWN = 6
+IF_PAID_TODAY = "Later dates and prices hold only if the unpaid box is paid today."
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,11 @@ class Outlook:
     @property
     def next_dates(self) -> list[date]:
         return [renewal.on for renewal in self.renewals if not renewal.skipped][:3]
+
+    @property
+    def proviso(self) -> str:
+        """What the coming boxes depend on, if anything."""
+        return IF_PAID_TODAY if self.unpaid and self.next_box else ""
 
     @property
     def boxes_owed(self) -> int:

@@ -13,6 +13,4 @@ PAID = "the unpaid box was paid"
 HOLD = "a hold for a dispute, a returned parcel or an import"
 REPRICED = "an announced price took effect"
 ENDED = "no renewal was left for it"
-# Faults that are known and not yet mended, so they are counted by themselves.
-SAID_OF_KEPT_BACK = "KNOWN FAULT: an email gave the roast day of a parcel that is kept back"
-SAID_WHILE_UNPAID = "KNOWN FAULT: it was said with a box unpaid, which then moved it"
+SAID_TO_DEPEND = "it was said to depend on the unpaid box, which then moved it"

@@ -14,8 +14,7 @@ from tests.simulation.promises.causes import (
     HOLD,
     PAID,
     REPRICED,
-    SAID_OF_KEPT_BACK,
-    SAID_WHILE_UNPAID,
+    SAID_TO_DEPEND,
     STOPPED,
 )
 from tests.simulation.promises.days import DAY, GAP, MORNING, at_hour, cutoff, last_morning
@@ -29,7 +28,7 @@ class BrokenPromiseError(AssertionError):
 class Said:
     at: datetime
     where: str
-    while_unpaid: bool
+    if_paid_today: bool
 
 
 @dataclass
@@ -60,8 +59,6 @@ class Record:
         self.standing = {}
         # Reports that would be true.
         self.facts = set()
-        # The roast days of parcels that a refund or a dispute keeps back.
-        self.kept_back = set()
         self.bill = None
         self.prepays = self.held = False
         self.ended_at = None
@@ -78,8 +75,8 @@ class Record:
 
     # What the customer is told
 
-    def tell(self, statements, now, where):
-        said = Said(now, where, bool(self.unpaid))
+    def tell(self, statements, now, where, *, if_paid_today=False):
+        said = Said(now, where, if_paid_today)
         for each in statements:
             of_bill = isinstance(each, k.Owes | k.Retry | k.Grace)
             if isinstance(each, k.REPORTS):
@@ -97,15 +94,13 @@ class Record:
                 self._check(each.amount == self.bill.total, each, said, f"{self.bill.total} is due")
             elif each in self.facts:
                 self._keep(each)
-            elif each in self.kept_back and where in ("the amended email", "the replacement email"):
-                self.replace(SAID_OF_KEPT_BACK, k.Roast, each.__eq__)
 
     def replace(self, reason, kinds, where=lambda promise: True, among=None):
         among = self.standing if among is None else among
         for promise in [each for each in among if isinstance(each, kinds) and where(each)]:
             by_unpaid_box = reason in (DECLINE, DELAY, STOPPED) and among is self.standing
-            known = among.pop(promise).while_unpaid and by_unpaid_box
-            self.tally[f"replaced: {SAID_WHILE_UNPAID if known else reason}"] += 1
+            warned = among.pop(promise).if_paid_today and by_unpaid_box
+            self.tally[f"replaced: {SAID_TO_DEPEND if warned else reason}"] += 1
 
     def pass_over(self, reason, *, before, since=date.min):
         """The boxes of these days may not come. With prepaid boxes, the charge then moves too."""
@@ -200,7 +195,7 @@ class Record:
 
     def _left_room_for_the_unpaid_box(self, gap):
         """A date that would have shared its roast day was left out, and may now come."""
-        return self.standing[gap].while_unpaid and gap.after == date.min and gap.before < date.max
+        return self.standing[gap].if_paid_today and gap.after == date.min and gap.before < date.max
 
     def boxed(self, roast_on, now):
         """The renewal that was just paid has its parcel."""

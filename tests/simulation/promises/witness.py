@@ -78,7 +78,7 @@ class Witness:
         now = self.now()
         if said := reading.statements(text, now.date()):
             self.world.note(f"told by {where}", f"{subscription} {said}")
-            self.record(subscription).tell(said, now, where)
+            self.record(subscription).tell(said, now, where, if_paid_today="paid today" in text)
 
     def look(self, subscription=None):
         """Catch up with one subscription, or with all. Do so before time passes."""
@@ -240,7 +240,6 @@ class Witness:
             record.prepaid_box_sent(row.roast_on, now, due_since=self._caught_up_on + DAY)
         if row.shipped_at:
             record.facts.add(k.Shipped(row.shipped_at.astimezone(self.zone).date()))
-        (record.kept_back.add if row.problem else record.kept_back.discard)(k.Roast(row.roast_on))
         if row.state == "canceled" or row.problem:
             record.replace(PARCEL, k.Roast, k.Roast(row.roast_on).__eq__)
         elif row.state not in ("owed", "held"):

@@ -119,3 +119,13 @@ def test_a_parcel_that_is_kept_back_is_promised_no_roast_day(shop, client):
     assert "Kept back while we look into it" in page
     assert "The paid box that we are keeping back stays as it is." in " ".join(said)
     assert "18 January" not in " ".join([page, *said, farewell.body])
+
+
+def test_with_a_box_unpaid_later_dates_are_said_to_depend_on_it(shop, client):
+    subscription, proviso = shop.past_due(), "if the unpaid box is paid today"
+    change = changes.ChangeCadence(cadence="2 weeks")
+
+    assert proviso in text(shop.sign_in(client, subscription).get("/account/"))
+    assert proviso in shop.change(subscription, change).sentences[-1]
+    skipped = shop.change(subscription, changes.Skip(renews_on=shop.today()))
+    assert proviso not in " ".join(skipped.sentences)
