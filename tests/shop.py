@@ -65,7 +65,7 @@ class ShopDriver:
         With `due`, the clock moves to the first renewal, which has not yet run.
         """
         signup = signups.freeze(OrderFactory(**order), key=str(uuid.uuid4()))
-        assert self.sandbox.pay_checkout(signups.payment_page(signup)) in ("paid", "saved")
+        assert self.sandbox.pay_checkout(signups.checkout_url(signup)) in ("paid", "saved")
         checkouts.read(signup.checkouts.get())
         subscription = Subscription.objects.get(signup=signup)
         if card != GOOD:
@@ -80,7 +80,7 @@ class ShopDriver:
         facts = {"sender": "Ben Sample", "email": "friend@example.com", "asks_address": asks}
         order = OrderFactory(boxes=boxes, gift=GiftOrder(**facts | gift))
         signup = signups.freeze(order, key=str(uuid.uuid4()))
-        assert self.sandbox.pay_checkout(signups.payment_page(signup)) == "paid"
+        assert self.sandbox.pay_checkout(signups.checkout_url(signup)) == "paid"
         checkouts.read(signup.checkouts.get())
         return Gift.objects.get(signup=signup)
 
@@ -101,7 +101,7 @@ class ShopDriver:
         return effect
 
     def card_page(self, subscription):
-        return card_pages.open_page(
+        return card_pages.checkout_url(
             subscription_id=subscription.pk, return_url="http://testserver/"
         )
 

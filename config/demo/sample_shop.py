@@ -97,7 +97,7 @@ def _fails(number: int) -> bool:
 def subscribe(sandbox: Sandbox, order: Order, *, key: str, renews_as: str = "") -> Subscription:
     """Sign up and pay. From then on the card behaves as the test number `renews_as`, if given."""
     signup = signups.freeze(order, key=key)
-    sandbox.pay_checkout(signups.payment_page(signup))
+    sandbox.pay_checkout(signups.checkout_url(signup))
     checkouts.read(signup.checkouts.get())
     subscription = Subscription.objects.select_related("card", "customer").get(signup=signup)
     if renews_as:

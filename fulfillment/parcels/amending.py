@@ -103,7 +103,7 @@ def reship(*, shipment_id: int, to: Destination, actor: Actor, reason: str) -> S
             return None
         last = original.invoice.shipments.aggregate(last=Max("position"))["last"]
         replacement = shipments.add(
-            roast_days.open_batch(Shop.load()),
+            roast_days.open_day(Shop.load()),
             purpose=Shipment.Purpose.REPLACEMENT,
             invoice=original.invoice,
             position=last + 1,

@@ -39,15 +39,15 @@ CALENDAR = """
     UNION ALL SELECT NULL, NULL, NULL, "on", cutoff_at FROM fulfillment_roastday WHERE "on" >= $1
     UNION ALL SELECT NULL, NULL, NULL, "on", NULL FROM fulfillment_holiday WHERE "on" >= $1
 """
-_batch = Compiled(lambda day: RoastDay.objects.filter(on=day))
+_roast_day = Compiled(lambda day: RoastDay.objects.filter(on=day))
 
 
 @dataclass(frozen=True)
 class RoastCalendar:
     zone: ZoneInfo
     weekly: Mapping[int, Cutoff]
-    # Batches that exist keep their own cut-off, on any day of the week.
-    batches: Mapping[date, datetime]
+    # The roast days that have rows. They keep their own cut-off, on any day of the week.
+    made: Mapping[date, datetime]
     holidays: Collection[date]
 
     @classmethod
@@ -57,7 +57,7 @@ class RoastCalendar:
         return cls(
             zone=shop.zone,
             weekly=weekly or EVERY_WORKING_DAY,
-            batches={on: cutoff_at for *_, on, cutoff_at in rows if cutoff_at},
+            made={on: cutoff_at for *_, on, cutoff_at in rows if cutoff_at},
             holidays={on for *_, on, cutoff_at in rows if on and not cutoff_at},
         )
 
@@ -70,8 +70,8 @@ class RoastCalendar:
     def slot(self, day: date) -> Slot | None:
         if day in self.holidays:
             return None
-        if day in self.batches:
-            return Slot(day, self.batches[day])
+        if day in self.made:
+            return Slot(day, self.made[day])
         cutoff = self.weekly.get(day.weekday())
         if cutoff is None:
             return None
@@ -79,21 +79,21 @@ class RoastCalendar:
         return Slot(day, datetime.combine(eve, cutoff.at, self.zone))
 
 
-def open_batch(shop: Shop) -> RoastDay:
-    return batch_for(RoastCalendar.load(shop).first_open(clock.now()))
+def open_day(shop: Shop) -> RoastDay:
+    return day_for(RoastCalendar.load(shop).first_open(clock.now()))
 
 
-def batch_for(slot: Slot) -> RoastDay:
-    if batch := _batch.first(slot.on):
-        return batch
+def day_for(slot: Slot) -> RoastDay:
+    if roast_day := _roast_day.first(slot.on):
+        return roast_day
     return RoastDay.objects.get_or_create(on=slot.on, defaults={"cutoff_at": slot.cutoff_at})[0]
 
 
-def batch_after(shop: Shop, day: RoastDay) -> RoastDay:
+def day_after(shop: Shop, day: RoastDay) -> RoastDay:
     calendar, at = RoastCalendar.load(shop), clock.now()
     while (slot := calendar.first_open(at)).on <= day.on:
         at = slot.cutoff_at
-    return batch_for(slot)
+    return day_for(slot)
 
 
 def name_choices(lines: QuerySet[ShipmentLine]) -> None:
@@ -113,11 +113,11 @@ def move_off_holidays(shop: Shop) -> int:
     calendar = RoastCalendar.load(shop)
     moved = 0
     for closed in RoastDay.objects.filter(on__in=calendar.holidays):
-        batch = batch_for(calendar.first_open(max(closed.cutoff_at, clock.now())))
-        moved += closed.shipments.filter(state=Shipment.State.HELD).update(roast_day=batch)
+        roast_day = day_for(calendar.first_open(max(closed.cutoff_at, clock.now())))
+        moved += closed.shipments.filter(state=Shipment.State.HELD).update(roast_day=roast_day)
         name_choices(
             ShipmentLine.objects.filter(
-                shipment__roast_day=batch, shipment__state=Shipment.State.HELD
+                shipment__roast_day=roast_day, shipment__state=Shipment.State.HELD
             )
         )
     return moved

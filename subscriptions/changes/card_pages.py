@@ -42,7 +42,7 @@ class DueChangedError(NotChargedError):
         super().__init__("What is due has changed since you opened this page. Please look again.")
 
 
-def open_page(*, subscription_id: int, return_url: str, shown: str | None = None) -> str:
+def checkout_url(*, subscription_id: int, return_url: str, shown: str | None = None) -> str:
     """Return the URL of a checkout for a new card. Raises a PaymentError.
 
     `shown` is the id of the invoice that the customer's button named, or empty if it named none.

@@ -37,7 +37,7 @@ def paid(shop: Shop, invoice: Invoice, new_card: Card | None, taken_at: datetime
     _close_period(records, cycle, new_card)
     if invoice.void_reason == Invoice.VoidReason.SKIPPED:
         _skip_the_next_instead(records, invoice)
-    roast_day = roast_days.batch_for(records.calendar.roasts.first_open(records.calendar.now))
+    roast_day = roast_days.day_for(records.calendar.roasts.first_open(records.calendar.now))
     _make_parcels(records, invoice, cycle, first_on=roast_day)
     if not (taken_at and release.keep_back_if_it_may_have_shipped(shop, invoice, taken_at)):
         renewals.make_way(records, roast_day.cutoff_at)

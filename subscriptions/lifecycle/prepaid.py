@@ -46,7 +46,7 @@ def send(records: Records, box: ComingBox) -> bool:
             substituted=True,
         )
     calendar = records.calendar
-    shipments.schedule(parcel, roast_days.batch_for(calendar.roasts.first_open(calendar.now)))
+    shipments.schedule(parcel, roast_days.day_for(calendar.roasts.first_open(calendar.now)))
     audit.record(SYSTEM, "scheduled", parcel, renews_on=box.renews_on)
     records.parcels_changed()
     records.timetable = records.timetable.owing(len(records.owed))
@@ -57,7 +57,7 @@ def doubt(records: Records, parcels: Iterable[Shipment]) -> None:
     """Leave it to staff to say whether owed parcels went after a restored backup was made."""
     for parcel in parcels:
         Shipment.objects.filter(pk=parcel.pk).update(problem=Shipment.Problem.MAY_HAVE_SHIPPED)
-        shipments.schedule(parcel, roast_days.open_batch(records.shop))
+        shipments.schedule(parcel, roast_days.open_day(records.shop))
     records.parcels_changed()
 
 

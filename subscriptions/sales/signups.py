@@ -105,7 +105,7 @@ def _create(order: Order, *, scope: str, key: str, customer: Customer | None) ->
     return signup
 
 
-def payment_page(signup: Signup, *, cancel_path: str = "") -> str:
+def checkout_url(signup: Signup, *, cancel_path: str = "") -> str:
     """Return the URL of the one checkout at which this buyer can pay. Raises a PaymentError."""
     # A later pass finds the way clear, unless another tab opened a checkout in between.
     for _ in range(3):

@@ -72,7 +72,7 @@ def _order(world, buyer, browser):
         )
         order = replace(order, gift=gift)
     signup = signups.freeze(order, key=token(20), browser=browser)
-    return signup, signups.payment_page(signup)
+    return signup, signups.checkout_url(signup)
 
 
 def redeem_gift(world):
@@ -109,7 +109,7 @@ def _card_page(world, subscription):
     if subscription:
         if unpaid := world.witness.record(subscription.public_id).unpaid:
             unpaid.told = True  # the page that leads here says so
-        checkout = card_pages.open_page(
+        checkout = card_pages.checkout_url(
             subscription_id=subscription.pk, return_url=settings.SITE_URL
         )
         if _visit(world, checkout):

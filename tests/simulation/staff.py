@@ -122,7 +122,7 @@ def reship(world):
 
 def postpone(world):
     if parcel := world.pick(Shipment.objects.filter(state="released").order_by("pk")):
-        later = roast_days.batch_after(world.shop.settings, parcel.roast_day)
+        later = roast_days.day_after(world.shop.settings, parcel.roast_day)
         days = {"day_id": parcel.roast_day_id, "to_id": later.pk}
         amending.postpone(shipment_id=parcel.pk, **days, actor=STAFF, reason="Sample reason")
         world.note("postponed", f"{parcel.reference} {later.on}")

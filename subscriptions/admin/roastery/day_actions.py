@@ -105,7 +105,7 @@ def _substitute(
 
 
 def _postpone(day: RoastDay, actor: Actor, key: str, reason: str, **short: Any) -> Result:
-    later = roast_days.batch_after(Shop.load(), day)
+    later = roast_days.day_after(Shop.load(), day)
     terms = {"day_id": day.pk, "to_id": later.pk, "reason": reason}
     return _begun(key, Task.Kind.POSTPONE, _short_of(day, **short), actor, day=day, **terms)
 

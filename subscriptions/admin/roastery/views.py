@@ -150,7 +150,7 @@ def act(request: HttpRequest, on: str, name: str) -> HttpResponse:
     day, form = _day(request, on), action.filled(request)
     if not form.is_valid():
         return _show(request, day, {action: form})
-    saved = roast_days.batch_for(roast_days.Slot(day.on, day.cutoff_at))
+    saved = roast_days.day_for(roast_days.Slot(day.on, day.cutoff_at))
     return redirect(
         actions.perform(request, action, saved, form) or reverse("roast-day", args=[day.on])
     )

@@ -67,7 +67,7 @@ class CardPageView(Endpoint):
         self._check_return(url)
         if shown := asked.get("invoice"):
             callers.find(Invoice.objects.filter(cycle__subscription=self.row), shown)
-        opened = card_pages.open_page(subscription_id=self.row.pk, return_url=url, shown=shown)
+        opened = card_pages.checkout_url(subscription_id=self.row.pk, return_url=url, shown=shown)
         return {"url": opened}
 
     @operation("read_card_page", RULES, tag="cards", answer=CardPageResultSerializer)

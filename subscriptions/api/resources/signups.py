@@ -139,7 +139,7 @@ def _freeze(request: Request) -> Signup:
 def _checkout_url(signup: Signup) -> tuple[Status, str | None]:
     replay = signup.checkouts.exists()
     try:
-        url = signups.payment_page(signup)
+        url = signups.checkout_url(signup)
     except AlreadyPaidError:
         return Status.PAID, None
     # An earlier checkout is handed out again even if the provider can't say whether it was paid.

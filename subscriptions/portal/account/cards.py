@@ -32,7 +32,7 @@ def page(request: HttpRequest, customer: Customer, subscription_id: str) -> Http
         get_object_or_404(customer.invoices, public_id=shown)
     try:
         return SeeOther(
-            card_pages.open_page(
+            card_pages.checkout_url(
                 subscription_id=subscription.pk,
                 return_url=settings.SITE_URL + back,
                 shown=shown,

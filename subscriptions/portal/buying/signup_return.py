@@ -49,7 +49,7 @@ def already_paid(
 
 def _pay(request: HttpRequest, signup: Signup) -> HttpResponse:
     try:
-        return SeeOther(signups.payment_page(signup))
+        return SeeOther(signups.checkout_url(signup))
     except signups.OtherSignupPaidError as error:
         return already_paid(request, error.signup, key=purchase.new_key())
     except AlreadyPaidError:

@@ -24,7 +24,7 @@ def page(request: HttpRequest, link: Link) -> HttpResponse:
     try:
         back = settings.SITE_URL + _return_path(link)
         return SeeOther(
-            card_pages.open_page(
+            card_pages.checkout_url(
                 subscription_id=link.subscription.pk,
                 return_url=back,
                 shown=request.POST.get("invoice", ""),

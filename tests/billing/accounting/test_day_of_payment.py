@@ -93,7 +93,7 @@ def test_january_closes_with_stripes_balance_and_the_release_still_lists_the_pay
 def signup_declined_before_midnight_and_paid_after(shop):
     shop.jump_to(MADE, time(23, 55))
     signup = signups.freeze(OrderFactory(), key="sample")
-    page = signups.payment_page(signup)
+    page = signups.checkout_url(signup)
     assert shop.sandbox.pay_checkout(page, NO_FUNDS) == "declined"
     shop.jump_to(PAID, time(0, 5))
     assert shop.sandbox.pay_checkout(page, GOOD) == "paid"

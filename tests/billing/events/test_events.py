@@ -145,7 +145,7 @@ def test_an_event_about_someone_elses_payment_changes_no_subscription(shop, clie
 
 def test_a_signup_is_completed_with_no_webhook_and_no_return(shop):
     signup = signups.freeze(OrderFactory(), key="closed the tab")
-    shop.sandbox.pay_checkout(signups.payment_page(signup))
+    shop.sandbox.pay_checkout(signups.checkout_url(signup))
     assert not Subscription.objects.exists()
 
     shop.run_until_idle()

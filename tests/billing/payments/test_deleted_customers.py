@@ -80,7 +80,7 @@ def test_they_sign_up_again_while_signed_in(shop, delete):
     delete(first)
     signup = signups.freeze(OrderFactory(), key="again", customer=first.customer)
 
-    assert shop.sandbox.pay_checkout(signups.payment_page(signup)) == "paid"
+    assert shop.sandbox.pay_checkout(signups.checkout_url(signup)) == "paid"
     checkouts.read(signup.checkouts.get())
 
     assert first.customer.subscriptions.filter(state="active", card__detached=False).exists()

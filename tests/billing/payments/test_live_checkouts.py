@@ -9,7 +9,7 @@ from tests.factories import OrderFactory
 
 
 def signup_page(shop):
-    return signups.payment_page(signups.freeze(OrderFactory(), key="first"))
+    return signups.checkout_url(signups.freeze(OrderFactory(), key="first"))
 
 
 def set_host_clock(shop, *, minutes_fast):

@@ -15,7 +15,7 @@ CALENDARS = st.builds(
         st.builds(Cutoff, st.integers(0, 13), st.integers(0, 23).map(time)),
         min_size=1,
     ),
-    batches=st.just({}),
+    made=st.just({}),
     holidays=st.sets(st.dates(date(2027, 3, 1), date(2027, 5, 1))),
 )
 

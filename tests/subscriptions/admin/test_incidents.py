@@ -46,7 +46,7 @@ def fail_checkout(shop, email, **address):
     shop.sandbox.fail(on="checkout.create")
     order = OrderFactory(email=email, address=AddressFactory(**address))
     with pytest.raises(ProviderUnavailableError):
-        signups.payment_page(signups.freeze(order, key=email))
+        signups.checkout_url(signups.freeze(order, key=email))
 
 
 def apologies():
@@ -192,7 +192,7 @@ def test_nobody_who_may_have_paid_is_told_that_they_were_not_charged(shop):
 
     since = clock.now()
     signup = signups.freeze(OrderFactory(email="ada@example.com"), key="1")
-    shop.sandbox.pay_checkout(signups.payment_page(signup))
+    shop.sandbox.pay_checkout(signups.checkout_url(signup))
     assert statement("ada@example.com").endswith("If you have paid there, don't pay again.")
     checkouts.read(signup.checkouts.get())
     Attempt.objects.update(surplus=True)

@@ -56,7 +56,7 @@ def test_a_limit_holds_for_buyers_who_come_at_once_and_an_unpaid_page_gives_its_
 
     def page(signup):
         try:
-            return signups.payment_page(signup)
+            return signups.checkout_url(signup)
         except signups.OfferChangedError:
             return None
 

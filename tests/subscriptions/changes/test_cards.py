@@ -11,7 +11,7 @@ SETS_UP_ONCE = "4000002500003155"
 
 
 def open_page(subscription, back="http://testserver/back/"):
-    return card_pages.open_page(subscription_id=subscription.pk, return_url=back)
+    return card_pages.checkout_url(subscription_id=subscription.pk, return_url=back)
 
 
 def test_a_new_card_is_saved_without_a_charge_and_pays_the_next_box(shop):

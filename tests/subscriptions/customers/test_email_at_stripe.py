@@ -68,7 +68,7 @@ def test_an_address_that_stripe_quotes_in_a_refusal_is_not_kept(shop):
 def test_a_page_that_was_open_during_the_change_ends_with_the_new_address(shop):
     customer = shop.subscription(email="old@example.com").customer
     signup = signups.freeze(OrderFactory(email="old@example.com"), key="open")
-    page = signups.payment_page(signup)
+    page = signups.checkout_url(signup)
     move(customer, "new@example.com")
     shop.run("provider")
 

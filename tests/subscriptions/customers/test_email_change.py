@@ -140,13 +140,13 @@ def test_a_mail_server_that_is_down_is_owned_up_to(page, settings):
 
 def test_a_checkout_left_open_under_the_old_address_joins_the_same_account(shop, ada):
     guests = signups.freeze(OrderFactory(email=OLD), key="guest")
-    url = signups.payment_page(guests)
+    url = signups.checkout_url(guests)
     own = signups.freeze(OrderFactory(email=OLD), key="own", customer=ada)
     email_change.begin(ada, NEW)
     email_change.confirm(ada, codes_sent_to(NEW)[0])
 
     own.refresh_from_db()
-    for signup, hosted in ((guests, url), (own, signups.payment_page(own))):
+    for signup, hosted in ((guests, url), (own, signups.checkout_url(own))):
         shop.sandbox.pay_checkout(hosted)
         checkouts.read(signup.checkouts.get())
 

@@ -61,7 +61,7 @@ def staff_write_to(shop, subscription):
     why = {"actor": STAFF, "reason": "Sample reason"}
     house = Variant.objects.get(sku="HOUSE-340")
     parcel = ParcelFactory()
-    later = roast_days.batch_after(shop.settings, parcel.roast_day)
+    later = roast_days.day_after(shop.settings, parcel.roast_day)
     amending.postpone(shipment_id=parcel.pk, day_id=parcel.roast_day_id, to_id=later.pk, **why)
     Shipment.objects.filter(pk=parcel.pk).update(state="released", released_at=clock.now())
     progress.mark_shipped(shipment_id=parcel.pk, actor=STAFF)

@@ -13,7 +13,7 @@ def test_an_outage_does_not_bring_back_a_renewal_that_a_postponed_parcel_displac
     shop.jump_to(date(2027, 1, 21))
     shop.run_until_idle()
     parcel = shop.shipments(subscription).get()
-    later = roast_days.batch_after(shop.settings, parcel.roast_day)
+    later = roast_days.day_after(shop.settings, parcel.roast_day)
     days = {"day_id": parcel.roast_day_id, "to_id": later.pk}
     assert amending.postpone(shipment_id=parcel.pk, **days, actor=STAFF, reason="Short roast")
     assert (later.on, shop.outlook(subscription).next_dates[0]) == (
@@ -33,7 +33,7 @@ def test_a_parcel_that_is_kept_back_is_given_no_new_roast_day_by_email(shop):
     shop.run_until_idle()
     sent = len(shop.mails(subscription))
     Shipment.objects.update(problem="refunded")
-    later = roast_days.batch_after(shop.settings, parcel.roast_day)
+    later = roast_days.day_after(shop.settings, parcel.roast_day)
 
     days = {"day_id": parcel.roast_day_id, "to_id": later.pk}
     assert amending.postpone(shipment_id=parcel.pk, **days, actor=STAFF, reason="Short roast")

@@ -81,7 +81,7 @@ def test_with_no_answer_the_page_says_so_and_refreshes_a_bounded_number_of_times
 
 
 def test_a_buyer_from_the_api_who_turned_back_can_still_pay_within_the_day(shop):
-    signups.payment_page(signups.freeze(OrderFactory(), key="sample"))
+    signups.checkout_url(signups.freeze(OrderFactory(), key="sample"))
     shop.jump(hours=2)
 
     page = visit(return_url() + "?canceled=1")

@@ -50,7 +50,7 @@ CASES = {
     "billing.ops.models.shop._the_shop": lambda r: [()],
     "billing.safeguards.sweep._vouched": lambda r: [()],
     "fulfillment.parcels.shipments._unshipped_lines": lambda r: r.references,
-    "fulfillment.roasting.roast_days._batch": lambda r: [(r.parcel.day.on,)],
+    "fulfillment.roasting.roast_days._roast_day": lambda r: [(r.parcel.day.on,)],
     "subscriptions.catalog.quotes._items": lambda r: r.subscriptions,
     "subscriptions.emails.paying._lines": lambda r: r.invoices,
     "subscriptions.emails.paying._parcels": lambda r: r.invoices,

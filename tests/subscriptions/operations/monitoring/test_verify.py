@@ -51,7 +51,7 @@ def test_payments_that_are_still_on_their_way_to_us_are_no_violation(shop):
     shop.subscription(due=True)
     shop.sandbox.drop_reply(after="confirm")
     shop.run("renewals")
-    shop.sandbox.pay_checkout(signups.payment_page(signups.freeze(OrderFactory(), key="k")))
+    shop.sandbox.pay_checkout(signups.checkout_url(signups.freeze(OrderFactory(), key="k")))
 
     assert broken_rules() == set()
 

@@ -83,7 +83,7 @@ def test_a_provider_that_does_not_answer_pages_until_it_does(shop, watch_for):
     shop.run("renewals")
     for key in "abc":
         with pytest.raises(ProviderUnavailableError):
-            signups.payment_page(signups.freeze(OrderFactory(), key=key))
+            signups.checkout_url(signups.freeze(OrderFactory(), key=key))
 
     ALERTS.run()
     assert {alert.name for alert in status().alerts} == {"retry_volume", "checkout_errors"}

@@ -143,7 +143,7 @@ def test_a_signup_whose_page_was_being_made_is_adopted(shop, back_up):
     shop.run_until_idle()
     signup = signups.freeze(OrderFactory(), key="mid")
     gate = shop.sandbox.hold(on="checkout.create")
-    page = in_thread(lambda: signups.payment_page(signup))
+    page = in_thread(lambda: signups.checkout_url(signup))
     gate.wait_for_arrival()
     restore = back_up()
     gate.release()

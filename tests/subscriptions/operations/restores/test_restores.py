@@ -143,7 +143,7 @@ def test_a_dump_taken_mid_charge_and_older_than_the_providers_events_is_mended(s
     with pytest.raises(CommandError, match="still being adopted"):
         call_command("renewals", "resume")
     with pytest.raises(ProviderUnavailableError):
-        signups.payment_page(signups.freeze(OrderFactory(), key="during"))
+        signups.checkout_url(signups.freeze(OrderFactory(), key="during"))
     shop.run_until_idle()
     switches.set_renewals(percent=100, actor=STAFF)
     shop.run_until_idle()

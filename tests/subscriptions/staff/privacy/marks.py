@@ -42,7 +42,7 @@ class Person:
 
     def give(self, shop, to, *, asks):
         signup = signups.freeze(self.gift_order(to, asks=asks), key=str(uuid.uuid4()))
-        assert shop.sandbox.pay_checkout(signups.payment_page(signup)) == "paid"
+        assert shop.sandbox.pay_checkout(signups.checkout_url(signup)) == "paid"
         checkouts.read(signup.checkouts.get())
         shop.run_until_idle()
         return Gift.objects.get(signup=signup)

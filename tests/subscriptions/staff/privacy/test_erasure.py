@@ -61,7 +61,7 @@ def test_a_buyer_is_erased_from_what_they_left_unpaid_typed_or_under_an_old_addr
         friend.gift_order(person, asks=False),
     ]
     for n, order in enumerate(unpaid):
-        page = signups.payment_page(signups.freeze(order, key=str(n)))
+        page = signups.checkout_url(signups.freeze(order, key=str(n)))
         shop.sandbox.pay_checkout(page, NO_FUNDS)
     session = client.session
     session["checkout_drafts"] = {"key": {"details": {"email": person.email.upper()}}}

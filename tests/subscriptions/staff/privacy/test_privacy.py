@@ -150,7 +150,7 @@ def test_old_events_and_mail_are_pruned_but_for_the_welcome_and_nothing_is_done_
 
 def test_erasure_reaches_a_checkout_abandoned_long_ago_under_a_former_address(shop):
     order = OrderFactory(email="quilla@example.com", address=ADDRESS)
-    shop.sandbox.pay_checkout(signups.payment_page(signups.freeze(order, key="first")), NO_FUNDS)
+    shop.sandbox.pay_checkout(signups.checkout_url(signups.freeze(order, key="first")), NO_FUNDS)
     shop.catch_up()
     shop.catch_up(days=2)
     subscription = shop.subscription(email="quilla@example.com", address=ADDRESS)

@@ -13,7 +13,7 @@ from tests.subscriptions.staff.privacy.marks import Person, columns_with, leave
 
 
 def abandon(shop, order, key):
-    shop.sandbox.pay_checkout(signups.payment_page(signups.freeze(order, key=key)), NO_FUNDS)
+    shop.sandbox.pay_checkout(signups.checkout_url(signups.freeze(order, key=key)), NO_FUNDS)
 
 
 def test_unpaid_signups_go_after_35_days_with_all_that_names_them(shop, back_up):
@@ -44,7 +44,7 @@ def test_a_signup_stays_until_the_sweep_has_read_past_it_and_its_page_is_seen_ex
     shop.run_until_idle()
     abandon(shop, OrderFactory(), "expired")
     shop.catch_up(hours=2)
-    page = signups.payment_page(signups.freeze(OrderFactory(), key="paid, and not yet heard of"))
+    page = signups.checkout_url(signups.freeze(OrderFactory(), key="paid, and not yet heard of"))
     shop.sandbox.pay_checkout(page)
     shop.jump(days=40)
     housekeeping.run()
