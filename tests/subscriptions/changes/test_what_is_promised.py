@@ -118,7 +118,8 @@ def test_a_parcel_that_is_kept_back_is_promised_no_roast_day(shop, client):
 
     assert "Kept back while we look into it" in page
     assert "The paid box that we are keeping back stays as it is." in " ".join(said)
-    assert "18 January" not in " ".join([page, *said, farewell.body])
+    told = " ".join([page, *said, farewell.body])
+    assert "18 January" not in told and "17 January" not in told
 
 
 def test_with_a_box_unpaid_later_dates_are_said_to_depend_on_it(shop, client):
