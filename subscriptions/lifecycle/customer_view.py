@@ -14,14 +14,13 @@ from billing.address import Address
 from billing.bills import Bill
 from billing.models import Invoice
 from billing.ops.models import Shop
-from billing.payments import pay_now
 from billing.payments.pay_now import Standing
 from fulfillment.models import Shipment
 from fulfillment.parcels import shipments
 from fulfillment.parcels.shipments import Box, BoxLine
 from fulfillment.roasting.roast_days import Slot
 from subscriptions import boxes, locks, planner
-from subscriptions.catalog import discounts, quotes
+from subscriptions.catalog import discounts
 from subscriptions.lifecycle import ending
 from subscriptions.lifecycle.records import Records
 from subscriptions.models import Item, Subscription
@@ -125,7 +124,12 @@ class Outlook:
 
 def of(shop: Shop, subscription_id: int) -> Outlook:
     """Read a subscription's outlook, with no lock."""
-    return outlook(Records(shop, locks.with_related.get(subscription_id)))
+    view = outlook(Records(shop, locks.with_related.get(subscription_id)))
+    still_open = Invoice.objects.filter(state=Invoice.State.OPEN)
+    # The attempt may have settled since the invoice was read.
+    if view.unpaid and not still_open.filter(pk=view.unpaid.invoice.pk).exists():
+        return replace(view, unpaid=replace(view.unpaid, standing=Standing.CHECKING))
+    return view
 
 
 def outlook(records: Records) -> Outlook:
@@ -134,7 +138,7 @@ def outlook(records: Records) -> Outlook:
     owed, dates = [each.lines for each in records.owed], facts.timing.timetable
     coming = _coming(facts)
     paid_boxes = [_paid_box(parcel, lines) for parcel, lines in records.parcels if parcel.roast_day]
-    unpaid = _unpaid(subscription.open_invoice) if subscription.open_invoice else None
+    unpaid = _unpaid(records, subscription.open_invoice) if subscription.open_invoice else None
     invoiced = [line for box in paid_boxes if box.changeable for line in box.lines]
     invoiced += unpaid.lines if unpaid else owed[0] if owed else ()
     kept = {item.public_id for item in records.items}
@@ -145,7 +149,7 @@ def outlook(records: Records) -> Outlook:
         today=dates.today,
         timing=facts.timing,
         items=records.items,
-        invoiced_items=quotes.items_from(list(others.values()), like=records.items),
+        invoiced_items=records.items_in(tuple(others.values())),
         usual_bill=facts.tariff.usual(boxes.priced_on(records.items, dates.renews_on or date.max)),
         discount=discounts.in_words(deal, records.shop.currency),
         next_box=next(iter(coming), None),
@@ -205,10 +209,6 @@ def _paid_box(shipment: Shipment, lines: tuple[BoxLine, ...]) -> PaidBox:
     )
 
 
-def _unpaid(invoice: Invoice) -> UnpaidBox:
+def _unpaid(records: Records, invoice: Invoice) -> UnpaidBox:
     lines = Box.from_json(invoice.cycle.boxes[0]).lines
-    standing = pay_now.standing(invoice)
-    # The attempt may have settled since the invoice was read.
-    if not Invoice.objects.filter(pk=invoice.pk, state=Invoice.State.OPEN).exists():
-        standing = Standing.CHECKING
-    return UnpaidBox(invoice, invoice.cycle.starts_on, lines, standing)
+    return UnpaidBox(invoice, invoice.cycle.starts_on, lines, records.standing(invoice))

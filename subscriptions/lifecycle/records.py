@@ -11,9 +11,11 @@ from billing.locks import require_lock
 from billing.models import Invoice
 from billing.ops import clock
 from billing.ops.models import Shop
+from billing.payments import pay_now
+from billing.payments.pay_now import Standing
 from fulfillment.models import Shipment
 from fulfillment.parcels import shipments
-from fulfillment.parcels.shipments import Box, Packed
+from fulfillment.parcels.shipments import Box, BoxLine, Packed
 from fulfillment.roasting.roast_days import RoastCalendar
 from subscriptions import locks
 from subscriptions.boxes import Tariff
@@ -42,6 +44,8 @@ class Records:
     def __init__(self, shop: Shop, subscription: Subscription) -> None:
         self.shop, self.subscription = shop, subscription
         self._tax: dict[Address, dict[str, Rate]] = {}
+        self._items_in: dict[tuple[BoxLine, ...], list[Item]] = {}
+        self._standings: dict[object, Standing] = {}
         self._mark_saved()
 
     @property
@@ -81,6 +85,20 @@ class Records:
             deal=subscription.deal,
         )
 
+    def items_in(self, lines: tuple[BoxLine, ...]) -> list[Item]:
+        """Unsaved items for the lines of a box that is invoiced."""
+        if lines not in self._items_in:
+            self._items_in[lines] = quotes.items_from(lines, like=self.items)
+        return self._items_in[lines]
+
+    def standing(self, invoice: Invoice) -> Standing:
+        """What can be said of the open invoice's payment. Only these wishes move it meanwhile."""
+        if (
+            wishes := (invoice.pk, invoice.void_reason, invoice.requested_try)
+        ) not in self._standings:
+            self._standings[wishes] = pay_now.standing(invoice)
+        return self._standings[wishes]
+
     def facts(self) -> Facts:
         """Gather what the planner needs, as it now stands."""
         subscription, owed = self.subscription, self.owed
@@ -88,7 +106,7 @@ class Records:
         waiting = [parcel for parcel, _ in self.parcels if shipments.is_in_the_way(parcel)]
         later = [Box.from_json(box) for box in cycle.boxes[1:2]] if cycle else []
         lines = owed[0].lines if owed else later[0].lines if later else ()
-        owed_items = quotes.items_from(lines, like=self.items)
+        owed_items = self.items_in(lines)
         return Facts(
             timing=Timing(
                 calendar=self.calendar,
