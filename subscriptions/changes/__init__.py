@@ -20,31 +20,6 @@ from subscriptions.changes.effects import Effect, apply, preview
 from subscriptions.changes.ending import Cancel, UndoCancel
 from subscriptions.lifecycle.customer_view import Outlook
 
-__all__ = [
-    "AddItem",
-    "Cancel",
-    "Change",
-    "ChangeAddress",
-    "ChangeCadence",
-    "ChangeRefusedError",
-    "EditItem",
-    "Effect",
-    "Pause",
-    "RemoveItem",
-    "Reschedule",
-    "Resume",
-    "SendNow",
-    "Skip",
-    "StaleError",
-    "UndoCancel",
-    "Unskip",
-    "UseCard",
-    "apply",
-    "available",
-    "cards_for",
-    "preview",
-]
-
 
 def available(outlook: Outlook) -> list[str]:
     """The names of the changes that this subscription's state allows."""

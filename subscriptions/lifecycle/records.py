@@ -92,10 +92,9 @@ class Records:
         return self._items_in[lines]
 
     def standing(self, invoice: Invoice) -> Standing:
-        """What can be said of the open invoice's payment. Only these wishes move it meanwhile."""
-        if (
-            wishes := (invoice.pk, invoice.void_reason, invoice.requested_try)
-        ) not in self._standings:
+        """What can be said of the open invoice. Under the lock, only these wishes move it."""
+        wishes = (invoice.pk, invoice.void_reason, invoice.requested_try)
+        if wishes not in self._standings:
             self._standings[wishes] = pay_now.standing(invoice)
         return self._standings[wishes]
 

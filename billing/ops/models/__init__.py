@@ -6,21 +6,3 @@ from billing.ops.models.request_key import RequestKey
 from billing.ops.models.shop import Logo, Shop
 from billing.ops.models.user import User
 from billing.ops.models.work import Leased, Retried
-
-__all__ = [
-    "Alert",
-    "AlertMessage",
-    "AlertWatch",
-    "AuditEntry",
-    "ClockOffset",
-    "Heartbeat",
-    "Leased",
-    "Logo",
-    "OutboxMessage",
-    "PoolWait",
-    "RequestKey",
-    "Retried",
-    "SentMail",
-    "Shop",
-    "User",
-]
