@@ -56,6 +56,9 @@ def test_the_api_gives_the_same_invoices_parcels_dates_and_prices(release, shop,
 
     for url, text in release.record["api"].items():
         then, now = json.loads(text), client.get(url, headers=release.record["api_headers"]).json()
+        if url.startswith("/api/v1/invoices"):  # 0.1.0 listed an invoice's parcels in no order
+            for invoice in (*then["results"], *now["results"]):
+                invoice["parcels"].sort()
         assert as_far_as(then, now) == then, url
 
 

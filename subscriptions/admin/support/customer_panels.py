@@ -131,6 +131,7 @@ def _boxes(request: HttpRequest, customer: Customer) -> Special:
     boxes = []
     for invoice in latest[:BOXES_SHOWN]:
         dated = [parcel for parcel in invoice.shipments.all() if parcel.roast_day_id]
+        dated.sort(key=lambda parcel: parcel.position)
         buttons = _buttons(request, customer, invoice)
         if dated:
             buttons += _buttons(request, customer, dated[-1], PARCEL_BUTTONS)

@@ -100,7 +100,7 @@ def terms(agreement: Agreement, currency: str) -> Panel:
 def _parcels(invoice: Invoice) -> str:
     return lines(
         lines([link(parcel), shipments.state(parcel)], between=" ")
-        for parcel in invoice.shipments.all()
+        for parcel in sorted(invoice.shipments.all(), key=lambda parcel: parcel.position)
     )
 
 

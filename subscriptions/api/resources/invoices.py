@@ -27,7 +27,8 @@ class InvoiceSerializer(BillSerializer):
     parcels = serializers.SerializerMethodField()
 
     def get_parcels(self, invoice: Invoice) -> list[str]:
-        return [shipment.public_id for shipment in invoice.shipments.all()]
+        parcels = sorted(invoice.shipments.all(), key=lambda parcel: parcel.position)
+        return [parcel.public_id for parcel in parcels]
 
 
 class InvoiceQuery(paging.SubscriptionQuery):

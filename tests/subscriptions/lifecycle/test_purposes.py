@@ -11,6 +11,7 @@ from billing.ops.alerts import lifecycle
 from fulfillment.models import Shipment
 from fulfillment.parcels import amending, progress, refunding, release
 from subscriptions import receivers
+from subscriptions.api.resources.invoices import InvoiceSerializer
 from subscriptions.models import Incident
 from subscriptions.operations.incidents import affected
 from tests.shop import STAFF
@@ -74,3 +75,13 @@ def test_an_incident_takes_no_owed_or_canceled_parcel_for_one_that_is_held_up(sh
 
     people = affected.people(shop.settings, Incident.objects.get())
     assert [person.email for person in people if "parcel_held" in person.harms] == []
+
+
+def test_the_api_lists_an_invoices_parcels_in_their_order(shop):
+    subscription = shop.subscription(boxes=3)
+    parcels = list(shop.shipments(subscription))
+    parcels[0].save()  # which moves its row to the end of the table
+
+    shown = InvoiceSerializer(shop.invoices(subscription).get()).data["parcels"]
+
+    assert shown == [parcel.public_id for parcel in parcels]
