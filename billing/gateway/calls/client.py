@@ -26,6 +26,9 @@ log = structlog.get_logger(__name__)
 def _client(key: str, base: str | None, timeout: float) -> stripe.StripeClient:
     # One pool for all threads. By default each has its own, which it fills with a TLS handshake.
     session = requests.Session()
+    # Once, or requests would search the environment for proxies at every call.
+    session.proxies = requests.utils.get_environ_proxies(base or stripe.DEFAULT_API_BASE)
+    session.trust_env = False
     for scheme in ("http://", "https://"):
         session.mount(scheme, HTTPAdapter(pool_maxsize=settings.PROVIDER_CONCURRENCY))
     return stripe.StripeClient(
