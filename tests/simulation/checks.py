@@ -55,7 +55,7 @@ class Checks:
             ),
             "set aside": staff.set_aside(),
         }
-        left = {name: found for name, rows in left.items() if (found := list(rows))}
+        left = {name: found for name, rows in left.items() if (found := list(map(vars, rows)))}
         assert not left, f"Work is left: {left}"
         assert may_bill.is_clear(shop), "Billing is still stopped."
         assert self.world.sandbox.duplicate_holds() == 0, "A period was charged twice."
