@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from itertools import groupby
-from operator import attrgetter
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import FilteredRelation, Q, QuerySet
 
 from billing import ledger
 from billing.address import Address
@@ -136,15 +135,21 @@ class Packed(NamedTuple):
 
 
 @Compiled
-def _unshipped_lines(reference: str) -> QuerySet[ShipmentLine]:
-    lines = ShipmentLine.objects.select_related("shipment__roast_day").order_by("shipment", "id")
-    return lines.filter(shipment__reference=reference, shipment__state__in=Shipment.TO_SHIP)
+def _unshipped_lines(reference: str) -> QuerySet[Any]:
+    """A parcel for each of its lines, which is its `line`.
+
+    The outer join makes PostgreSQL begin with the parcels. A plan prepared while the tables were
+    empty could otherwise read every parcel again for each line in the shop.
+    """
+    parcels = Shipment.objects.to_ship().filter(reference=reference)
+    joined = parcels.annotate(line=FilteredRelation("lines")).select_related("line", "roast_day")
+    return joined.order_by("id", "line__id")
 
 
 def unshipped(reference: str) -> list[Packed]:
     """Read the parcels that have neither shipped nor been canceled, with what is in each."""
-    by_parcel = groupby(_unshipped_lines.all(reference), attrgetter("shipment"))
-    return [Packed(parcel, tuple(map(BoxLine.of, lines))) for parcel, lines in by_parcel]
+    by_parcel = groupby(_unshipped_lines.all(reference))
+    return [Packed(one, tuple(BoxLine.of(row.line) for row in rows)) for one, rows in by_parcel]
 
 
 def is_before_cutoff(shipment: Shipment) -> bool:
