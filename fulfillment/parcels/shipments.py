@@ -141,8 +141,8 @@ def _unshipped_lines(reference: str) -> QuerySet[Any]:
     The outer join makes PostgreSQL begin with the parcels. A plan prepared while the tables were
     empty could otherwise read every parcel again for each line in the shop.
     """
-    parcels = Shipment.objects.to_ship().filter(reference=reference)
-    joined = parcels.annotate(line=FilteredRelation("lines")).select_related("line", "roast_day")
+    parcels: QuerySet[Any] = Shipment.objects.to_ship().annotate(line=FilteredRelation("lines"))
+    joined = parcels.filter(reference=reference).select_related("line", "roast_day")
     return joined.order_by("id", "line__id")
 
 
