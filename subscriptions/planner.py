@@ -30,6 +30,11 @@ class Calendar:
     ship_days: int
     _slots: dict[date, Slot] = field(default_factory=dict, init=False, compare=False)
 
+    @property
+    def open_roast(self) -> Slot:
+        """The roast day that a box joins if it is paid for now."""
+        return self.roasts.first_open(self.now)
+
     def charged_at(self, day: date) -> datetime:
         return datetime.combine(day, self.renewals_begin, self.roasts.zone)
 
@@ -138,7 +143,7 @@ def turns(timing: Timing) -> Iterator[Turn]:
     if unpaid := timing.unpaid:
         dates = dates.paid(unpaid.starts_on, unpaid.ends_on)
         owed += unpaid.boxes - 1
-        taken |= {calendar.roasts.first_open(calendar.now).on}
+        taken |= {calendar.open_roast.on}
     while day := dates.renews_on:
         if not (owed or (timing.renews and day < (dates.ends_on or date.max))):
             return

@@ -136,15 +136,20 @@ def mark_paid(shop: Shop, invoice: Invoice, attempt: Attempt | None = None) -> N
     )
 
 
-def request_void(invoice: Invoice, reason: Invoice.VoidReason) -> None:
-    """Void an open invoice now, or as soon as its attempt is seen to have failed."""
+def request_void(invoice: Invoice, reason: Invoice.VoidReason, tried: list[Attempt]) -> bool:
+    """Void an open invoice. Returns True if that is done, and the caller sees to what follows.
+
+    An unresolved attempt among those `tried` is given up first.
+    If it then fails, `invoice_voided` is sent.
+    """
     require_lock(invoice.customer_id)
     invoice.void_reason = reason
-    invoice.save(update_fields=["void_reason"])
-    if attempt := unresolved_attempt(invoice):
+    if attempt := next((attempt for attempt in tried if not attempt.resolved), None):
+        invoice.save(update_fields=["void_reason"])
         give_up(attempt)
     else:
-        void_if_requested(invoice)
+        _void(invoice)
+    return attempt is None
 
 
 def withdraw_void(invoice: Invoice) -> None:
@@ -156,12 +161,15 @@ def withdraw_void(invoice: Invoice) -> None:
 def void_if_requested(invoice: Invoice) -> None:
     require_lock(invoice.customer_id)
     if invoice.is_open and invoice.void_reason and not unresolved_attempt(invoice):
-        invoice.state = Invoice.State.VOID
-        invoice.voided_at = clock.now()
-        _close(invoice, "voided_at")
-        if invoice.credit:
-            credits.move(invoice.customer, Credit.Kind.RETURNED, invoice.credit, invoice)
+        _void(invoice)
         signals.invoice_voided.send(Invoice, invoice=invoice)
+
+
+def _void(invoice: Invoice) -> None:
+    invoice.state, invoice.voided_at = Invoice.State.VOID, clock.now()
+    _close(invoice, "voided_at", "void_reason")
+    if invoice.credit:
+        credits.move(invoice.customer, Credit.Kind.RETURNED, invoice.credit, invoice)
 
 
 def step_dunning(shop: Shop, invoice: Invoice) -> None:

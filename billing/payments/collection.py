@@ -181,7 +181,8 @@ def count_grace(invoice_id: int) -> None:
         invoices.count_today(shop, invoice)
         running = switched_on(shop, _all_collectable(shop))
         if running.filter(_out_of_grace(shop), pk=invoice_id).exists():
-            invoices.request_void(invoice, Invoice.VoidReason.GRACE_ENDED)
+            invoice.void_reason = Invoice.VoidReason.GRACE_ENDED
+            invoices.void_if_requested(invoice)
         leases.give_up(invoice)
 
 

@@ -24,8 +24,12 @@ class Standing(models.TextChoices):
 
 
 def standing(invoice: Invoice) -> Standing:
-    attempt = invoices.unresolved_attempt(invoice)
-    if invoice.void_reason or _may_be_paid(invoice):
+    return standing_given(invoice, invoices.attempts_of(invoice), in_doubt=sweep.in_doubt())
+
+
+def standing_given(invoice: Invoice, tried: list[Attempt], *, in_doubt: bool) -> Standing:
+    attempt = next((attempt for attempt in tried if not attempt.resolved), None)
+    if invoice.void_reason or in_doubt or any(attempt.holds_surplus for attempt in tried):
         return Standing.CHECKING
     if attempt and attempt.checkout_id:
         return Standing.CHECKOUT_OPEN
@@ -65,7 +69,8 @@ def check_payable(invoice: Invoice, earlier: Attempt | None) -> None:
     """Raise the PaymentError that says why this invoice can't be paid, if it can't."""
     if invoice.state == Invoice.State.PAID:
         raise AlreadyPaidError
-    if (invoice.void_reason and earlier) or _may_be_paid(invoice):
+    may_be_paid = invoice.attempts.filter(UNRETURNED_SURPLUS).exists() or sweep.in_doubt()
+    if (invoice.void_reason and earlier) or may_be_paid:
         raise StillCheckingError
     if invoice.void_reason:
         raise NotChargedError("This box is no longer due.")
@@ -81,10 +86,6 @@ def _cancel_declined(attempt: Attempt) -> None:
         outcome = gateway.cancel_intent(attempt.stripe_intent_id)
     if isinstance(outcome, gateway.Canceled | gateway.Paid):
         settle(attempt_id=attempt.pk, outcome=outcome)
-
-
-def _may_be_paid(invoice: Invoice) -> bool:
-    return invoice.attempts.filter(UNRETURNED_SURPLUS).exists() or sweep.in_doubt()
 
 
 def _prepare(shop: Shop, invoice: Invoice, success_url: str, cancel_url: str) -> Checkout:

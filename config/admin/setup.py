@@ -44,7 +44,7 @@ def left_to_do(shop: Shop) -> Iterator[Step]:
     """The steps for the home page to show: all of them, until the shop has sold something."""
     if Subscription.objects.exists():
         return
-    yield from _needed_to_sell(shop, Shelf.load())
+    yield from _needed_to_sell(shop, Shelf())
     yield Step(
         "Add tax rates, if you collect tax",
         list_url(TaxRate),
@@ -67,7 +67,7 @@ def left_to_do(shop: Shop) -> Iterator[Step]:
 
 def before_selling(shop: Shop) -> list[Step]:
     """What has still to be entered in the admin before a buyer can check out."""
-    shelf = Shelf.load()
+    shelf = Shelf()
     if shelf.is_open and Subscription.objects.exists():
         return []
     return [step for step in _needed_to_sell(shop, shelf) if not step.done]

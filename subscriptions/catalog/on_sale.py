@@ -1,8 +1,8 @@
 """What a new subscriber can order. The shop's pages and the API show the same shelf."""
 
 from dataclasses import dataclass
-
-from django.db.models import Prefetch
+from functools import cached_property
+from itertools import groupby
 
 from billing.address import COUNTRY_NAMES
 from subscriptions.models import Cadence, Grind, Product, Roast, ShippingZone, Term, Variant
@@ -17,31 +17,33 @@ class Listing:
     grinds: list[Grind]
 
 
-@dataclass(frozen=True)
 class Shelf:
-    listings: list[Listing]
-    cadences: list[Interval]
-    countries: list[str]
-    terms: list[Term]
+    """Each part is read when it is first needed."""
 
-    @classmethod
-    def load(cls) -> "Shelf":
+    @cached_property
+    def listings(self) -> list[Listing]:
         grinds = list(Grind.objects.filter(offered=True))
-        products = Product.objects.filter(status=Product.Status.AVAILABLE).prefetch_related(
-            "roasts", Prefetch("variants", Variant.objects.filter(offered=True))
-        )
+        sizes = Variant.objects.filter(offered=True, product__status=Product.Status.AVAILABLE)
+        sizes = sizes.order_by("product", "grams", "id").select_related("product")
+        by_product = groupby(sizes.prefetch_related("product__roasts"), lambda size: size.product)
+        return [
+            Listing(p, list(variants), list(p.roasts.all()), grinds if p.is_coffee else [])
+            for p, variants in by_product
+        ]
+
+    @cached_property
+    def cadences(self) -> list[Interval]:
+        return [cadence.interval for cadence in Cadence.objects.all()]
+
+    @cached_property
+    def countries(self) -> list[str]:
         zones = ShippingZone.objects.filter(methods__offered=True)
-        countries = {code for zone in zones for code in zone.countries}
-        return cls(
-            listings=[
-                Listing(p, variants, list(p.roasts.all()), grinds if p.is_coffee else [])
-                for p in products
-                if (variants := list(p.variants.all()))
-            ],
-            cadences=[cadence.interval for cadence in Cadence.objects.all()],
-            terms=list(Term.objects.all()),
-            countries=sorted(countries, key=lambda code: COUNTRY_NAMES.get(code, code)),
-        )
+        codes = {code for zone in zones for code in zone.countries}
+        return sorted(codes, key=lambda code: COUNTRY_NAMES.get(code, code))
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        return list(Term.objects.all())
 
     @property
     def is_open(self) -> bool:

@@ -134,7 +134,7 @@ def select(item: OrderItem, *, instead_of: Item | None = None) -> Item:
     """An unsaved item at the catalog's price.
 
     A subscriber can keep what they have, `instead_of`, at its agreed price, even if it is no
-    longer on sale.
+    longer on sale. Its roast and grind stay if none is named and the coffee comes in them.
     """
     on_sale = Q(offered=True, product__status=Product.Status.AVAILABLE)
     variants = Variant.objects.filter(on_sale | Q(pk=instead_of.variant_id if instead_of else None))
@@ -151,7 +151,10 @@ def select(item: OrderItem, *, instead_of: Item | None = None) -> Item:
     for field, options in (("roast", roasts), ("grind", grinds * variant.product.is_coffee)):
         by_name = {_plain(option.name): option for option in options if option}
         wanted = _plain(getattr(item, field))
-        if wanted in by_name or (len(by_name) == 1 and not wanted):
+        had = getattr(instead_of, field, None)
+        if not wanted and had and had in options:
+            chosen[field] = had
+        elif wanted in by_name or (len(by_name) == 1 and not wanted):
             chosen[field] = by_name[wanted or next(iter(by_name))]
         elif by_name:
             names = ", ".join(option.name for option in by_name.values())

@@ -48,7 +48,7 @@ class AddItem(Change):
         )
         item.subscription, item.once = occasion.subscription, self.once
         item.save()
-        occasion.records.items_changed()
+        occasion.records.set_items([*occasion.records.items, item])
         occasion.record("item_added", item=str(item), unit_price=item.unit_price, once=self.once)
         where = "your next box only" if self.once else "every box from the next one on"
         where = "every box from your next payment on" if prepays else where
@@ -82,7 +82,7 @@ class EditItem(Change):
             new.next_price, new.next_price_on = old.next_price, old.next_price_on
         if old.pk:
             new.save(force_update=True)
-            occasion.records.items_changed()
+            occasion.records.set_items([new if x == old else x for x in occasion.records.items])
         elif (new.unit_price, new.quantity) != (old.unit_price, old.quantity) or not self.paid_box:
             raise ChangeRefusedError(
                 "This is only in a box that is already invoiced. You can change its grind or "
@@ -110,17 +110,11 @@ class EditItem(Change):
     def _select(self, old: Item) -> Item:
         asked = OrderItem(
             sku=old.variant.sku if self.sku is None else self.sku,
-            roast=str(old.roast or "") if self.roast is None else self.roast,
-            grind=str(old.grind or "") if self.grind is None else self.grind,
+            roast=self.roast or "",
+            grind=self.grind or "",
             quantity=old.quantity if self.quantity is None else self.quantity,
         )
-        try:
-            return order_checks.select(asked, instead_of=old)
-        except ValidationError as error:
-            if self.roast is not None or "roast" not in error.error_dict:
-                raise
-            # The new coffee does not come in the old roast. It may come in only one.
-            return order_checks.select(replace(asked, roast=""), instead_of=old)
+        return order_checks.select(asked, instead_of=old)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +127,7 @@ class RemoveItem(Change):
         if all(other.once for other in occasion.before.items if other != item):
             raise ChangeRefusedError("This is your only regular item. Swap it, pause or cancel.")
         Item.objects.filter(pk=item.pk).delete()
-        occasion.records.items_changed()
+        occasion.records.set_items([other for other in occasion.records.items if other != item])
         occasion.record("item_removed", item=str(item), unit_price=item.unit_price)
         return [f"{item} is taken out.", *_about_earlier_boxes(occasion.before)]
 
@@ -150,13 +144,11 @@ def _repacked(line: BoxLine, old: Item, new: Item) -> BoxLine:
     fresh = replace(box_line(new), quantity=line.quantity, unit_price=line.unit_price)
     if fresh.sku == line.sku:
         return fresh
-    taxed_alike = Variant.objects.filter(
-        sku=line.sku, product__tax_class=new.variant.product.tax_class
-    )
-    same_cost = new.unit_price == line.unit_price and taxed_alike.exists()
     # With the item's coffee unchanged, the line holds its substitute or an earlier choice.
-    if same_cost and new.variant != old.variant:
-        return fresh
+    if new.unit_price == line.unit_price and new.variant != old.variant:
+        held = Variant.objects.filter(sku=line.sku)
+        if held.filter(product__tax_class=new.variant.product.tax_class).exists():
+            return fresh
     return replace(line, grind=fresh.grind) if line.grind and fresh.grind else line
 
 

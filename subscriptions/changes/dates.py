@@ -198,7 +198,7 @@ class Pause(Change):
         said = [f"Your subscription is paused until {until}. You keep your price."]
         if before.unpaid and (invoice := subscription.open_invoice):
             if not invoice.void_reason:
-                occasion.records.drop_unpaid(Invoice.VoidReason.PAUSED)
+                ending.drop_unpaid(occasion.records, Invoice.VoidReason.PAUSED)
             said.append(dropped(before.unpaid, in_doubt=invoice.is_open))
         return said + still_shipping(before)
 

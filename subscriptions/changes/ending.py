@@ -41,8 +41,8 @@ class Cancel(Change):
         if unpaid:
             said.append(dropped(unpaid, in_doubt=subscription.open_invoice_id is not None))
         elif ending.can_undo(occasion.records):
-            occasion.records.save()  # which ends a pause that would strand prepaid boxes
-            said.append(f"You can undo this before {in_full(subscription.paid_until)}.")
+            last = occasion.records.timetable_as_saved.paid_until
+            said.append(f"You can undo this before {in_full(last)}.")
         if occasion.before.owed:
             said.append(f"You still get {prepaid_boxes(occasion.before)}.")
         return said + still_shipping(occasion.before)

@@ -14,7 +14,7 @@ from billing.address import Address
 from billing.bills import Bill
 from billing.models import Invoice
 from billing.ops.models import Shop
-from billing.payments.pay_now import Standing
+from billing.payments.pay_now import Standing, standing_given
 from fulfillment.models import Shipment
 from fulfillment.parcels import shipments
 from fulfillment.parcels.shipments import Box, BoxLine
@@ -211,4 +211,5 @@ def _paid_box(shipment: Shipment, lines: tuple[BoxLine, ...]) -> PaidBox:
 
 def _unpaid(records: Records, invoice: Invoice) -> UnpaidBox:
     lines = Box.from_json(invoice.cycle.boxes[0]).lines
-    return UnpaidBox(invoice, invoice.cycle.starts_on, lines, records.standing(invoice))
+    standing = standing_given(invoice, records.attempts, in_doubt=records.in_doubt)
+    return UnpaidBox(invoice, invoice.cycle.starts_on, lines, standing)

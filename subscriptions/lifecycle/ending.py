@@ -16,7 +16,6 @@ from billing.ops.audit import SYSTEM, Actor
 from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Chore
 from billing.ops.models import AuditEntry, Shop
-from billing.safeguards import sweep
 from subscriptions import notices
 from subscriptions.lifecycle import prepaid
 from subscriptions.lifecycle.choice_notes import changing
@@ -46,7 +45,7 @@ def skip_box(records: Records, day: date, actor: Actor, reason: str) -> Skip:
     if subscription.is_running and invoice and invoice.cycle.starts_on == day:
         if not invoice.void_reason:
             audit.record(actor, "skipped", subscription, reason=reason, renews_on=day)
-            records.drop_unpaid(Invoice.VoidReason.SKIPPED)
+            drop_unpaid(records, Invoice.VoidReason.SKIPPED)
         return Skip.PENDING if invoice.is_open else Skip.DONE
     if (subscription.is_running or records.owed) and records.timetable.is_coming(day):
         dates = records.timetable.skip(day)
@@ -55,6 +54,28 @@ def skip_box(records: Records, day: date, actor: Actor, reason: str) -> Skip:
         return Skip.DONE
     paid = subscription.cycles.filter(starts_on=day, invoice__state=Invoice.State.PAID)
     return Skip.ALREADY_PAID if paid.exists() else Skip.NOTHING_TO_SKIP
+
+
+def drop_unpaid(records: Records, reason: Invoice.VoidReason) -> None:
+    """Void the open invoice, if any: now, or as soon as its attempt is seen to have failed."""
+    if invoice := records.subscription.open_invoice:
+        invoice.customer = records.subscription.customer  # whose store credit it may return
+        if invoices.request_void(invoice, reason, records.attempts):
+            after_void(records, invoice)
+
+
+def after_void(records: Records, invoice: Invoice) -> None:
+    """The unpaid box is dropped. The subscription ends if its grace did, and else goes on."""
+    subscription = records.subscription
+    subscription.open_invoice = None
+    records.timetable = records.timetable.after_gap()
+    if invoice.void_reason == Invoice.VoidReason.GRACE_ENDED:
+        subscription.ending = Ending.UNPAID
+        subscription.expire(SYSTEM, f"Grace ended with {invoice} unpaid.")
+        notices.queue_ended(records.shop, subscription)
+    elif subscription.state == State.PAST_DUE:
+        subscription.recover(SYSTEM, f"The unpaid box, {invoice}, was skipped.")
+    expire_if_run_out(records)
 
 
 def cancel(*, subscription_id: int, actor: Actor, why: str = "", note: str = "") -> None:
@@ -102,7 +123,8 @@ def _end(records: Records, ending: Ending, actor: Actor, note: str) -> None:
     subscription.ending, subscription.ending_note = ending, note
     # A customer's own words stay out of the audit trail, from which nothing can be erased.
     reason = f"{ending.label}: {note}" if note and actor.kind == "staff" else str(ending.label)
-    if _has_run_out(records) and not _more_may_be_paid(invoice):
+    may_yet_succeed = any(not attempt.resolved for attempt in records.attempts)
+    if _has_run_out(records) and not (may_yet_succeed or records.in_doubt):
         subscription.expire(actor, reason)
         if ending == Ending.STAFF:
             notices.queue(notices.ENDED, subscription)
@@ -111,12 +133,7 @@ def _end(records: Records, ending: Ending, actor: Actor, note: str) -> None:
     else:
         audit.record(actor, "end_requested", subscription, reason=reason)
     if invoice and not invoice.void_reason:
-        records.drop_unpaid(Invoice.VoidReason.CANCELED)
-
-
-def _more_may_be_paid(invoice: Invoice | None) -> bool:
-    """Whether an attempt may yet succeed, or a restored database may yet learn of a payment."""
-    return bool(invoice and invoices.unresolved_attempt(invoice)) or sweep.in_doubt()
+        drop_unpaid(records, Invoice.VoidReason.CANCELED)
 
 
 def end_term(records: Records) -> None:

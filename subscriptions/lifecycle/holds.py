@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from billing.invoicing import invoices
 from billing.models import Dispute
 from billing.ops import audit
-from billing.ops.audit import SYSTEM, Actor
+from billing.ops.audit import Actor
 from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.locks import locked_subscription
 from subscriptions.models import Subscription
@@ -46,10 +46,7 @@ def doubt_address(records: Records, actor: Actor, reason: str, *, doubted: bool)
 def set_aside(subscription_id: int, problem: str, *, reason: str = Hold.ERROR.label) -> None:
     """Keep a subscription from renewing until a person has looked at it."""
     with locked_subscription(subscription_id) as subscription:
-        subscription.hold, subscription.hold_note = Hold.ERROR, problem
-        subscription.leased_until = None
-        subscription.save(update_fields=["hold", "hold_note", "leased_until"])
-        audit.record(SYSTEM, "held", subscription, reason=reason)
+        subscription.hold_for_error(problem, reason)
 
 
 def lift(*, subscription_id: int, actor: Actor, reason: str = "") -> bool:

@@ -37,7 +37,7 @@ def paid(shop: Shop, invoice: Invoice, new_card: Card | None, taken_at: datetime
     _close_period(records, cycle, new_card)
     if invoice.void_reason == Invoice.VoidReason.SKIPPED:
         _skip_the_next_instead(records, invoice)
-    roast_day = roast_days.day_for(records.calendar.roasts.first_open(records.calendar.now))
+    roast_day = roast_days.day_for(records.calendar.open_roast)
     _make_parcels(records, invoice, cycle, first_on=roast_day)
     if not (taken_at and release.keep_back_if_it_may_have_shipped(shop, invoice, taken_at)):
         renewals.make_way(records, roast_day.cutoff_at)
@@ -80,11 +80,10 @@ def _make_parcels(
 
 
 def _recover_or_end(records: Records, invoice: Invoice) -> None:
-    subscription, dates = records.subscription, records.timetable
+    subscription, dates = records.subscription, records.timetable_as_saved
     if subscription.state == State.PAST_DUE:
         subscription.recover(SYSTEM, f"{invoice} was paid.")
-    owed = len(records.owed)
-    if (dates.owing(owed) if owed else dates).paid_until >= (dates.ends_on or date.max):
+    if dates.paid_until >= (dates.ends_on or date.max):
         ending.end_term(records)
     ending.expire_if_run_out(records)
 
@@ -111,18 +110,8 @@ def declined(invoice: Invoice, attempt: Attempt) -> None:
 
 
 def voided(invoice: Invoice) -> None:
-    """The unpaid box is dropped. The subscription ends if its grace did, and else goes on."""
-    subscription = _cycle.get(invoice.pk).subscription
-    records = Records(Shop.load(), subscription)
-    subscription.open_invoice = None
-    records.timetable = records.timetable.after_gap()
-    if invoice.void_reason == Invoice.VoidReason.GRACE_ENDED:
-        subscription.ending = Subscription.Ending.UNPAID
-        subscription.expire(SYSTEM, f"Grace ended with {invoice} unpaid.")
-        notices.queue_ended(records.shop, subscription)
-    elif subscription.state == State.PAST_DUE:
-        subscription.recover(SYSTEM, f"The unpaid box, {invoice}, was skipped.")
-    ending.expire_if_run_out(records)
+    records = Records(Shop.load(), _cycle.get(invoice.pk).subscription)
+    ending.after_void(records, invoice)
     records.save()
 
 

@@ -45,8 +45,7 @@ def send(records: Records, box: ComingBox) -> bool:
             roast=str(item.roast or ""),
             substituted=True,
         )
-    calendar = records.calendar
-    shipments.schedule(parcel, roast_days.day_for(calendar.roasts.first_open(calendar.now)))
+    shipments.schedule(parcel, roast_days.day_for(records.calendar.open_roast))
     audit.record(SYSTEM, "scheduled", parcel, renews_on=box.renews_on)
     records.parcels_changed()
     records.timetable = records.timetable.owing(len(records.owed))

@@ -8,11 +8,10 @@ from typing import Any
 from billing.address import Address
 from billing.invoicing import invoices
 from billing.locks import require_lock
-from billing.models import Invoice
+from billing.models import Attempt
 from billing.ops import clock
 from billing.ops.models import Shop
-from billing.payments import pay_now
-from billing.payments.pay_now import Standing
+from billing.safeguards import sweep
 from fulfillment.models import Shipment
 from fulfillment.parcels import shipments
 from fulfillment.parcels.shipments import Box, BoxLine, Packed
@@ -34,7 +33,7 @@ class Records:
     """A subscription with the rows around it, each read when it is first needed.
 
     Change the subscription's fields and `timetable` freely, and then call `save`. After writing its
-    items or parcels, call `items_changed` or `parcels_changed`.
+    items or parcels, call `set_items` or `parcels_changed`.
     """
 
     # Its fields when it was last read or saved, and those of them that decide its worth.
@@ -45,7 +44,7 @@ class Records:
         self.shop, self.subscription = shop, subscription
         self._tax: dict[Address, dict[str, Rate]] = {}
         self._items_in: dict[tuple[BoxLine, ...], list[Item]] = {}
-        self._standings: dict[object, Standing] = {}
+        self._attempts: dict[int, list[Attempt]] = {}
         self._mark_saved()
 
     @property
@@ -55,6 +54,16 @@ class Records:
     @timetable.setter
     def timetable(self, dates: Timetable) -> None:
         self.subscription.set_timetable(dates)
+
+    @property
+    def timetable_as_saved(self) -> Timetable:
+        """Its dates, with what follows from the boxes that it is owed."""
+        dates = self.timetable
+        if not self.owed:
+            return dates
+        # Once it is canceled, nobody could end a pause that has no date.
+        stranded = dates.renews_on is None and not self.subscription.is_running
+        return (dates.resume() if stranded else dates).owing(len(self.owed))
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -91,12 +100,18 @@ class Records:
             self._items_in[lines] = quotes.items_from(lines, like=self.items)
         return self._items_in[lines]
 
-    def standing(self, invoice: Invoice) -> Standing:
-        """What can be said of the open invoice. Under the lock, only these wishes move it."""
-        wishes = (invoice.pk, invoice.void_reason, invoice.requested_try)
-        if wishes not in self._standings:
-            self._standings[wishes] = pay_now.standing(invoice)
-        return self._standings[wishes]
+    @property
+    def attempts(self) -> list[Attempt]:
+        """Those of the open invoice, if there is one."""
+        invoice = self.subscription.open_invoice
+        if invoice and invoice.pk not in self._attempts:
+            self._attempts[invoice.pk] = invoices.attempts_of(invoice)
+        return self._attempts[invoice.pk] if invoice else []
+
+    @cached_property
+    def in_doubt(self) -> bool:
+        """Whether a restored database may yet learn of a payment."""
+        return sweep.in_doubt()
 
     def facts(self) -> Facts:
         """Gather what the planner needs, as it now stands."""
@@ -123,9 +138,9 @@ class Records:
             credit=subscription.customer.credit if subscription.takes_credit else 0,
         )
 
-    def items_changed(self) -> None:
-        vars(self).pop("items", None)
-        self._valued_by = None
+    def set_items(self, items: list[Item]) -> None:
+        """Take on the items as they have just been written."""
+        self.items, self._valued_by = items, None
 
     def parcels_changed(self) -> None:
         vars(self).pop("parcels", None)
@@ -134,11 +149,7 @@ class Records:
         """Write the fields that have changed, with all that follows from them."""
         subscription = self.subscription
         require_lock(subscription.customer_id)
-        if owed := len(self.owed):
-            dates = self.timetable
-            # Once it is canceled, nobody could end a pause that has no date.
-            stranded = dates.renews_on is None and not subscription.is_running
-            self.timetable = (dates.resume() if stranded else dates).owing(owed)
+        self.timetable = self.timetable_as_saved
         now = vars(subscription)
         subscription.save(
             update_fields=[name for name in COLUMNS if now[name] != self._saved[name]]
@@ -151,20 +162,12 @@ class Records:
         self._mark_saved()
 
     def reload(self) -> None:
-        """Read the subscription again, after a payment or a void has changed it elsewhere."""
+        """Read the subscription again, after a payment has changed it elsewhere."""
         self.subscription.refresh_from_db(
             from_queryset=Subscription.objects.select_related(*locks.RELATED)
         )
         self.parcels_changed()
         self._mark_saved()
-
-    def drop_unpaid(self, reason: Invoice.VoidReason) -> None:
-        """Void the open invoice, if any: now, or as soon as its attempt is seen to have failed."""
-        if invoice := self.subscription.open_invoice:
-            self.save()
-            invoices.request_void(invoice, reason)
-            if not invoice.is_open:
-                self.reload()
 
     def _mark_saved(self) -> None:
         self._saved = dict(vars(self.subscription))

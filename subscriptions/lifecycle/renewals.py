@@ -92,11 +92,11 @@ def begin_period(records: Records) -> Invoice | None:
 
 def take_up_prices(records: Records, day: date) -> None:
     """Make the announced prices that apply by this day the agreed ones."""
-    pairs = zip(records.items, boxes.priced_on(records.items, day), strict=True)
-    if changed := [new for old, new in pairs if new is not old]:
+    priced = boxes.priced_on(records.items, day)
+    if changed := [new for old, new in zip(records.items, priced, strict=True) if new is not old]:
         records.save()  # so that the end of a pause is not booked as part of the new price
         Item.objects.bulk_update(changed, ["unit_price", "next_price", "next_price_on"])
-        records.items_changed()
+        records.set_items(priced)
     for new in changed:
         audit.record(
             SYSTEM, "price_changed", records.subscription, item=str(new), unit_price=new.unit_price
@@ -109,7 +109,7 @@ def charge_for(
     """Open a period that the customer pays for. Its one-offs are used up."""
     if any(item.once for item in records.items):
         records.subscription.items.filter(once=True).delete()
-        records.items_changed()
+        records.set_items([item for item in records.items if not item.once])
     records.subscription.period = period
     purpose = Invoice.Purpose.RENEWAL if period else Invoice.Purpose.SIGNUP
     return open_cycle(records, purpose, on=on, bill=bill, boxes=quote.boxes_json(), number=number)

@@ -129,8 +129,8 @@ def methods_for(address: Address) -> list[ShippingMethod]:
     """The ways to get a box to an address, the cheapest delivery first."""
     zones = ShippingZone.objects.filter(countries__contains=[address.country])
     narrow = zones.filter(regions__contains=[address.region])
-    zones = narrow if narrow.exists() else zones.filter(regions=[])
-    return list(ShippingMethod.objects.filter(zone__in=zones, offered=True))
+    serving = narrow | zones.filter(~models.Exists(narrow), regions=[])
+    return list(ShippingMethod.objects.filter(zone__in=serving, offered=True))
 
 
 @Compiled

@@ -273,10 +273,13 @@ class Subscription(Agreement, Leased):
         """Put it on hold. Returns False if an error has done so, which does not stop it ending."""
         if self.hold == self.Hold.ERROR:
             return False
+        self.hold_for_error(error, self.Hold.ERROR.label)
+        return True
+
+    def hold_for_error(self, error: str, reason: str) -> None:
         self.hold, self.hold_note, self.leased_until = self.Hold.ERROR, error, None
         self.save(update_fields=["hold", "hold_note", "leased_until"])
-        audit.record(audit.SYSTEM, "held", self, reason=self.Hold.ERROR.label)
-        return True
+        audit.record(audit.SYSTEM, "held", self, reason=reason)
 
     @transition(state, source=State.ACTIVE, target=State.PAST_DUE)
     def fall_past_due(self, actor: Actor, reason: str) -> None:

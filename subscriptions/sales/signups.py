@@ -211,11 +211,10 @@ def subscribe(signup: Signup, card: Card, *, on: date) -> Subscription:
         paid_until=on,
         **signup.agreed(),
     )
-    Item.objects.bulk_create(
-        Item(subscription=subscription, **item.fields()) for item in signup.items.all()
-    )
+    chosen = signup.items.select_related("variant__product", "roast", "grind")
+    items = [Item(subscription=subscription, **item.fields()) for item in chosen]
     records = Records(Shop.load(), subscription)
-    records.items_changed()
+    records.set_items(Item.objects.bulk_create(items))
     records.save()
     signup.subscription, signup.paid_at = subscription, subscription.created_at
     signup.save(update_fields=["subscription", "paid_at"])

@@ -65,7 +65,7 @@ class CatalogView(Endpoint):
     @operation("read_catalog", Rules(anyone=True), tag="signups", answer=CatalogSerializer)
     def get(self) -> dict[str, object]:
         """Read what can be ordered, and the terms that a buyer must accept."""
-        shop, shelf = shop_of(self.request), Shelf.load()
+        shop, shelf = shop_of(self.request), Shelf()
         return {
             "shop": shop.name,
             "currency": shop.currency,

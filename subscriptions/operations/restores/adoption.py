@@ -21,7 +21,7 @@ from billing.payments.settlement import settle
 from fulfillment.models import Shipment
 from subscriptions import planner
 from subscriptions.boxes import Quote
-from subscriptions.lifecycle import prepaid, renewals
+from subscriptions.lifecycle import ending, prepaid, renewals
 from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Arrival, Gift, Signup, Subscription
 from subscriptions.operations.restores import choices
@@ -102,7 +102,7 @@ def _adopt_renewal(records: Records, payment: ForgottenPayment, card: Card) -> I
     starts_on = date.fromisoformat(payment.metadata["renewal_date"])
     choices.apply_before_renewal(records, starts_on)
     # A later period was billed, so an open one must have been skipped.
-    records.drop_unpaid(Invoice.VoidReason.SKIPPED)
+    ending.drop_unpaid(records, Invoice.VoidReason.SKIPPED)
     if subscription.state == Subscription.State.EXPIRED:
         raise LookupError("The subscription has ended.")
     if subscription.schedule.unskipped.on_or_after(starts_on) != starts_on:

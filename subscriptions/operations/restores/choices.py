@@ -153,9 +153,9 @@ def _go_on(records: Records, choice: Choice) -> None:
         return  # It has renewed since, which moved the dates on from the note's.
     if cycle and cycle.invoice.is_open and not cycle.invoice.void_reason:
         if cycle.starts_on < choice.billed_on:
-            records.drop_unpaid(Invoice.VoidReason.SKIPPED)
+            ending.drop_unpaid(records, Invoice.VoidReason.SKIPPED)
         elif choice.dropped in (Invoice.VoidReason.SKIPPED, Invoice.VoidReason.PAUSED):
-            records.drop_unpaid(Invoice.VoidReason(choice.dropped))
+            ending.drop_unpaid(records, Invoice.VoidReason(choice.dropped))
     # Prepaid boxes that went between the backup and the note, whose dates the note is past.
     owed = prepaid.owed(subscription)
     if cycle and choice.paid_until <= cycle.starts_on:  # paid for only after the note

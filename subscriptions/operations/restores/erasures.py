@@ -15,7 +15,7 @@ from billing.ops.audit import SYSTEM
 from billing.ops.db.connections import is_database_fault
 from fulfillment.models import Shipment
 from fulfillment.parcels import release
-from subscriptions.lifecycle import prepaid
+from subscriptions.lifecycle import ending, prepaid
 from subscriptions.lifecycle.records import locked_records
 from subscriptions.models import Gift, Subscription
 from subscriptions.staff.privacy import erasure, gifts
@@ -96,9 +96,9 @@ def _end_subscriptions(customer: Customer) -> None:
         with locked_records(pk) as records:
             subscription = records.subscription
             prepaid.doubt(records, prepaid.owed(subscription))
-            records.drop_unpaid(Invoice.VoidReason.CANCELED)
+            ending.drop_unpaid(records, Invoice.VoidReason.CANCELED)
             if subscription.state != Subscription.State.EXPIRED:
                 subscription.ending = subscription.ending or Subscription.Ending.STAFF
                 subscription.expire(SYSTEM, REASON)
-                records.save()
+            records.save()
     release.unchecked().filter(customer=customer).update(problem=Shipment.Problem.MAY_HAVE_SHIPPED)

@@ -19,8 +19,7 @@ from subscriptions.changes.ending import LONGEST_NOTE
 from subscriptions.lifecycle.customer_view import Outlook, PaidBox, UnpaidBox
 from subscriptions.models import Item, ShippingMethod, Subscription
 from subscriptions.models.rates import methods_for
-from subscriptions.portal.buying.drafts import Draft
-from subscriptions.portal.buying.order_form import TOO_LONG, OrderForm
+from subscriptions.portal.buying.order_form import TOO_LONG, address_fields, cadence_field
 from subscriptions.schedule import in_full
 
 
@@ -55,10 +54,6 @@ class ChangeForm(forms.Form):
 
     def arguments(self) -> dict[str, Any]:
         return self.cleaned_data
-
-    def checkout_fields(self, shelf: Shelf, *skus: str) -> dict[str, forms.Field]:
-        draft = Draft([{"sku": sku} for sku in skus], {})
-        return OrderForm(self.subject.shop, shelf, draft, check=False, customer=None).fields
 
     def ask_about_boxes(self, paid: list[PaidBox], unpaid: UnpaidBox | None, change: str) -> None:
         boxes = [f"the {box}" for box in paid]
@@ -124,7 +119,7 @@ class CadenceForm(ChangeForm):
 
     def prepare(self) -> None:
         self.initial["cadence"] = str(self.outlook.subscription.interval)
-        self.fields["cadence"] = self.checkout_fields(Shelf.load())["cadence"]
+        self.fields["cadence"] = cadence_field(Shelf())
 
 
 class AddressForm(ChangeForm):
@@ -133,19 +128,15 @@ class AddressForm(ChangeForm):
     layout = "portal/account/forms/address.html"
 
     def prepare(self) -> None:
-        subscription, checkout = self.outlook.subscription, self.checkout_fields(Shelf.load())
+        subscription = self.outlook.subscription
         self.initial.update(asdict(subscription.address))
         self.initial["shipping_method"] = subscription.shipping_method.public_id
-        self.fields |= {name: checkout[name] for name in ADDRESS_FIELDS}
+        self.fields |= address_fields(Shelf())
         # Which methods there are depends on the address, so the change checks this one.
-        self.fields["shipping_method"] = forms.CharField(label="Delivery", required=False)
-        self._offer_methods(subscription.address)
+        self.fields["shipping_method"] = forms.CharField(
+            label="Delivery", required=False, widget=forms.RadioSelect(choices=self._methods)
+        )
         self.ask_about_boxes(self.outlook.changeable_boxes, None, "Send it this way too")
-
-    def clean(self) -> None:
-        if not self.errors:
-            with suppress(ValidationError):  # the change puts these on their fields
-                self._offer_methods(self._address().checked())
 
     def arguments(self) -> dict[str, Any]:
         chosen = self.cleaned_data["shipping_method"]
@@ -160,9 +151,13 @@ class AddressForm(ChangeForm):
     def _address(self) -> Address:
         return Address(**{name: self.cleaned_data[name] for name in ADDRESS_FIELDS})
 
-    def _offer_methods(self, address: Address) -> None:
-        choices = [(m.public_id, self._priced(m)) for m in methods_for(address)]
-        self.fields["shipping_method"].widget = forms.RadioSelect(choices=choices)
+    def _methods(self) -> list[tuple[str, str]]:
+        """The methods for the address that was typed or, until that is valid, the present one."""
+        address = self.outlook.subscription.address
+        if self.is_bound and all(name in self.cleaned_data for name in ADDRESS_FIELDS):
+            with suppress(ValidationError):  # the change puts these on their fields
+                address = self._address().checked()
+        return [(method.public_id, self._priced(method)) for method in methods_for(address)]
 
     def _priced(self, method: ShippingMethod) -> str:
         currency = self.subject.shop.currency

@@ -10,7 +10,7 @@ from subscriptions.catalog.on_sale import Listing, Shelf
 from subscriptions.lifecycle.customer_view import PaidBox, UnpaidBox
 from subscriptions.models import Grind, Item
 from subscriptions.portal.account.forms import ChangeForm
-from subscriptions.portal.buying.drafts import ITEM_FIELDS
+from subscriptions.portal.buying.order_form import item_fields
 
 GONE = "That coffee is no longer on sale. Choose another."
 
@@ -26,12 +26,9 @@ class CoffeeForm(ChangeForm):
         self.gone = GONE if sku and listing is None else ""
         if listing is None and not self.is_bound:
             return
-        fields = self.checkout_fields(shelf, sku)
+        self.fields |= item_fields(self.subject.shop, listing)
         if listing is None:
-            fields["items.0.sku"].error_messages = dict.fromkeys(
-                ["required", "invalid_choice"], GONE
-            )
-        self.fields |= {k: fields[name] for k in ITEM_FIELDS if (name := f"items.0.{k}") in fields}
+            self.fields["sku"].error_messages = dict.fromkeys(["required", "invalid_choice"], GONE)
         if listing and self.outlook.subscription.is_gift:
             unpriced = [(variant.sku, variant.size) for variant in listing.variants]
             cast(forms.ChoiceField, self.fields["sku"]).choices = unpriced
@@ -47,7 +44,7 @@ class CoffeeForm(ChangeForm):
 
 class AddForm(CoffeeForm):
     def prepare(self) -> None:
-        self.offer(Shelf.load(), like=self.outlook.items[0], sku=self.subject.sent.get("sku", ""))
+        self.offer(Shelf(), like=self.outlook.items[0], sku=self.subject.sent.get("sku", ""))
         if self.outlook.owed or self.outlook.subscription.term_boxes > 1:
             return
         self.initial["once"] = "yes"
@@ -65,7 +62,7 @@ class SwapForm(CoffeeForm):
         item = self.subject.item
         assert item is not None
         sku = self.subject.sent.get("sku", item.variant.sku)
-        self.offer(_keeping(Shelf.load(), item), like=item, sku=sku)
+        self.offer(_keeping(Shelf(), item), like=item, sku=sku)
         self.initial["quantity"] = item.quantity
         if self.listing and item.variant in self.listing.variants:
             self.initial["sku"] = item.variant.sku
@@ -81,7 +78,7 @@ class SwapForm(CoffeeForm):
         )
 
     def arguments(self) -> dict[str, Any]:
-        return {"roast": "", "grind": ""} | self.cleaned_data | {"paid_box": self.changes_paid_box}
+        return self.cleaned_data | {"paid_box": self.changes_paid_box}
 
 
 def _keeping(shelf: Shelf, item: Item) -> Shelf:
@@ -101,13 +98,11 @@ def _keeping(shelf: Shelf, item: Item) -> Shelf:
         roasts=_with(listing.roasts, item.roast),
     )
     listings = [kept, *(other for other in shelf.listings if other is not listing)]
-    return replace(
-        shelf,
-        listings=[
-            replace(x, grinds=_with(x.grinds, item.grind)) if x.product.is_coffee else x
-            for x in listings
-        ],
-    )
+    shelf.listings = [
+        replace(x, grinds=_with(x.grinds, item.grind)) if x.product.is_coffee else x
+        for x in listings
+    ]
+    return shelf
 
 
 def _with(options: list[Any], own: object) -> list[Any]:

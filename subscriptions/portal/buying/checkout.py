@@ -50,7 +50,7 @@ def begin(request: HttpRequest) -> HttpResponse:
 @private
 @browsers.identified
 def choose(request: HttpRequest, key: str) -> HttpResponse:
-    shelf = Shelf.load()
+    shelf = Shelf()
     if request.method == "POST":
         return _edit(request, key, shelf)
     if paid := purchase.paid_under(key, browsers.id_of(request)):
@@ -149,7 +149,7 @@ def _show_review(
     problem: PaymentError | None = None,
 ) -> HttpResponse:
     shop = shop_of(request)
-    form = _form(request, Shelf.load(), draft, check=True)
+    form = _form(request, Shelf(), draft, check=True)
     if not form.is_valid():
         context = {"form": form, "key": key, "problem": problem}
         return render(request, "portal/choose.html", context, status=status_of(problem))

@@ -57,8 +57,14 @@ class OrderForm(forms.Form):
         self.shop, self.shelf, self.customer = shop, shelf, customer
         self.listings = [shelf.listing_of(item["sku"]) for item in draft.items]
         for n, listing in enumerate(self.listings):
-            self.fields |= {f"items.{n}.{k}": v for k, v in _item_fields(shop, listing).items()}
-        self.fields |= detail_fields(shelf) | {"boxes": boxes}
+            self.fields |= {f"items.{n}.{k}": v for k, v in item_fields(shop, listing).items()}
+        self.fields |= {
+            "cadence": cadence_field(shelf),
+            "email": EmailField(help_text="For receipts and news of your parcel."),
+            "discount_code": _line("Discount code (optional)", 40),
+            **address_fields(shelf),
+            "boxes": boxes,
+        }
         self.fields |= _gift_fields() if self.is_gift else {}
         if customer:
             self.fields["email"].widget.attrs["readonly"] = True
@@ -122,7 +128,7 @@ class OrderForm(forms.Form):
                     self.add_error(name if name in self.fields else None, messages[0])
 
 
-def _item_fields(shop: Shop, listing: Listing | None) -> dict[str, forms.Field]:
+def item_fields(shop: Shop, listing: Listing | None) -> dict[str, forms.Field]:
     if listing is None:
         gone = "This coffee is no longer on sale. Remove it and choose another."
         return {"sku": _choice("Coffee", [], gone, forms.HiddenInput())}
@@ -143,13 +149,14 @@ def _item_fields(shop: Shop, listing: Listing | None) -> dict[str, forms.Field]:
     return fields
 
 
-def detail_fields(shelf: Shelf) -> dict[str, forms.Field]:
+def cadence_field(shelf: Shelf) -> forms.Field:
     cadences = [(str(interval), capfirst(interval.phrase)) for interval in shelf.cadences]
+    return _choice("Send a box", cadences, "Choose how often.")
+
+
+def address_fields(shelf: Shelf) -> dict[str, forms.Field]:
     countries = [(code, COUNTRY_NAMES.get(code, code)) for code in shelf.countries]
     fields: dict[str, forms.Field] = {
-        "cadence": _choice("Send a box", cadences, "Choose how often."),
-        "email": EmailField(help_text="For receipts and news of your parcel."),
-        "discount_code": _line("Discount code (optional)", 40),
         "country": _choice(
             "Country",
             countries if len(countries) == 1 else [("", "Choose a country"), *countries],
@@ -161,7 +168,7 @@ def detail_fields(shelf: Shelf) -> dict[str, forms.Field]:
         kind = "tel" if name == "phone" else "text"
         widget = forms.TextInput({"autocomplete": autocomplete, "type": kind})
         fields[name] = _line(label, longest(name), if_empty, widget=widget)
-    return fields
+    return {name: fields[name] for name in ADDRESS_FIELDS}
 
 
 def _boxes_field(shelf: Shelf, *, gift: bool) -> forms.Field:

@@ -14,7 +14,7 @@ from subscriptions.portal import colours
 
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
-    return render(request, "portal/home.html", {"shelf": Shelf.load()})
+    return render(request, "portal/home.html", {"shelf": Shelf()})
 
 
 @require_safe

@@ -6,10 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from billing.address import Address
-from billing.models.customer import ADDRESS_FIELDS
 from billing.ops.audit import Actor
 from subscriptions.catalog.on_sale import Shelf
-from subscriptions.portal.buying.order_form import detail_fields
+from subscriptions.portal.buying.order_form import address_fields
 from subscriptions.portal.responses import SeeOther, secret
 from subscriptions.sales import gifts
 
@@ -21,8 +20,7 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
     if not gifts.can_redeem(gift):
         return render(request, "portal/links/gift.html", {"gift": gift})
     form = forms.Form(request.POST if request.method == "POST" else None, label_suffix="")
-    checkout = detail_fields(Shelf.load())
-    form.fields = {name: checkout[name] for name in ADDRESS_FIELDS}
+    form.fields = address_fields(Shelf())
     if form.is_valid():
         try:
             gifts.redeem(

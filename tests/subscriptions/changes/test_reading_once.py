@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from datetime import date
+from itertools import islice
 
 import pytest
 from django.core.exceptions import ValidationError
@@ -51,24 +52,51 @@ def at_most(count, what):
     assert len(queries) <= count, "\n".join([f"{what}: {len(queries)}", *queries])
 
 
-def test_previewing_or_making_any_change_takes_twenty_queries_at_most(shop):
-    subscription, settings, made = shop.subscription(), shop.settings, set()
+def make_within_the_limit(shop, subscription, change):
+    asked = {"subscription_id": subscription.pk, "change": change, "shop": shop.settings}
+    with at_most(MOST_QUERIES, change):
+        digest = changes.preview(**asked).digest
+    with at_most(MOST_QUERIES, change):
+        changes.apply(**asked, actor=CUSTOMER, expected=digest)
+    return type(change)
+
+
+@pytest.mark.parametrize("boxes", [1, 3])
+def test_previewing_or_making_any_change_takes_twenty_queries_at_most(shop, boxes):
+    subscription = shop.subscription(boxes=boxes)
     shop.run("provider")
 
-    def make(change):
-        asked = {"subscription_id": subscription.pk, "change": change, "shop": settings}
-        with at_most(MOST_QUERIES, change):
-            digest = changes.preview(**asked).digest
-        with at_most(MOST_QUERIES, change):
-            changes.apply(**asked, actor=CUSTOMER, expected=digest)
-        made.add(type(change))
+    coming = every_change(lambda: shop.outlook(subscription))
+    made = {make_within_the_limit(shop, subscription, change) for change in coming}
 
-    for change in every_change(lambda: shop.outlook(subscription)):
-        make(change)
+    assert made == set(changes.Change.__subclasses__()) - {changes.SendNow}
+
+
+def test_sending_a_box_now_takes_twenty_queries_at_most(shop):
+    subscription = shop.subscription()
+    shop.run("provider")
     shop.jump(days=3)
-    make(changes.SendNow(renews_on=date(2027, 3, 3)))
 
-    assert made == set(changes.Change.__subclasses__())
+    make_within_the_limit(shop, subscription, changes.SendNow(renews_on=subscription.renews_on))
+
+    assert shop.outlook(subscription).unpaid.renews_on == shop.today()
+
+
+@pytest.mark.parametrize("last", ["skip", "pause", "cancel"])
+def test_a_change_while_a_box_is_unpaid_takes_twenty_queries_at_most(shop, last):
+    subscription = shop.past_due()
+    shop.run_until_idle()
+    dropping = {
+        "skip": changes.Skip(renews_on=shop.outlook(subscription).unpaid.renews_on),
+        "pause": changes.Pause(),
+        "cancel": changes.Cancel(),
+    }
+
+    for change in islice(every_change(lambda: shop.outlook(subscription)), 10):
+        make_within_the_limit(shop, subscription, change)
+    make_within_the_limit(shop, subscription, dropping[last])
+
+    assert shop.outlook(subscription).unpaid is None
 
 
 @pytest.mark.parametrize("slug", ["skip", "reschedule", "pause", "cancel"])
