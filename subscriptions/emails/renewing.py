@@ -6,7 +6,7 @@ from itertools import islice
 from billing.models import Card
 from billing.ops import clock
 from billing.ops.models import Shop
-from subscriptions import planner
+from subscriptions import boxes, planner
 from subscriptions.customers import links
 from subscriptions.lifecycle import customer_view
 from subscriptions.lifecycle.customer_view import Outlook
@@ -68,9 +68,10 @@ def full_price_from(subscription: Subscription, timing: Timing) -> date | None:
 def discount_ending(shop: Shop, subscription: Subscription, code: str) -> Context | None:
     view = customer_view.of(shop, subscription.pk)
     day = full_price_from(view.subscription, view.timing)
-    if not (day and coming_box(view)):
+    if not (day and (box := coming_box(view))):
         return None
-    return {"code": code, "applies_on": day, "usual": view.usual_bill}
+    usual = box.tariff.usual(boxes.priced_on(view.items, day))
+    return {"code": code, "applies_on": day, "usual": usual}
 
 
 def upcoming(shop: Shop, subscription: Subscription, on: str) -> Context | None:

@@ -65,7 +65,7 @@ def announce_price(world):
         record.price_days.append(day)
         record.replace(NOTICE, k.Price, lambda p: (p.day or date.max) >= day)
         record.replace(NOTICE, k.BagPrice, lambda p: p.bag == str(variant) and p.until > day)
-    for name in world.witness.short:  # a substitute is never dearer than in the catalog
+    for name in world.witness.short():  # a substitute is never dearer than in the catalog
         world.witness.record(name).replace(NOTICE, k.Price)
 
 
@@ -79,7 +79,6 @@ def sell_out_or_restock(world):
     else:
         decaf.status = "available"
         decaf.save()
-    world.witness.short = [] if Product.objects.get(pk=decaf.pk).in_stock else names
     for name in names:
         world.witness.record(name).replace(NOTICE, k.Price)
 

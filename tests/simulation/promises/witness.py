@@ -24,6 +24,12 @@ SUBSCRIPTIONS = """
 SELECT id, public_id AS subscription, customer_id, state, hold, term_boxes
 FROM subscriptions_subscription
 """
+SHORT = """
+SELECT DISTINCT s.id, s.public_id FROM subscriptions_product p
+JOIN subscriptions_variant v ON v.product_id = p.id JOIN subscriptions_item i ON i.variant_id = v.id
+JOIN subscriptions_subscription s ON s.id = i.subscription_id
+WHERE p.status = 'sold_out' AND s.state <> 'expired' ORDER BY s.id
+"""
 INVOICES = """
 SELECT i.id, s.public_id AS subscription, c.period, c.starts_on, i.state, i.total, i.credit,
     i.void_reason, i.declined_on, i.paid_at, i.card_id
@@ -51,8 +57,6 @@ class Witness:
         self.records = {}
         # Imported subscriptions that are not live, each with its first date.
         self.moving = {}
-        # Subscriptions that have the decaf, while it is sold out.
-        self.short = []
         self._subscriptions = Table(SUBSCRIPTIONS, is_done=lambda row: row.state == "expired")
         self._invoices = Table(INVOICES, is_done=lambda row: row.state != "open")
         self._parcels = Table(PARCELS, is_done=lambda row: row.state not in Shipment.TO_SHIP)
@@ -79,6 +83,10 @@ class Witness:
         if said := reading.statements(text, now.date()):
             self.world.note(f"told by {where}", f"{subscription} {said}")
             self.record(subscription).tell(said, now, where, if_paid_today="paid today" in text)
+
+    def short(self):
+        """The subscriptions that have a coffee which is sold out. One may have begun since."""
+        return [row.public_id for row in rows(SHORT)]
 
     def look(self, subscription=None):
         """Catch up with one subscription, or with all. Do so before time passes."""
@@ -189,7 +197,7 @@ class Witness:
         self._renewal_invoice[row.subscription] = row
         if was is None:
             assert row.subscription not in self.moving, f"{row} came before going live."
-            if row.subscription in self.short:
+            if row.subscription in self.short():
                 record.unusual = True
                 record.replace(NOTICE, k.BagPrice, lambda p: "Decaf" in p.bag)
             self._allow_for_credit_left_over(record, row)

@@ -5,11 +5,13 @@ from django.core.exceptions import ValidationError
 
 from billing.ops.admin.columns import admin_url, list_url
 from subscriptions import changes
-from subscriptions.models import Discount
+from subscriptions.catalog.order_checks import OrderItem
+from subscriptions.changes import announcements
+from subscriptions.models import Discount, Product, Subscription
 from subscriptions.sales import signups
 from tests.factories import OrderFactory
 from tests.racing import at_once
-from tests.shop import GOOD, NO_FUNDS
+from tests.shop import GOOD, NO_FUNDS, STAFF
 from tests.subscriptions.admin.browsing import errors, save, text
 from tests.subscriptions.api.calling import as_customer
 
@@ -34,6 +36,35 @@ def test_only_paid_boxes_use_a_discount_up_and_its_end_is_announced(shop, client
     assert shop.charged(subscription) == [1940, 1940, 2300]
     assert subscription.discount_code == ""
     shop.assert_sound()
+
+
+def test_the_end_of_a_discount_gives_a_price_that_is_announced_for_that_day(shop):
+    subscription = shop.subscription(discount_code="WELCOME", cadence="1 week")
+    subscription.items.update(next_price=1900, next_price_on=date(2027, 1, 29))
+
+    shop.catch_up(days=2)
+    [warning] = shop.mails(subscription, "introductory")
+    shop.renew(subscription, 2)
+
+    assert "Friday 29 January. From then on, a box comes to $24.00" in warning.body
+    assert shop.charged(subscription) == [1940, 1940, 2400]
+
+
+def test_a_coffee_that_sells_out_during_a_checkout_renews_as_its_cheaper_substitute(shop):
+    signup = signups.freeze(
+        OrderFactory(items=(OrderItem(sku="DECAF-340", grind="filter"),)), key="k"
+    )
+    url = signups.checkout_url(signup)
+    decaf, house = (Product.objects.get(variants__sku=f"{n}-340") for n in ("DECAF", "HOUSE"))
+    announcements.withdraw(decaf, status="sold_out", substitute=house, actor=STAFF, reason="")
+    shop.sandbox.pay_checkout(url)
+    shop.catch_up()
+    subscription = Subscription.objects.get()
+
+    promised = shop.outlook(subscription).next_box.bill.total
+    shop.renew(subscription)
+
+    assert shop.charged(subscription) == [2400, promised] == [2400, 2300]
 
 
 @pytest.mark.parametrize(
