@@ -8,6 +8,7 @@ from django.http import HttpRequest
 
 from billing.models import Card
 from billing.payments import pay_now
+from subscriptions import accounts, locks
 from subscriptions.models import Subscription
 
 register = template.Library()
@@ -17,12 +18,12 @@ BANNERS = 3
 
 @register.inclusion_tag("portal/account/parts/past_due.html")
 def past_due_banners(request: HttpRequest) -> dict[str, Any]:
-    if not request.user.is_authenticated:
+    if (customer := accounts.customer_of(request.user)) is None:
         return {}
-    owing = Subscription.objects.filter(
-        customer__user=request.user.pk, state=Subscription.State.PAST_DUE
-    ).select_related("open_invoice__cycle")
-    first = owing.order_by("open_invoice__grace_ends_on")[:BANNERS]
+    # Every page asks, and few customers owe anything, so the first query is a narrow one.
+    owing = customer.subscriptions.filter(state=Subscription.State.PAST_DUE)
+    ids = owing.order_by("open_invoice__grace_ends_on").values_list("pk", flat=True)[:BANNERS]
+    first = map(locks.with_related.get, ids)
     debts = [(row, due, pay_now.standing(due)) for row in first if (due := row.open_invoice)]
     return {"debts": debts}
 
