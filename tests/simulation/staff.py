@@ -10,7 +10,7 @@ from billing.payments import collection
 from billing.refunds import refunds
 from billing.safeguards import switches
 from fulfillment.models import Shipment
-from fulfillment.parcels import amending, progress, refunding
+from fulfillment.parcels import amending, progress, refunding, reshipping
 from fulfillment.roasting import roast_days
 from subscriptions.changes import announcements
 from subscriptions.lifecycle import dispute_holds, ending, holds
@@ -116,7 +116,7 @@ def mark_shipped(world):
 def reship(world):
     if parcel := world.pick(Shipment.objects.exclude(shipped_at=None).order_by("pk")):
         to = Subscription.objects.get(public_id=parcel.reference).destination
-        amending.reship(shipment_id=parcel.pk, to=to, actor=STAFF, reason="Sample reason")
+        reshipping.reship(shipment_id=parcel.pk, to=to, actor=STAFF, reason="Sample reason")
 
 
 def postpone(world):

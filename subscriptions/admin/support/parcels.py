@@ -6,7 +6,7 @@ from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused,
 from billing.ops.audit import Actor
 from fulfillment.admin.shipments import ShipmentAdmin
 from fulfillment.models import Shipment
-from fulfillment.parcels import amending
+from fulfillment.parcels import reshipping
 from fulfillment.parcels.progress import WrongStateError
 from fulfillment.parcels.shipments import locked_shipment
 from subscriptions.locks import locked_subscription
@@ -20,7 +20,7 @@ def _reship(parcel: Shipment, actor: Actor, reason: str) -> Result:
     with locked_shipment(parcel.pk), locked_subscription(named.pk) as subscription:
         if subscription.customer.erased_at:
             return refused("This customer is erased, so there is no address.")
-        again = amending.reship(
+        again = reshipping.reship(
             shipment_id=parcel.pk, to=subscription.destination, actor=actor, reason=reason
         )
     if again is None:

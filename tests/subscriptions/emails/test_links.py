@@ -10,7 +10,7 @@ from billing.models import Checkout, Customer, Invoice
 from billing.ops import clock
 from billing.ops.models import SentMail
 from fulfillment.models import Shipment
-from fulfillment.parcels import amending, progress
+from fulfillment.parcels import amending, progress, reshipping
 from fulfillment.roasting import roast_days
 from subscriptions import changes, notice_kinds, notices
 from subscriptions.changes import announcements
@@ -66,7 +66,7 @@ def staff_write_to(shop, subscription):
     Shipment.objects.filter(pk=parcel.pk).update(state="released", released_at=clock.now())
     progress.mark_shipped(shipment_id=parcel.pk, actor=STAFF)
     progress.mark_returned(shipment_id=parcel.pk, actor=STAFF)
-    amending.reship(shipment_id=parcel.pk, to=subscription.destination, **why)
+    reshipping.reship(shipment_id=parcel.pk, to=subscription.destination, **why)
     notices.queue(notice_kinds.CARD_LINK, subscription, about="sample")
     shop.gift()
     shop.gift(asks=False, email="other@example.com")

@@ -9,7 +9,7 @@ from django.urls import reverse
 from billing.models import Invoice
 from billing.ops.alerts import lifecycle
 from fulfillment.models import Shipment
-from fulfillment.parcels import amending, progress, refunding, release
+from fulfillment.parcels import progress, refunding, release, reshipping
 from subscriptions import receivers
 from subscriptions.api.resources.invoices import InvoiceSerializer
 from subscriptions.models import Incident
@@ -24,7 +24,7 @@ def test_invoices_and_parcels_say_what_they_are_for(shop):
     shop.renew(subscription)
     first = shop.shipments(subscription).first()
     progress.mark_shipped(shipment_id=first.pk, actor=STAFF)
-    amending.reship(shipment_id=first.pk, to=subscription.destination, actor=STAFF, reason="Lost")
+    reshipping.reship(shipment_id=first.pk, to=subscription.destination, actor=STAFF, reason="Lost")
 
     files.run(files.table({"boxes_owed": "1", "next_renewal": "2027-03-31"}))
     files.go_live(shop)
