@@ -223,7 +223,8 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "billing.ops.web.middleware.shop_context",
-            ]
+            ],
+            "builtins": ["billing.templatetags.days"],
         },
     }
 ]

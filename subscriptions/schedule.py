@@ -9,10 +9,6 @@ from itertools import count
 LONGEST = {"week": 52, "month": 12}
 
 
-def in_full(day: date) -> str:
-    return f"{day:%A} {day.day} {day:%B}"
-
-
 @dataclass(frozen=True)
 class Interval:
     count: int

@@ -11,10 +11,10 @@ from billing.accounting.reconciliation import payouts
 from billing.models import Invoice, LedgerEntry, Payout
 from billing.ops import clock
 from billing.ops.admin.columns import list_url
+from billing.ops.days import in_full
 from billing.ops.models import Shop
 from fulfillment.models import RoastDay, Shipment
 from subscriptions.models import Subscription
-from subscriptions.schedule import in_full
 from subscriptions.staff.roastery import sheets
 
 GRACE_ENDS_WITHIN = timedelta(days=2)

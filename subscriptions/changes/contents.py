@@ -8,6 +8,7 @@ from functools import cache
 from django.core.exceptions import ValidationError
 
 from billing import money
+from billing.ops.days import in_full
 from fulfillment.models import Shipment
 from fulfillment.parcels import shipments
 from fulfillment.parcels.shipments import Box, BoxLine
@@ -19,7 +20,6 @@ from subscriptions.changes.dates import prepaid_boxes
 from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Item, Variant
 from subscriptions.models.subscription import MAX_ITEMS
-from subscriptions.schedule import in_full
 
 Repack = Callable[[BoxLine], BoxLine]
 

@@ -7,6 +7,7 @@ from django.core.exceptions import ValidationError
 
 from billing.errors import AlreadyPaidError, StillCheckingError
 from billing.models import Attempt, Invoice
+from billing.ops.days import in_full
 from billing.payments import collection
 from subscriptions.catalog import order_checks
 from subscriptions.changes.base import (
@@ -19,7 +20,6 @@ from subscriptions.changes.base import (
 )
 from subscriptions.lifecycle import ending, renewals
 from subscriptions.lifecycle.customer_view import Outlook, Renewal, UnpaidBox
-from subscriptions.schedule import in_full
 from subscriptions.timetable import Timetable
 
 FURTHEST = timedelta(days=366)

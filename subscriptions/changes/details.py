@@ -13,6 +13,7 @@ from billing.locks import require_lock
 from billing.models import Attempt, Card
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
+from billing.ops.days import in_full
 from billing.payments import collection
 from fulfillment.parcels import shipments
 from subscriptions.catalog import order_checks
@@ -20,7 +21,6 @@ from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, no_
 from subscriptions.lifecycle import holds
 from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Subscription
-from subscriptions.schedule import in_full
 
 # Card networks fine shops that try a declined payment too often.
 MOST_TRIES_A_DAY = 3

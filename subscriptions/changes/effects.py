@@ -5,7 +5,6 @@ A preview makes the change and rolls it back, so it can't differ from the real t
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date
 from hashlib import sha256
 
 from django.core.exceptions import ValidationError
@@ -14,6 +13,7 @@ from django.db import transaction
 from billing import money
 from billing.bills import Bill
 from billing.ops.audit import Actor
+from billing.ops.days import in_full
 from billing.ops.models import Shop
 from subscriptions.catalog import order_checks
 from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, StaleError
@@ -21,7 +21,6 @@ from subscriptions.lifecycle import choice_notes, customer_view
 from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.planner import ComingBox
-from subscriptions.schedule import in_full
 
 # A change, or a function that chooses one from the outlook as it stands under the lock.
 Asked = Change | Callable[[Outlook], Change]
@@ -118,7 +117,7 @@ def _dearest(view: Outlook) -> int:
 def _consequences(before: Outlook, after: Outlook) -> Iterator[str]:
     box, usual, boxes = after.next_charge, after.usual_bill, after.subscription.term_boxes
     if after.owed and after.next_box and not after.subscription.hold:
-        yield f"We roast your next prepaid box on {_dated(after.next_box.roast.on, after.today)}."
+        yield f"We roast your next prepaid box on {in_full(after.next_box.roast.on)}."
     if box:
         yield _next_charge(after, box)
     if usual.total != before.usual_bill.total and after.subscription.is_running:
@@ -129,7 +128,7 @@ def _consequences(before: Outlook, after: Outlook) -> Iterator[str]:
         once_over = " once the discount ends" * bool(after.subscription.discount_boxes)
         yield f"{later} cost {_amount(usual)}{once_over}, as usual."
     if len(after.next_dates) == 3 and after.next_dates != before.next_dates:
-        first, second, third = (_dated(day, after.today) for day in after.next_dates)
+        first, second, third = (in_full(day) for day in after.next_dates)
         what = "boxes" if after.owed or boxes > 1 else "renewals"
         yield f"The next three {what} are on {first}, {second} and {third}."
     if after.proviso:
@@ -142,16 +141,12 @@ def _next_charge(view: Outlook, box: ComingBox) -> str:
     if view.subscription.hold:
         what = "box" if view.subscription.term_boxes == 1 else "term"
         return f"Renewals are on hold. Once they go on, the next {what} costs {_amount(box.bill)}."
-    when = "today" if box.renews_on <= view.today else f"on {_dated(box.renews_on, view.today)}"
+    when = "today" if box.renews_on <= view.today else f"on {in_full(box.renews_on)}"
     if (boxes := view.subscription.term_boxes) > 1:
         return f"We will charge {_amount(box.bill)} {when}, for the next {boxes} boxes."
-    roast = _dated(box.roast.on, view.today)
+    roast = in_full(box.roast.on)
     return f"We will charge {_amount(box.bill)} {when}, and roast that box on {roast}."
 
 
 def _amount(bill: Bill) -> str:
     return money.show(bill.total, bill.currency)
-
-
-def _dated(day: date, today: date) -> str:
-    return in_full(day) if day.year == today.year else f"{in_full(day)} {day.year}"

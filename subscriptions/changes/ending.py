@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from django.core.exceptions import ValidationError
 
 from billing import money
+from billing.ops.days import in_full
 from subscriptions.changes.base import Change, Occasion
 from subscriptions.changes.dates import dropped, prepaid_boxes, still_shipping
 from subscriptions.lifecycle import ending
 from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Subscription
-from subscriptions.schedule import in_full
 
 LONGEST_NOTE = 1000
 

@@ -13,6 +13,7 @@ from django.db.models import Min
 from billing.address import Address
 from billing.bills import Bill
 from billing.models import Invoice
+from billing.ops.days import in_full
 from billing.ops.models import Shop
 from billing.payments.pay_now import Standing, standing_given
 from fulfillment.models import Shipment
@@ -25,7 +26,6 @@ from subscriptions.lifecycle import ending
 from subscriptions.lifecycle.records import Records
 from subscriptions.models import Item, Subscription
 from subscriptions.planner import ComingBox, Facts, Kind, Timing
-from subscriptions.schedule import in_full
 
 DATES_SHOWN = 6
 IF_PAID_TODAY = "Later dates and prices hold only if the unpaid box is paid today."

@@ -22,12 +22,12 @@ from billing.ops.admin.columns import page_url
 from billing.ops.admin.panels import MOST_ROWS, table
 from billing.ops.admin.views import render_page, require
 from billing.ops.audit import Actor
+from billing.ops.days import in_full
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
 from subscriptions.admin.support import subscriptions
 from subscriptions.changes import announcements
 from subscriptions.models import Item, Product
-from subscriptions.schedule import in_full
 
 
 class Announcement(ReasonForm):

@@ -12,13 +12,13 @@ from django.views.decorators.http import require_http_methods
 from billing.ops.admin.actions import ReasonForm, staff
 from billing.ops.admin.columns import page_url
 from billing.ops.admin.views import render_page, require
+from billing.ops.days import in_full
 from billing.ops.web.middleware import shop_of
 from subscriptions import changes
 from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Subscription
 from subscriptions.portal.account.change_pages import Visit
 from subscriptions.portal.account.flows import FLOWS
-from subscriptions.schedule import in_full
 
 PERMISSION = "subscriptions.change_subscription"
 BY_SLUG = {flow.slug: flow for flow in FLOWS}

@@ -16,6 +16,7 @@ from billing.models import Card, Customer, Invoice
 from billing.ops.admin.columns import Column, aside, badge, lines, link, list_url
 from billing.ops.admin.pages import Page
 from billing.ops.admin.panels import Panel, Special, facts, table
+from billing.ops.days import in_full
 from billing.ops.messages.mail import without_tokens
 from billing.ops.web.middleware import shop_of
 from fulfillment.admin import shipments
@@ -24,7 +25,6 @@ from subscriptions.customers import refused_mail
 from subscriptions.lifecycle import customer_view
 from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Subscription
-from subscriptions.schedule import in_full
 from subscriptions.staff.support import answers, timeline
 
 SUBSCRIPTIONS_SHOWN = 5

@@ -10,6 +10,7 @@ from billing.models import Invoice
 from billing.ops import audit, ids
 from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
 from billing.ops.audit import Actor
+from billing.ops.days import in_full
 from billing.ops.models import Shop
 from billing.refunds.refunds import RefundError
 from fulfillment.admin.refund_actions import PERMISSION, limit_for
@@ -18,7 +19,6 @@ from subscriptions import notice_kinds, notices
 from subscriptions.lifecycle import ending, holds, prepaid
 from subscriptions.lifecycle.ending import Skip
 from subscriptions.models import Subscription
-from subscriptions.schedule import in_full
 
 State = Subscription.State
 Ending = Subscription.Ending

@@ -9,10 +9,10 @@ from billing import money
 from billing.errors import StillCheckingError
 from billing.locks import locked_customer
 from billing.models import Attempt, Checkout, Customer, ForgottenPayment, Invoice
+from billing.ops.days import in_full
 from billing.ops.models import Shop
 from billing.payments import pay_now
 from billing.payments.pay_now import Standing
-from subscriptions.schedule import in_full
 
 
 def statement(

@@ -8,11 +8,12 @@ from django.db.models import QuerySet
 from billing.models import CustomerUpdate, ForgottenNote, Invoice
 from billing.ops import audit
 from billing.ops.audit import SYSTEM
+from billing.ops.days import in_full
 from billing.ops.db.connections import is_database_fault
 from subscriptions.lifecycle import choice_notes, ending, holds, prepaid
 from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Cycle, Subscription
-from subscriptions.schedule import Interval, Schedule, in_full
+from subscriptions.schedule import Interval, Schedule
 from subscriptions.timetable import Timetable
 
 State = ForgottenNote.State

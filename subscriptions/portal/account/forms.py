@@ -12,6 +12,7 @@ from django.http import Http404, QueryDict
 from billing import money
 from billing.address import Address
 from billing.models.customer import ADDRESS_FIELDS
+from billing.ops.days import in_full
 from billing.ops.models import Shop
 from subscriptions.catalog.on_sale import Shelf
 from subscriptions.changes.dates import FURTHEST
@@ -20,7 +21,6 @@ from subscriptions.lifecycle.customer_view import Outlook, PaidBox, UnpaidBox
 from subscriptions.models import Item, ShippingMethod, Subscription
 from subscriptions.models.rates import methods_for
 from subscriptions.portal.buying.order_form import TOO_LONG, address_fields, cadence_field
-from subscriptions.schedule import in_full
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from django.utils import timezone
 from billing import money
 from billing.models import Attempt, Customer, Difference
 from billing.ops import clock
+from billing.ops.days import in_full
 from fulfillment.models import Shipment
-from subscriptions.schedule import in_full
 
 RECENT = 4
 State = Shipment.State

@@ -6,9 +6,9 @@ from billing.locks import locked_customer
 from billing.models import Customer
 from billing.ops import audit
 from billing.ops.audit import Actor
+from billing.ops.days import in_full
 from billing.ops.messages import mail, outbox
 from billing.ops.models import OutboxMessage, SentMail, Shop
-from subscriptions.schedule import in_full
 
 TOPIC = "copy"
 
