@@ -28,7 +28,7 @@ class Timetable:
 
     @property
     def soonest(self) -> date:
-        """The first day on which it may renew after a late charge, a pause or a dropped box."""
+        """The first day on which it may renew after a late charge today."""
         return self.today + self.gap
 
     @property
@@ -51,12 +51,18 @@ class Timetable:
         return self.not_before((self.renews_on or self.today) + timedelta(days=1))
 
     def after_gap(self) -> Self:
-        """Pass over the renewal dates that have gone by, or that come too soon after today."""
-        return self.not_before(self.soonest)
+        """A late charge is made today. Pass over the dates that come too soon after it.
+
+        Every charge does this at once, so nothing later needs to know when the last one was.
+        """
+        held_back = self.paused_from and self.schedule.on_or_after(
+            max(self.paused_from, self.soonest)
+        )
+        return replace(self, paused_from=held_back).not_before(self.soonest)
 
     def caught_up(self) -> Self:
-        """A renewal date that went by while something stopped it is not billed the moment after."""
-        return self.after_gap() if (self.renews_on or date.max) < self.today else self
+        """Pass over the renewal dates that went by while something stopped it."""
+        return self.not_before(self.today)
 
     def renewed(self) -> Self:
         """Move on from the next renewal, which ends any pause. Missed dates are not billed."""
@@ -104,7 +110,7 @@ class Timetable:
         assert held_back is not None
         renews_on = until and max(held_back, until)
         paused = replace(self, paused_from=held_back, paused_until=until, renews_on=renews_on)
-        return paused.after_gap()
+        return paused.caught_up()
 
     @property
     def is_paused(self) -> bool:
@@ -112,7 +118,7 @@ class Timetable:
 
     def resume(self) -> Self:
         """End a pause. It renews no sooner than if there had been none."""
-        return replace(self, renews_on=self.paused_from)._unpaused().after_gap()
+        return replace(self, renews_on=self.paused_from)._unpaused().caught_up()
 
     def move_to(self, day: date) -> Self:
         """Renew on this day and count later dates from it. A pause ends."""
@@ -123,7 +129,7 @@ class Timetable:
         if not (self.is_paused and self.paused_from):
             return replace(self._counted_from(next_on, interval), renews_on=next_on)._unpaused()
         moved = self._counted_from(self.paused_from, interval)
-        return replace(moved, renews_on=self.paused_until).after_gap()
+        return replace(moved, renews_on=self.paused_until).caught_up()
 
     def _counted_from(self, anchor: date, interval: Interval) -> Self:
         """Start a new schedule. A skip lasts if its day is still a renewal date."""

@@ -1,7 +1,7 @@
 """One subscription, as a file describes it."""
 
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -127,13 +127,13 @@ class Entry:
         day = self.renews_on(today) if self.state == State.ACTIVE or self.boxes_owed else None
         return day if day and day <= today else None
 
-    def charges(self, today: date, gap: timedelta) -> list[date]:
+    def charges(self, today: date) -> list[date]:
         """The next three charges' dates, if it went live today without what has passed."""
         schedule, day = self.schedule(today), self.renews_on(today)
         if day is None or self.state != State.ACTIVE:
             return []
         boxes = self.deal.term_boxes
         owed = carried_on(schedule, day, today, owed=self.boxes_owed, term=boxes)
-        day = schedule.on_or_after(today + gap) if self.passed(today) else day
+        day = schedule.after(today) if self.passed(today) else day
         days = schedule.dates(day, owed + 2 * boxes + 1)[owed::boxes]
         return [day for day in days if day < (self.ends_on or date.max)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 from django.db import transaction
@@ -156,7 +156,7 @@ def _deal_with_what_passed(records: Records, move: Move, arrival: Arrival) -> in
     if arrival.passed:
         term = subscription.term_boxes * subscription.is_running
         owed = carried_on(subscription.schedule, day, today, owed=owed, term=term)
-    records.timetable = records.timetable.after_gap()
+    records.timetable = records.timetable.not_before(today + timedelta(days=1))
     audit.record(
         Actor("staff", move.by), "skipped", subscription, reason="It had passed.", renews_on=day
     )

@@ -36,7 +36,7 @@ class Outcome:
         return self.reading.faults + self.match.faults
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        today, gap = self.shop.today(), timedelta(days=self.shop.minimum_gap_days)
+        today = self.shop.today()
         for entry in self.reading.entries:
             passed = entry.passed(today)
             yield {
@@ -45,7 +45,7 @@ class Outcome:
                 "state": entry.state,
                 "paused": entry.paused,
                 "price": entry.lines[0].unit_price,
-                "renewals": [day.isoformat() for day in entry.charges(today, gap)],
+                "renewals": [day.isoformat() for day in entry.charges(today)],
                 "passed": passed and passed.isoformat(),
                 "needs_card": entry.no_card if entry.state == State.ACTIVE else "",
             }
@@ -99,11 +99,11 @@ def run(
 
 
 def _charged_within_a_week(shop: Shop, entries: list[Entry]) -> Iterator[int]:
-    today, gap = shop.today(), timedelta(days=shop.minimum_gap_days)
+    today = shop.today()
     by_postcode = TaxRate.objects.exclude(postcode="").exists()
     totals: dict[object, int] = {}
     for entry in entries:
-        day = next(iter(entry.charges(today, gap)), date.max)
+        day = next(iter(entry.charges(today)), date.max)
         if day <= today + WEEK:
             address = entry.address
             place = (address.country, address.region, address.postcode * by_postcode)

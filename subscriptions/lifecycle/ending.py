@@ -49,7 +49,7 @@ def skip_box(records: Records, day: date, actor: Actor, reason: str) -> Skip:
         return Skip.PENDING if invoice.is_open else Skip.DONE
     if (subscription.is_running or records.owed) and records.timetable.is_coming(day):
         dates = records.timetable.skip(day)
-        records.timetable = dates.after_gap() if day < dates.today else dates
+        records.timetable = dates.caught_up() if day < dates.today else dates
         audit.record(actor, "skipped", subscription, reason=reason, renews_on=day)
         return Skip.DONE
     paid = subscription.cycles.filter(starts_on=day, invoice__state=Invoice.State.PAID)
@@ -68,7 +68,7 @@ def after_void(records: Records, invoice: Invoice) -> None:
     """The unpaid box is dropped. The subscription ends if its grace did, and else goes on."""
     subscription = records.subscription
     subscription.open_invoice = None
-    records.timetable = records.timetable.after_gap()
+    records.timetable = records.timetable.caught_up()
     if invoice.void_reason == Invoice.VoidReason.GRACE_ENDED:
         subscription.ending = Ending.UNPAID
         subscription.expire(SYSTEM, f"Grace ended with {invoice} unpaid.")
