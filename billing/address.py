@@ -36,6 +36,15 @@ class Address:
     def __str__(self) -> str:
         return ", ".join(self.lines)
 
+    def is_at(self, other: "Address") -> bool:
+        """Whether both are one place, whatever their names, phones, case and punctuation."""
+        return self._place == other._place
+
+    @property
+    def _place(self) -> str:
+        parts = self.address1 + self.address2 + (self.postcode or self.city) + self.country
+        return "".join(filter(str.isalnum, parts.casefold()))
+
     def checked(self) -> "Address":
         """This address with its country, region and postcode in their standard forms.
 

@@ -15,7 +15,7 @@ from fulfillment.parcels import release
 from fulfillment.shipping import bulk_work
 from subscriptions.emails import reminders
 from subscriptions.imports import going_live, uploads
-from subscriptions.lifecycle import ending, renewals
+from subscriptions.lifecycle import ending, price_changes, renewals
 from subscriptions.operations.monitoring import watch
 from subscriptions.operations.restores import recovery
 from subscriptions.sales import gifts
@@ -66,6 +66,7 @@ JOBS = {
                 ending.FINISH,
                 release.RELEASE,
                 reminders.REMIND,
+                price_changes.BOOK_CUTS,
                 bulk_work.WORK_ON,
                 going_live.GO_LIVE,
                 uploads.WORK_ON,

@@ -10,6 +10,7 @@ from billing.bills import Bill, Line
 from fulfillment.parcels.shipments import Box, BoxLine
 from subscriptions import pricing
 from subscriptions.models import Item, Product, Roast, Selection, Variant
+from subscriptions.new_prices import NewPrice
 from subscriptions.pricing import Deal, Delivery, Rate
 
 
@@ -59,17 +60,29 @@ def fill(items: Sequence[Item], sold_out: SoldOut) -> Contents:
     return contents
 
 
-def priced_on(items: Sequence[Item], day: date) -> list[Item]:
-    """The items, at the announced prices that apply by a day. One that changes is a copy."""
+def priced_on(items: Sequence[Item], day: date, today: date) -> list[Item]:
+    """The items, at the prices of a renewal on this day. One that changes is a copy."""
 
     def priced(item: Item) -> Item:
-        if item.next_price is None or not item.next_price_on or item.next_price_on > day:
+        if not ((new := item.new_price) and new.applies(day, today)):
             return item
         dearer = copy(item)
-        dearer.unit_price, dearer.next_price, dearer.next_price_on = item.next_price, None, None
+        dearer.unit_price = new.price
+        dearer.forget_new_price()
         return dearer
 
     return list(map(priced, items))
+
+
+def can_take(paid: Item, variant: Variant, price: int) -> bool:
+    """Whether a box that was paid for with one coffee can hold another, at no further charge.
+
+    It can if the other costs no more or, once we have withdrawn theirs, if it is the same size.
+    """
+    old, new = paid.variant.product, variant.product
+    alike = old.is_coffee == new.is_coffee and (old.is_coffee or old.tax_class == new.tax_class)
+    makes_up = not old.in_stock and paid.variant.grams == variant.grams
+    return alike and new.in_stock and (price <= paid.unit_price or makes_up)
 
 
 @dataclass(frozen=True)
@@ -94,12 +107,15 @@ class Tariff:
     # The rate at the box's address, for each tax class that has one.
     tax: Mapping[str, Rate]
     deal: Deal
+    new_shipping: NewPrice | None = None
 
     def quote(self, items: Sequence[Selection], agreed_subtotal: int = 0) -> Quote:
         """Price one payment. Free shipping that `agreed_subtotal` would earn is kept."""
         delivery = self.delivery
         if self.deal.shipping_price is not None:
-            delivery = replace(delivery, price=self.deal.shipping_price)
+            delivery = Delivery(
+                delivery.name, self.deal.shipping_price, self.deal.shipping_free_from
+            )
         if delivery.free_from is not None and agreed_subtotal >= delivery.free_from:
             delivery = replace(delivery, price=0)
         goods = [pricing.Goods(_line(s), self.tax.get(s.variant.product.tax_class)) for s in items]
@@ -110,6 +126,17 @@ class Tariff:
         """Price a payment with no one-offs, nothing sold out, and no discount that runs out."""
         lasting = replace(self, deal=self.deal.lasting)
         return lasting.quote([item for item in items if not item.once]).bill
+
+    def usual_on(self, items: Sequence[Item], day: date, today: date) -> Bill:
+        """The same, at the prices of a renewal on this day."""
+        return self.priced_on(day, today).usual(priced_on(items, day, today))
+
+    def priced_on(self, day: date, today: date) -> "Tariff":
+        """The tariff with the shipping price of a renewal on this day."""
+        if not ((new := self.new_shipping) and new.applies(day, today)):
+            return self
+        deal = self.deal.shipping_at(new.price, new.free_from)
+        return replace(self, deal=deal, new_shipping=None)
 
     def after(self, boxes: int) -> "Tariff":
         """The tariff once so many more boxes are paid for."""

@@ -107,9 +107,16 @@ UNAVAILABLE = Notice(
 PRICE_CHANGE = Notice(
     name="price_change",
     title="Price change",
-    when="When the owner announces one, at least {shop.price_notice_days} day(s) ahead",
+    when="{shop.price_notice_days} days before a subscriber first pays a price that you announced",
     subject="A price change from {shop}",
     opening="We want you to hear of this in good time.",
+)
+PRICE_KEPT = Notice(
+    name="price_kept",
+    title="Price rise put off or withdrawn",
+    when="When you postpone or withdraw a rise that a subscriber has been told of",
+    subject="Your price with {shop} stays as it is",
+    opening="We have better news.",
 )
 CARD_LINK = Notice(
     name="card_link",

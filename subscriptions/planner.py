@@ -17,6 +17,7 @@ from fulfillment.roasting.roast_days import RoastCalendar, Slot
 from subscriptions import boxes
 from subscriptions.boxes import Contents, Quote, SoldOut, Tariff
 from subscriptions.models import Item
+from subscriptions.new_prices import NewPrice
 from subscriptions.timetable import Timetable
 
 
@@ -80,9 +81,11 @@ class Facts:
     owed_items: Sequence[Item] = ()
     sold_out: SoldOut
     tariff: Tariff
+    # The store credit that is kept for this subscription.
     credit: int = 0
-    # Store credit goes to whichever subscription renews first. From this day, another may have it.
-    credit_until: date = date.max
+    # The rest goes to whichever subscription renews first. From this day, another may have it.
+    shared_credit: int = 0
+    shared_until: date = date.max
 
 
 class Kind(Enum):
@@ -119,6 +122,11 @@ class ComingBox(Turn):
     @property
     def prepaid(self) -> bool:
         return self.kind is Kind.PREPAID
+
+    @property
+    def waits(self) -> bool:
+        """Whether it is prepaid and can't go, since some of it is sold out with no substitute."""
+        return self.prepaid and not all(new for _, new in self.contents.missing)
 
     @property
     def items(self) -> list[Item]:
@@ -162,18 +170,26 @@ def charge_dates(timing: Timing) -> Iterator[date]:
     return (turn.renews_on for turn in turns(timing) if turn.kind is Kind.CHARGED)
 
 
+def first_charge_at(new: NewPrice, timing: Timing) -> date | None:
+    """The first renewal that pays an announced price, if one is coming."""
+    today = timing.timetable.today
+    return next((day for day in charge_dates(timing) if new.applies(day, today)), None)
+
+
 def plan(facts: Facts) -> Iterator[ComingBox]:
     """List the coming boxes, each with its date, roast day, contents and price."""
     calendar, unpaid = facts.timing.calendar, facts.timing.unpaid
-    items, credit = facts.items, facts.credit
+    items, today, spent = facts.items, facts.timing.timetable.today, 0
     tariff = facts.tariff.after(unpaid.boxes) if unpaid else facts.tariff
     contents, sold_out = boxes.fill(facts.owed_items, facts.sold_out), False
     for turn in turns(facts.timing):
         day, kind = turn.renews_on, turn.kind
         # A term's later boxes hold what its first did.
         if kind is Kind.CHARGED:
-            contents = boxes.fill(boxes.priced_on(items, day), facts.sold_out)
+            items, tariff = boxes.priced_on(items, day, today), tariff.priced_on(day, today)
+            contents = boxes.fill(items, facts.sold_out)
             sold_out = not contents.items
+        credit = max(facts.credit + facts.shared_credit * (day < facts.shared_until) - spent, 0)
         box = ComingBox(
             kind=Kind.SOLD_OUT if sold_out and kind is not Kind.SAME_ROAST_DAY else kind,
             renews_on=day,
@@ -183,13 +199,13 @@ def plan(facts: Facts) -> Iterator[ComingBox]:
             ships_on=turn.roast.on + timedelta(days=calendar.ship_days),
             contents=contents,
             tariff=tariff,
-            credit=credit if day < facts.credit_until else 0,
+            credit=credit,
         )
         yield box
         if box.kind is Kind.CHARGED:
             items = [item for item in items if not item.once]
             tariff = tariff.after(tariff.deal.term_boxes)
-            credit -= box.bill.credit if credit and box.bill else 0
+            spent += box.bill.credit if credit and box.bill else 0
 
 
 def as_it_was(facts: Facts, *, renews_on: date, paid_on: date) -> Facts:

@@ -51,8 +51,17 @@ class Deal:
     discount_shipping: bool = False
     # How many more boxes get the discount. None for all.
     discount_boxes: int | None = None
-    # For one box, as agreed on an earlier platform.
+    # The shipping that was agreed, for one box. An order has none yet, and takes the method's.
     shipping_price: int | None = None
+    shipping_free_from: int | None = None
+
+    def shipping_at(self, price: int, free_from: int | None) -> "Deal":
+        return replace(self, shipping_price=price, shipping_free_from=free_from)
+
+    def agreeing(self, offered: Delivery) -> "Deal":
+        """The deal with this method's price, unless it has a shipping price already."""
+        agreed = self.shipping_price is not None
+        return self if agreed else self.shipping_at(offered.price, offered.free_from)
 
     def after(self, boxes: int) -> "Deal":
         """The deal once so many more boxes are paid for."""
@@ -68,6 +77,7 @@ class Deal:
             term_boxes=self.term_boxes,
             term_percent=self.term_percent,
             shipping_price=self.shipping_price,
+            shipping_free_from=self.shipping_free_from,
         )
 
     @property

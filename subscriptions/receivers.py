@@ -18,7 +18,7 @@ from fulfillment.models import Shipment
 from fulfillment.parcels import shipments
 from subscriptions import notice_kinds, notices
 from subscriptions.changes import card_pages
-from subscriptions.lifecycle import dispute_holds, holds, renewals
+from subscriptions.lifecycle import dispute_holds, holds, renewals, store_credit
 from subscriptions.lifecycle import payment_outcomes as outcomes
 from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Subscription
@@ -64,6 +64,8 @@ def invoice_voided(invoice: Invoice, **_: object) -> None:
 
 @receiver(signals.refund_changed)
 def refund_changed(refund: Refund, **_: object) -> None:
+    if refund.as_credit:
+        store_credit.keep_for_payer(refund.invoice, refund.amount)
     HANDLERS[refund.invoice.purpose].refunded(refund)
 
 

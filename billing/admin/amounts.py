@@ -35,7 +35,9 @@ class AmountField(forms.Field):
         # Text is what was typed, and goes back as it came.
         return str(money.to_major(value, self.currency)) if isinstance(value, int) else value
 
-    def to_python(self, value: str | None) -> int | None:
+    def to_python(self, value: str | int | None) -> int | None:
+        if isinstance(value, int):
+            return value
         if not value or not value.strip():
             return None
         try:

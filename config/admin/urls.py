@@ -8,7 +8,7 @@ from subscriptions.admin.finance import closing, standing
 from subscriptions.admin.finance import views as reports
 from subscriptions.admin.operations import views
 from subscriptions.admin.roastery import views as roastery
-from subscriptions.admin.settings import announcements
+from subscriptions.admin.settings import price_forms
 from subscriptions.admin.support import changes
 
 guarded = admin.site.admin_view
@@ -17,7 +17,14 @@ urlpatterns = [
     path("login/", sign_in.PasswordView.as_view(), name="admin-password"),
     path("login/code/", sign_in.code, name="admin-code"),
     path("changes/<slug:subscription_id>/<slug:slug>/", guarded(changes.page), name="staff-change"),
-    path("announce/<int:product_id>/<slug:kind>/", guarded(announcements.page), name="announce"),
+    path(
+        "announce/<int:product_id>/<slug:kind>/", guarded(price_forms.for_product), name="announce"
+    ),
+    path(
+        "announce-shipping/<int:zone_id>/<slug:kind>/",
+        guarded(price_forms.for_zone),
+        name="announce-shipping",
+    ),
     path("roastery/", guarded(roastery.calendar), name="roast-calendar"),
     path("green-forecast/", guarded(roastery.forecast), name="green-forecast"),
     path("roastery/<slug:on>/", guarded(roastery.day_page), name="roast-day"),

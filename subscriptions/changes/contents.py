@@ -12,13 +12,14 @@ from billing.ops.days import in_full
 from fulfillment.models import Shipment
 from fulfillment.parcels import shipments
 from fulfillment.parcels.shipments import Box, BoxLine
-from subscriptions.boxes import box_line
+from subscriptions.boxes import box_line, can_take
 from subscriptions.catalog import order_checks
 from subscriptions.catalog.order_checks import OrderItem
 from subscriptions.changes.base import Change, ChangeRefusedError, Occasion, no_boxes
 from subscriptions.changes.dates import prepaid_boxes
 from subscriptions.lifecycle.customer_view import Outlook
-from subscriptions.models import Item, Variant
+from subscriptions.models import Item
+from subscriptions.models.repricing import NO_NEXT_PRICE
 from subscriptions.models.subscription import MAX_ITEMS
 
 Repack = Callable[[BoxLine], BoxLine]
@@ -79,19 +80,25 @@ class EditItem(Change):
         new.pk, new.public_id = old.pk, old.public_id
         new.subscription, new.once = occasion.subscription, old.once
         if new.variant == old.variant:
-            new.next_price, new.next_price_on = old.next_price, old.next_price_on
+            vars(new).update({name: getattr(old, name) for name in NO_NEXT_PRICE})
+        # Otherwise it is only in boxes that are already invoiced.
+        renews = bool(old.pk) and occasion.subscription.is_running
+
+        @cache
+        def repack(line: BoxLine) -> BoxLine:
+            if line.item != self.item:
+                return line
+            held = next(iter(occasion.records.items_in((line,))), old)
+            return _repacked(line, held, new, chosen=new.variant != old.variant or not renews)
+
+        invoiced: Repack = repack if self.paid_box else lambda line: line
+        if not renews:
+            lines = occasion.before.lines_of(self.item, owed_only=not self.paid_box)
+            _check_it_reaches(old, new, [repack(line) for line in lines])
         if old.pk:
             new.save(force_update=True)
             occasion.records.set_items([new if x == old else x for x in occasion.records.items])
-        elif (new.unit_price, new.quantity) != (old.unit_price, old.quantity) or not self.paid_box:
-            raise ChangeRefusedError(
-                "This is only in a box that is already invoiced. You can change its grind or "
-                "roast, or swap it for a coffee of the same price."
-            )
         occasion.record("item_changed", source=str(old), target=str(new), unit_price=new.unit_price)
-
-        repack = cache(lambda line: _repacked(line, old, new) if line.item == self.item else line)
-        invoiced: Repack = repack if self.paid_box else lambda line: line
         _repack_parcels(occasion, owed=repack, paid=invoiced)
         _repack_unpaid_box(occasion, invoiced)
         headline = f"{new} takes the place of {old}." if str(new) != str(old) else f"{new} stays."
@@ -139,16 +146,26 @@ def _find(items: list[Item], public_id: str) -> Item:
     raise ChangeRefusedError("That item is no longer in your next box.")
 
 
-def _repacked(line: BoxLine, old: Item, new: Item) -> BoxLine:
-    """Work out an invoiced line after a change to its item. What it cost must not change."""
+def _check_it_reaches(old: Item, new: Item, lines: list[BoxLine]) -> None:
+    """Refuse a change that no box would get."""
+    if new.quantity != old.quantity:
+        raise ValidationError({"quantity": "A box that is already invoiced keeps its quantity."})
+    if not lines:
+        raise ChangeRefusedError("No later box holds this item, so there is nothing to change.")
+    if new.variant != old.variant and all(line.sku != new.variant.sku for line in lines):
+        dearer = "A box that is already invoiced takes a coffee at the same price or lower."
+        raise ValidationError({"sku": dearer})
+
+
+def _repacked(line: BoxLine, held: Item, new: Item, *, chosen: bool) -> BoxLine:
+    """Work out an invoiced line after a change to its item. What it cost does not change.
+
+    Unless the coffee was just `chosen`, the line may hold its substitute or an earlier choice.
+    """
     fresh = replace(box_line(new), quantity=line.quantity, unit_price=line.unit_price)
-    if fresh.sku == line.sku:
+    wanted = chosen or not held.variant.product.in_stock
+    if fresh.sku == line.sku or (wanted and can_take(held, new.variant, new.unit_price)):
         return fresh
-    # With the item's coffee unchanged, the line holds its substitute or an earlier choice.
-    if new.unit_price == line.unit_price and new.variant != old.variant:
-        held = Variant.objects.filter(sku=line.sku)
-        if held.filter(product__tax_class=new.variant.product.tax_class).exists():
-            return fresh
     return replace(line, grind=fresh.grind) if line.grind and fresh.grind else line
 
 

@@ -54,14 +54,17 @@ class Skip(Change):
             return [skipped]
         if shown and self.renews_on > shown[-1].on:
             raise ValidationError({"renews_on": "That is too far ahead to skip. Pause instead."})
+        is_unpaid = unpaid and unpaid.renews_on == self.renews_on
+        lost = lost_with_unpaid(occasion.before) if is_unpaid else []
         match ending.skip_box(occasion.records, self.renews_on, occasion.actor, occasion.reason):
             case ending.Skip.DONE:
-                return [skipped]
+                return [skipped, *lost]
             case ending.Skip.PENDING:
                 return [
                     f"{box} {UNDER_WAY}",
                     "If we can stop the payment, that box is skipped. If it has gone through, "
                     "that box ships and the one after it is skipped.",
+                    *lost,
                 ]
             case ending.Skip.ALREADY_PAID:
                 raise ChangeRefusedError(f"{box} can't be skipped now. {AlreadyPaidError.verdict}")
@@ -146,6 +149,8 @@ class SendNow(Change):
             problem = f"A paid box is already {fate}."
         elif subscription.hold:
             problem = "This subscription is on hold. Please write to us."
+        elif box.waits:
+            return "Your coffee is sold out. Choose another first."
         elif box.prepaid:
             return ""
         elif not (subscription.card and subscription.card.usable):
@@ -199,7 +204,7 @@ class Pause(Change):
         if before.unpaid and (invoice := subscription.open_invoice):
             if not invoice.void_reason:
                 ending.drop_unpaid(occasion.records, Invoice.VoidReason.PAUSED)
-            said.append(dropped(before.unpaid, in_doubt=invoice.is_open))
+            said += [dropped(before.unpaid, in_doubt=invoice.is_open), *lost_with_unpaid(before)]
         return said + still_shipping(before)
 
 
@@ -242,6 +247,17 @@ def dropped(unpaid: UnpaidBox, *, in_doubt: bool) -> str:
     if in_doubt or not unpaid.payable:
         return f"{box} {UNDER_WAY} It ships only if the payment has gone through."
     return f"{box} is dropped. You have not been charged for it."
+
+
+def lost_with_unpaid(outlook: Outlook) -> list[str]:
+    """Say which one-offs go with the unpaid box."""
+    kept = {item.public_id for item in outlook.items}
+    lines = outlook.unpaid.lines if outlook.unpaid else ()
+    return [
+        f"{line} was only in that box, and does not move to another. You can add it again."
+        for line in lines
+        if line.item not in kept
+    ]
 
 
 def prepaid_boxes(outlook: Outlook) -> str:

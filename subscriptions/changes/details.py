@@ -49,8 +49,9 @@ class ChangeAddress(Change):
             if self.shipping_method
             else order_checks.method_at(address, subscription.shipping_method)
         )
-        if method != subscription.shipping_method:
-            subscription.shipping_price = None
+        if method != subscription.shipping_method or not address.is_at(subscription.address):
+            subscription.set_deal(subscription.deal.shipping_at(method.price, method.free_from))
+            subscription.forget_new_price()
         subscription.set_address(address)
         subscription.shipping_method = method
         holds.doubt_address(records, occasion.actor, "The address is confirmed.", doubted=False)

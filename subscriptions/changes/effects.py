@@ -116,7 +116,9 @@ def _dearest(view: Outlook) -> int:
 
 def _consequences(before: Outlook, after: Outlook) -> Iterator[str]:
     box, usual, boxes = after.next_charge, after.usual_bill, after.subscription.term_boxes
-    if after.owed and after.next_box and not after.subscription.hold:
+    if after.next_box and after.next_box.waits:
+        yield "Your prepaid boxes wait until you choose a coffee that is in stock."
+    elif after.owed and after.next_box and not after.subscription.hold:
         yield f"We roast your next prepaid box on {in_full(after.next_box.roast.on)}."
     if box:
         yield _next_charge(after, box)
@@ -142,10 +144,11 @@ def _next_charge(view: Outlook, box: ComingBox) -> str:
         what = "box" if view.subscription.term_boxes == 1 else "term"
         return f"Renewals are on hold. Once they go on, the next {what} costs {_amount(box.bill)}."
     when = "today" if box.renews_on <= view.today else f"on {in_full(box.renews_on)}"
+    we = "If the unpaid box is paid today, we" if view.unpaid else "We"
     if (boxes := view.subscription.term_boxes) > 1:
-        return f"We will charge {_amount(box.bill)} {when}, for the next {boxes} boxes."
+        return f"{we} will charge {_amount(box.bill)} {when}, for the next {boxes} boxes."
     roast = in_full(box.roast.on)
-    return f"We will charge {_amount(box.bill)} {when}, and roast that box on {roast}."
+    return f"{we} will charge {_amount(box.bill)} {when}, and roast that box on {roast}."
 
 
 def _amount(bill: Bill) -> str:

@@ -13,6 +13,9 @@ from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Subscription
 
 LONGEST_NOTE = 1000
+FOR_GOOD = (
+    "That can't be undone, and your agreed price ends too: a restart is at the shop's prices."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +46,10 @@ class Cancel(Change):
         elif ending.can_undo(occasion.records):
             last = occasion.records.timetable_as_saved.paid_until
             said.append(f"You can undo this before {in_full(last)}.")
+        if subscription.state == Subscription.State.EXPIRED:
+            said.append(f"It ends at once. {FOR_GOOD}")
+        elif subscription.open_invoice_id and ending.has_run_out(occasion.records):
+            said.append(f"If that payment fails, it ends then. {FOR_GOOD}")
         if occasion.before.owed:
             said.append(f"You still get {prepaid_boxes(occasion.before)}.")
         return said + still_shipping(occasion.before)

@@ -1,28 +1,75 @@
 """Notices of a change to the catalog. Each function returns None if it is no longer true."""
 
+from datetime import date, timedelta
+from functools import partial
+
+from billing.locks import locked_customer
 from billing.ops.models import Shop
 from subscriptions import boxes
 from subscriptions.catalog import quotes
-from subscriptions.models import Subscription
+from subscriptions.lifecycle import customer_view, price_changes
+from subscriptions.lifecycle.customer_view import Outlook
+from subscriptions.lifecycle.price_changes import PriceChange
+from subscriptions.lifecycle.records import Records
+from subscriptions.models import Item, Subscription
+from subscriptions.new_prices import NewPrice
 from subscriptions.notice_kinds import Context
 
 
 def unavailable(shop: Shop, subscription: Subscription) -> Context | None:
-    items = quotes.items_of(subscription)
-    missing = boxes.fill(items, quotes.sold_out(items)).missing
-    if not missing or subscription.state == Subscription.State.EXPIRED:
-        return None
-    return {"missing": [[old.name, new.name if new else ""] for old, new in missing]}
+    def missing(items: list[Item]) -> list[list[str]]:
+        gone = boxes.fill(items, quotes.sold_out(items)).missing
+        return [[old.name, new.name if new else ""] for old, new in gone]
+
+    records = Records(shop, subscription)
+    owed = missing(records.items_in(records.owed[0].lines)) if records.owed else []
+    charged = missing(records.items) if subscription.is_running else []
+    # What is said of the prepaid boxes covers the terms that follow them.
+    context = {"owed_missing": owed, "missing": [each for each in charged if each not in owed]}
+    return context if owed or charged else None
 
 
-def price_change(shop: Shop, subscription: Subscription, sku: str) -> Context | None:
-    items = [i for i in quotes.items_of(subscription) if i.variant.sku == sku and i.next_price_on]
-    if not items or subscription.state == Subscription.State.EXPIRED:
+def needs_notice(shop: Shop, new: NewPrice, renews_on: date) -> bool:
+    """Whether it is time to tell a subscriber of a price that this renewal is the first to pay."""
+    near = renews_on <= shop.today() + timedelta(days=shop.price_notice_days)
+    return near and not new.was_told_for(renews_on)
+
+
+def _to_tell(shop: Shop, view: Outlook) -> list[PriceChange]:
+    coming = [] if view.subscription.hold else view.price_changes
+    return [each for each in coming if needs_notice(shop, each.new, each.renews_on)]
+
+
+def price_change(shop: Shop, subscription: Subscription, **_: object) -> Context | None:
+    if not (due := _to_tell(shop, customer_view.of(shop, subscription.pk))):
         return None
-    item = items[0]
     return {
-        "coffee": str(item.variant),
-        "old": item.unit_price,
-        "new": item.next_price,
-        "applies_on": item.next_price_on,
+        "changes": list(dict.fromkeys(map(str, due))),
+        "once_sent": partial(_note_told, subscription, due, shop.today()),
+    }
+
+
+def _note_told(subscription: Subscription, told: list[PriceChange], today: date) -> None:
+    with locked_customer(pk=subscription.customer_id):
+        for change in told:
+            same = type(change.row).objects.filter(
+                pk=change.row.pk, next_price=change.new.price, next_price_on=change.new.applies_on
+            )
+            same.update(next_price_told_on=today)
+
+
+def price_kept(shop: Shop, subscription: Subscription, variant_id: int | None) -> Context | None:
+    """`variant_id` is None for shipping."""
+    view = customer_view.of(shop, subscription.pk)
+    items = (item for item in view.items if item.variant_id == variant_id and not item.once)
+    row = next(items, None) if variant_id else view.subscription
+    if row is None or not view.subscription.is_running:
+        return None
+    # A new notice of a rise has gone, or is about to, and says all that there is to say.
+    if row.next_price_told_on or any(change.row == row for change in _to_tell(shop, view)):
+        return None
+    return {
+        "what": price_changes.name_of(row),
+        "price": price_changes.agreed(row, shop.currency),
+        "postponed": row.new_price is not None,
     }

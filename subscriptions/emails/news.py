@@ -4,7 +4,7 @@ from billing.models import Invoice, Refund
 from billing.ops.models import OutboxMessage, Shop
 from subscriptions.customers import links
 from subscriptions.emails.renewing import card_edition, coming_box
-from subscriptions.lifecycle import customer_view, ending
+from subscriptions.lifecycle import customer_view, ending, store_credit
 from subscriptions.models import Subscription
 from subscriptions.notice_kinds import ENDED, Context
 
@@ -14,8 +14,11 @@ def sold_out(
 ) -> Context | None:
     if subscription.cycles.filter(starts_on=on, invoice__state=Invoice.State.VOID).exists():
         return None
-    box = coming_box(customer_view.of(shop, subscription.pk))
-    return {"missing": missing, "skipped": skipped, "box": box}
+    view = customer_view.of(shop, subscription.pk)
+    waits = bool(skipped and view.owed)
+    if waits and not (view.next_box and view.next_box.waits):
+        return None  # they have chosen another coffee, or theirs is back
+    return {"missing": missing, "skipped": skipped, "waits": waits, "box": coming_box(view)}
 
 
 def refunded(shop: Shop, subscription: Subscription, refund_id: int) -> Context | None:
@@ -23,7 +26,12 @@ def refunded(shop: Shop, subscription: Subscription, refund_id: int) -> Context 
     if refund.state not in Refund.MADE:
         return None
     canceled = refund.canceled_shipments.count()
-    return {"refund": refund, "invoice": refund.invoice, "box_canceled": canceled}
+    return {
+        "refund": refund,
+        "invoice": refund.invoice,
+        "box_canceled": canceled,
+        "credit_is_used": store_credit.will_be_used(refund.invoice.customer_id),
+    }
 
 
 def canceled(shop: Shop, subscription: Subscription, number: int) -> Context | None:

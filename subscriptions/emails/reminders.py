@@ -6,9 +6,10 @@ it starts afresh each morning, nothing that changes a date, a card or a setting 
 """
 
 from calendar import isleap
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta
+from hashlib import sha256
 from typing import Any
 
 from django.db.models import F, Q, QuerySet
@@ -20,9 +21,10 @@ from billing.ops.models import Shop
 from fulfillment.models import Shipment
 from subscriptions import notice_kinds as kinds
 from subscriptions import planner
+from subscriptions.emails.catalog import needs_notice
 from subscriptions.emails.renewing import YEARLY_LATEST, card_edition, full_price_from
 from subscriptions.lifecycle.records import calendar_of
-from subscriptions.models import ReminderRound, Subscription
+from subscriptions.models import Item, ReminderRound, Subscription
 from subscriptions.models.subscription import Subscriptions
 from subscriptions.planner import Timing
 
@@ -57,6 +59,7 @@ def read_batch(round_id: int) -> None:
         _queue(kinds.CARD_EXPIRING, "edition", _cards_expiring(shop, rows, day))
         _queue(kinds.GRACE_ENDING, "on", _grace_ending(shop, rows, day))
         _queue(kinds.DISCOUNT_ENDING, "code", _discounts_ending(shop, rows, day))
+        _queue(kinds.PRICE_CHANGE, "edition", _prices_rising(shop, rows))
         _queue(kinds.YEARLY, "on", _anniversaries(shop, rows, progress.finished_on, day))
     ReminderRound.objects.filter(pk=round_id).update(
         started_on=day,
@@ -105,6 +108,24 @@ def _discounts_ending(shop: Shop, rows: Subscriptions, day: date) -> Found:
     for row, timing in _with_timing(shop, near):
         if (full_price_from(row, timing) or date.max) <= horizon:
             yield row, row.discount_code
+
+
+def _prices_rising(shop: Shop, rows: Subscriptions) -> Found:
+    horizon = shop.today() + shop.price_notice_days * DAY
+    near = rows.running().filter(hold="", renews_on__lte=horizon)
+    rising: dict[int, list[Item | Subscription]] = defaultdict(list)
+    for item in Item.objects.filter(subscription__in=near, next_price_on__lte=horizon):
+        rising[item.subscription_id].append(item)
+    affected = near.filter(Q(pk__in=list(rising)) | Q(next_price_on__lte=horizon))
+    for row, timing in _with_timing(shop, affected):
+        due = [
+            f"{day} {new.price} {new.applies_on}"
+            for each in [*rising[row.pk], row]
+            if (new := each.new_price) and (day := planner.first_charge_at(new, timing))
+            if needs_notice(shop, new, day)
+        ]
+        if due:
+            yield row, sha256(repr(due).encode()).hexdigest()[:16]
 
 
 def _cards_expiring(shop: Shop, rows: Subscriptions, day: date) -> Found:

@@ -6,7 +6,7 @@ from itertools import islice
 from billing.models import Card
 from billing.ops import clock
 from billing.ops.models import Shop
-from subscriptions import boxes, planner
+from subscriptions import planner
 from subscriptions.customers import links
 from subscriptions.lifecycle import customer_view
 from subscriptions.lifecycle.customer_view import Outlook
@@ -70,7 +70,7 @@ def discount_ending(shop: Shop, subscription: Subscription, code: str) -> Contex
     day = full_price_from(view.subscription, view.timing)
     if not (day and (box := coming_box(view))):
         return None
-    usual = box.tariff.usual(boxes.priced_on(view.items, day))
+    usual = box.tariff.usual_on(view.items, day, view.today)
     return {"code": code, "applies_on": day, "usual": usual}
 
 

@@ -17,7 +17,9 @@ from fulfillment.models import RoastDay, Shipment
 from fulfillment.roasting.roast_days import Slot
 from subscriptions import notice_kinds as kinds
 from subscriptions.emails import letters
-from subscriptions.models import Gift, ShippingMethod, Signup, Subscription
+from subscriptions.lifecycle.price_changes import PriceChange
+from subscriptions.models import Gift, Item, Product, ShippingMethod, Signup, Subscription, Variant
+from subscriptions.new_prices import NewPrice
 from subscriptions.notice_kinds import Context, Notice
 
 COFFEE = "Sample Blend, 12 oz, Medium roast, Whole bean"
@@ -68,6 +70,9 @@ def _facts(shop: Shop, notice: Notice) -> Context:
     roast = Slot(renews_on + 2 * day, charged_at)
     signup = Signup(term_boxes=3, interval_count=1, interval_unit="month")
     gift = Gift(signup=signup, sender="Ben Sample", message="Happy birthday!")
+    size = Variant(product=Product(name="Sample Blend"), size="12 oz")
+    new = NewPrice(price=19 * unit, applies_on=today + shop.price_notice_days * day, told_on=None)
+    rise = PriceChange(Item(variant=size, unit_price=18 * unit), new, new.applies_on, shop.currency)
     return {
         "items": [f"1 × {COFFEE}"],
         "usual": bill,
@@ -105,9 +110,10 @@ def _facts(shop: Shop, notice: Notice) -> Context:
         "can_undo": notice == kinds.CANCELED,
         "card_url": link if notice == kinds.CARD_EXPIRING else "",
         "short": "Sample Single Origin",
-        "coffee": "Sample Blend, 12 oz",
-        "old": 18 * unit,
-        "new": 19 * unit,
+        "changes": [rise],
+        "what": "Sample Blend, 12 oz",
+        "price": money.show(18 * unit, shop.currency),
+        "credit_is_used": True,
         "applies_on": today + shop.price_notice_days * day,
         "code": "SAMPLE",
         "gift": gift if notice in (kinds.GIFT, kinds.GIFT_BEGUN) else None,

@@ -30,6 +30,7 @@ CHECKS: dict[Notice, Callable[..., Context | None]] = {
     kinds.REPLACEMENT: parcels.replacement,
     kinds.UNAVAILABLE: catalog.unavailable,
     kinds.PRICE_CHANGE: catalog.price_change,
+    kinds.PRICE_KEPT: catalog.price_kept,
     kinds.CARD_LINK: news.card_link,
     kinds.DISCOUNT_ENDING: renewing.discount_ending,
     kinds.GIFT_BEGUN: news.gift_begun,
@@ -60,6 +61,8 @@ def send(message: OutboxMessage) -> bool:
         return False
     letter = letters.write(shop, notice, subscription, context)
     mail.send(shop, key=message.key, to=customer.email, customer=customer.public_id, **vars(letter))
+    if once_sent := context.get("once_sent"):
+        once_sent()
     return True
 
 

@@ -9,6 +9,7 @@ from billing.address import Address
 from billing.gateway import CardDetails
 from subscriptions.catalog.order_checks import GiftOrder
 from subscriptions.models import Grind, Roast, ShippingMethod, Subscription, Variant
+from subscriptions.new_prices import told_elsewhere
 from subscriptions.pricing import Deal
 from subscriptions.schedule import Interval, Schedule
 
@@ -44,9 +45,10 @@ class Line(NamedTuple):
     next_price: int | None
     next_price_on: date | None
 
-    def terms(self) -> dict[str, Any]:
+    def terms(self, today: date) -> dict[str, Any]:
         """The line's quantity and prices, named as an item's fields."""
-        return dict(zip(self._fields[1:], self[1:], strict=True))
+        told = {"next_price_told_on": told_elsewhere(today) if self.next_price_on else None}
+        return dict(zip(self._fields[1:], self[1:], strict=True)) | told
 
 
 @dataclass(slots=True, kw_only=True)
@@ -88,6 +90,14 @@ class Entry:
             over = self.ends_on <= self.schedule(first).dates(first, self.boxes_owed + 1)[-1]
         stops = self.is_gift or over or self.status in ("expired", "canceled_pending")
         return State.CANCELED_PENDING if stops else State.ACTIVE
+
+    @property
+    def agreed_deal(self) -> Deal:
+        """Its deal, with the method's shipping price if the file gives none."""
+        price = self.deal.shipping_price
+        return self.deal.shipping_at(
+            self.method.price if price is None else price, self.method.free_from
+        )
 
     @property
     def paused(self) -> bool:

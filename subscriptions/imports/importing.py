@@ -114,8 +114,13 @@ def _charged_within_a_week(shop: Shop, entries: list[Entry]) -> Iterator[int]:
 
 
 def _total(shop: Shop, entry: Entry, day: date) -> int:
-    items = [Item(**line.choice._asdict(), **line.terms()) for line in entry.lines]
-    selections = boxes.priced_on(items, day)
+    today = shop.today()
+    items = [Item(**line.choice._asdict(), **line.terms(today)) for line in entry.lines]
+    selections = boxes.priced_on(items, day, today)
     return quotes.quote(
-        shop, selections=selections, address=entry.address, method=entry.method, deal=entry.deal
+        shop,
+        selections=selections,
+        address=entry.address,
+        method=entry.method,
+        deal=entry.agreed_deal,
     ).bill.total

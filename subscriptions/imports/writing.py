@@ -45,7 +45,7 @@ def _create(today: date, entries: list[Entry], actor: Actor) -> None:
     for row in rows:
         row.update(no_terms, public_id=ids.new_id("subscription"), hold=Subscription.Hold.IMPORT)
     pairs = list(zip(entries, bulk.insert(Subscription, rows), strict=True))
-    bulk.insert(Item, [item for entry, pk in pairs for item in _items(entry, pk)])
+    bulk.insert(Item, [item for entry, pk in pairs for item in _items(today, entry, pk)])
     bulk.insert(Arrival, [_arrival(entry) | {"subscription_id": pk} for entry, pk in pairs])
     _audit(actor, "imported", [row["public_id"] for row in rows])
 
@@ -55,7 +55,9 @@ def _update(today: date, pairs: list[tuple[Entry, Earlier]], actor: Actor) -> No
     pks = [old.subscription_id for _, old in pairs]
     bulk.update(Subscription, [row | {"id": pk} for row, pk in zip(rows, pks, strict=True)])
     Item.objects.filter(subscription__in=pks).delete()
-    bulk.insert(Item, [item for entry, old in pairs for item in _items(entry, old.subscription_id)])
+    bulk.insert(
+        Item, [item for entry, old in pairs for item in _items(today, entry, old.subscription_id)]
+    )
     bulk.update(Arrival, [_arrival(entry, old.old_id) | {"id": old.pk} for entry, old in pairs])
     _audit(actor, "imported_again", [old.public_id for _, old in pairs])
 
@@ -103,7 +105,7 @@ def _columns(today: date, entry: Entry, cards: dict[str, int]) -> Row:
     ending = Subscription.Ending.CANCELED if chosen else Subscription.Ending.TERM
     return {
         **vars(entry.address),
-        **vars(entry.deal),
+        **vars(entry.agreed_deal),
         "card_id": cards[entry.card.id] if entry.card else None,
         "shipping_method_id": entry.method.pk,
         "interval_count": entry.interval.count,
@@ -123,7 +125,7 @@ def _columns(today: date, entry: Entry, cards: dict[str, int]) -> Row:
     }
 
 
-def _items(entry: Entry, subscription_id: int) -> Iterator[Row]:
+def _items(today: date, entry: Entry, subscription_id: int) -> Iterator[Row]:
     for line in entry.lines:
         variant, roast, grind = line.choice
         yield {
@@ -131,7 +133,7 @@ def _items(entry: Entry, subscription_id: int) -> Iterator[Row]:
             "variant_id": variant.pk,
             "roast_id": roast and roast.pk,
             "grind_id": grind and grind.pk,
-            **line.terms(),
+            **line.terms(today),
         }
 
 

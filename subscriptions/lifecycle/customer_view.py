@@ -20,9 +20,10 @@ from fulfillment.models import Shipment
 from fulfillment.parcels import shipments
 from fulfillment.parcels.shipments import Box, BoxLine
 from fulfillment.roasting.roast_days import Slot
-from subscriptions import boxes, locks, planner
+from subscriptions import locks, planner
 from subscriptions.catalog import discounts
-from subscriptions.lifecycle import ending
+from subscriptions.lifecycle import ending, price_changes
+from subscriptions.lifecycle.price_changes import PriceChange
 from subscriptions.lifecycle.records import Records
 from subscriptions.models import Item, Subscription
 from subscriptions.planner import ComingBox, Facts, Kind, Timing
@@ -82,6 +83,9 @@ class Outlook:
     invoiced_items: list[Item]
     # One payment, with no one-offs, nothing sold out and no discount that runs out.
     usual_bill: Bill
+    price_changes: list[PriceChange]
+    # Store credit that it would use if the customer said so.
+    credit_to_claim: int
     # What is left of a discount code, in words.
     discount: str
     # None if no box is coming: it is canceled with none owed, or paused until further notice.
@@ -106,6 +110,10 @@ class Outlook:
         return IF_PAID_TODAY if self.unpaid and self.next_box else ""
 
     @property
+    def price_sentences(self) -> list[str]:
+        return list(dict.fromkeys(map(str, self.price_changes)))
+
+    @property
     def boxes_owed(self) -> int:
         return len(self.owed)
 
@@ -116,6 +124,13 @@ class Outlook:
     @property
     def changeable_boxes(self) -> list[PaidBox]:
         return [box for box in self.paid_boxes if box.changeable]
+
+    def lines_of(self, item_id: str, *, owed_only: bool = False) -> list[BoxLine]:
+        """An item's lines in the boxes that are invoiced and can still change."""
+        dated = [box.lines for box in self.changeable_boxes]
+        dated += [self.unpaid.lines] if self.unpaid else []
+        lines = self.owed[:1] + ([] if owed_only else dated)
+        return [line for box in lines for line in box if line.item == item_id]
 
     @property
     def boxes_in_the_way(self) -> list[PaidBox]:
@@ -144,16 +159,21 @@ def outlook(records: Records) -> Outlook:
     kept = {item.public_id for item in records.items}
     others = {line.item: line for line in invoiced if line.item not in kept}
     deal = subscription.deal.after(facts.timing.unpaid.boxes if facts.timing.unpaid else 0)
+    charge = next((box for box in coming if not box.prepaid), None)
+    priced_on = charge.renews_on if charge else dates.renews_on or date.max
+    may_claim = subscription.is_running and not subscription.takes_credit
     return Outlook(
         subscription=subscription,
         today=dates.today,
         timing=facts.timing,
         items=records.items,
         invoiced_items=records.items_in(tuple(others.values())),
-        usual_bill=facts.tariff.usual(boxes.priced_on(records.items, dates.renews_on or date.max)),
+        usual_bill=facts.tariff.usual_on(records.items, priced_on, dates.today),
+        price_changes=price_changes.coming(records, facts.timing),
+        credit_to_claim=records.shared_credit if may_claim else 0,
         discount=discounts.in_words(deal, records.shop.currency),
         next_box=next(iter(coming), None),
-        next_charge=next((box for box in coming if not box.prepaid), None),
+        next_charge=charge,
         owed=owed,
         renewals=_renewals(facts.timing, [box.renews_on for box in coming[:DATES_SHOWN]]),
         paid_boxes=paid_boxes,
@@ -166,11 +186,11 @@ def outlook(records: Records) -> Outlook:
 def _facts(records: Records) -> Facts:
     """The planner's facts, with the day from which another subscription may use up the credit."""
     facts, subscription = records.facts(), records.subscription
-    if not facts.credit:
+    if not facts.shared_credit:
         return facts
     others = subscription.customer.subscriptions.running().exclude(pk=subscription.pk)
     first = others.filter(takes_credit=True).aggregate(on=Min("renews_on"))["on"]
-    return replace(facts, credit_until=first or date.max)
+    return replace(facts, shared_until=first or date.max)
 
 
 def _coming(facts: Facts) -> list[ComingBox]:
@@ -179,7 +199,9 @@ def _coming(facts: Facts) -> list[ComingBox]:
     if not (timing.renews or timing.owed):
         return []  # not even those of an unpaid term, which is being dropped
     plan = (box for box in planner.plan(facts) if box.kind is not Kind.SAME_ROAST_DAY)
-    return list(islice(plan, max(DATES_SHOWN, timing.owed + timing.term_boxes)))
+    coming = list(islice(plan, max(DATES_SHOWN, timing.owed + timing.term_boxes)))
+    # Nothing can be said of what follows a box that waits for its coffee.
+    return coming[:1] if coming and coming[0].waits else coming
 
 
 def _renewals(timing: Timing, days: list[date]) -> list[Renewal]:

@@ -68,6 +68,7 @@ def after_void(records: Records, invoice: Invoice) -> None:
     """The unpaid box is dropped. The subscription ends if its grace did, and else goes on."""
     subscription = records.subscription
     subscription.open_invoice = None
+    subscription.kept_credit += invoice.credit
     records.timetable = records.timetable.caught_up()
     if invoice.void_reason == Invoice.VoidReason.GRACE_ENDED:
         subscription.ending = Ending.UNPAID
@@ -124,7 +125,7 @@ def _end(records: Records, ending: Ending, actor: Actor, note: str) -> None:
     # A customer's own words stay out of the audit trail, from which nothing can be erased.
     reason = f"{ending.label}: {note}" if note and actor.kind == "staff" else str(ending.label)
     may_yet_succeed = any(not attempt.resolved for attempt in records.attempts)
-    if _has_run_out(records) and not (may_yet_succeed or records.in_doubt):
+    if has_run_out(records) and not (may_yet_succeed or records.in_doubt):
         subscription.expire(actor, reason)
         if ending == Ending.STAFF:
             notices.queue(notices.ENDED, subscription)
@@ -168,7 +169,7 @@ def can_undo(records: Records) -> bool:
     return (
         subscription.state == State.CANCELED_PENDING
         and subscription.ending == Ending.CANCELED
-        and (subscription.open_invoice_id is not None or not _has_run_out(records))
+        and (subscription.open_invoice_id is not None or not has_run_out(records))
     )
 
 
@@ -176,12 +177,13 @@ def expire_if_run_out(records: Records) -> None:
     """End a subscription that does not renew, once nothing that was paid for is left."""
     subscription = records.subscription
     waiting = subscription.state == State.CANCELED_PENDING and not subscription.open_invoice_id
-    if waiting and _has_run_out(records):
+    if waiting and has_run_out(records):
         subscription.expire(SYSTEM, f"{subscription.get_ending_display()}; nothing is left to run.")
         notices.queue_ended(records.shop, subscription)
 
 
-def _has_run_out(records: Records) -> bool:
+def has_run_out(records: Records) -> bool:
+    """Whether nothing that was paid for is left to run."""
     subscription = records.subscription
     if records.owed or (not subscription.is_live and subscription.arrival.boxes_owed):
         return False

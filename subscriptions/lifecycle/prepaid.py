@@ -16,7 +16,7 @@ from fulfillment.parcels import shipments
 from fulfillment.roasting import roast_days
 from subscriptions import notices
 from subscriptions.lifecycle.records import Records, locked_records
-from subscriptions.models import Subscription
+from subscriptions.models import Product, Subscription, Variant
 from subscriptions.planner import ComingBox
 
 OWES = Exists(Shipment.objects.owed().filter(reference=OuterRef("public_id")))
@@ -26,16 +26,32 @@ def owed(subscription: Subscription) -> QuerySet[Shipment]:
     return Shipment.objects.owed().filter(reference=subscription.public_id).order_by("id")
 
 
+def holding(variants: QuerySet[Variant]) -> QuerySet[Shipment]:
+    """The owed parcels with one of these sizes in them."""
+    lines = ShipmentLine.objects.filter(shipment=OuterRef("pk"), sku__in=variants.values("sku"))
+    return Shipment.objects.owed().filter(Exists(lines))
+
+
+def stuck() -> QuerySet[Subscription]:
+    """Subscriptions whose prepaid boxes wait for a coffee that is gone, and has no substitute."""
+    stands_in = Variant.objects.filter(
+        product=OuterRef("product__substitute"),
+        product__status__in=Product.IN_STOCK,
+        grams=OuterRef("grams"),
+    )
+    gone = Variant.objects.exclude(product__status__in=Product.IN_STOCK).filter(~Exists(stands_in))
+    return Subscription.objects.filter(public_id__in=holding(gone).values("reference"))
+
+
 def send(records: Records, box: ComingBox) -> bool:
     """Give the first owed parcel its roast day.
 
     Returns False, and the parcel waits, if some of it is sold out and has no substitute.
     """
     parcel, missing = records.owed[0].parcel, box.contents.missing
-    whole = all(new for _, new in missing)
-    if told := [(old, new) for old, new in missing if whole or not new]:
-        notices.queue_sold_out(records.subscription, told, on=box.renews_on, skipped=not whole)
-    if not whole:
+    if told := [(old, new) for old, new in missing if not (box.waits and new)]:
+        notices.queue_sold_out(records.subscription, told, on=box.renews_on, skipped=box.waits)
+    if box.waits:
         return False
     for item in box.items if missing else ():
         stale = ShipmentLine.objects.filter(shipment=parcel, item=item.public_id)

@@ -92,6 +92,7 @@ class Records:
             delivery=subscription.shipping_method.delivery,
             tax=self._tax[address],
             deal=subscription.deal,
+            new_shipping=subscription.new_price,
         )
 
     def items_in(self, lines: tuple[BoxLine, ...]) -> list[Item]:
@@ -112,6 +113,17 @@ class Records:
     def in_doubt(self) -> bool:
         """Whether a restored database may yet learn of a payment."""
         return sweep.in_doubt()
+
+    @property
+    def shared_credit(self) -> int:
+        """The customer's store credit that is kept for no one subscription."""
+        rest = self.subscription.customer.credit - self.subscription.kept_credit
+        return max(rest - self._kept_for_others, 0) if rest > 0 else 0
+
+    @cached_property
+    def _kept_for_others(self) -> int:
+        others = self.subscription.customer.subscriptions.running().exclude(pk=self.subscription.pk)
+        return sum(others.values_list("kept_credit", flat=True))
 
     def facts(self) -> Facts:
         """Gather what the planner needs, as it now stands."""
@@ -135,7 +147,8 @@ class Records:
             owed_items=owed_items,
             sold_out=quotes.sold_out([*self.items, *owed_items]),
             tariff=self.tariff,
-            credit=subscription.customer.credit if subscription.takes_credit else 0,
+            credit=min(subscription.kept_credit, subscription.customer.credit),
+            shared_credit=self.shared_credit if subscription.takes_credit else 0,
         )
 
     def set_items(self, items: list[Item]) -> None:

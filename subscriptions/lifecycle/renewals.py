@@ -22,6 +22,7 @@ from subscriptions.boxes import Quote
 from subscriptions.lifecycle import ending, holds, prepaid
 from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Cycle, Item, Subscription
+from subscriptions.models.repricing import NO_NEXT_PRICE
 from subscriptions.planner import Kind
 
 SAME_ROAST_DAY = "The last box is waiting for the same roast day."
@@ -91,16 +92,25 @@ def begin_period(records: Records) -> Invoice | None:
 
 
 def take_up_prices(records: Records, day: date) -> None:
-    """Make the announced prices that apply by this day the agreed ones."""
-    priced = boxes.priced_on(records.items, day)
-    if changed := [new for old, new in zip(records.items, priced, strict=True) if new is not old]:
+    """Make the prices of a renewal on this day the agreed ones."""
+    subscription, today = records.subscription, records.shop.today()
+    priced, tariff = boxes.priced_on(records.items, day, today), records.tariff
+    changed = [new for old, new in zip(records.items, priced, strict=True) if new is not old]
+    deal = tariff.priced_on(day, today).deal
+    if changed or deal is not tariff.deal:
         records.save()  # so that the end of a pause is not booked as part of the new price
-        Item.objects.bulk_update(changed, ["unit_price", "next_price", "next_price_on"])
+    if changed:
+        Item.objects.bulk_update(changed, ["unit_price", *NO_NEXT_PRICE])
         records.set_items(priced)
     for new in changed:
         audit.record(
-            SYSTEM, "price_changed", records.subscription, item=str(new), unit_price=new.unit_price
+            SYSTEM, "price_changed", subscription, item=str(new), unit_price=new.unit_price
         )
+    if deal is not tariff.deal:
+        subscription.set_deal(deal)
+        subscription.forget_new_price()
+        shipping = {"item": "Shipping", "unit_price": deal.shipping_price}
+        audit.record(SYSTEM, "price_changed", subscription, **shipping)
 
 
 def charge_for(
@@ -126,6 +136,7 @@ def open_cycle(
 ) -> Invoice:
     """Issue the invoice for the subscription's present period, and save the subscription."""
     subscription = records.subscription
+    subscription.kept_credit -= min(subscription.kept_credit, bill.credit)
     subscription.open_invoice = invoice = invoices.issue(
         records.shop,
         purpose=purpose,

@@ -92,6 +92,8 @@ class Product(models.Model):
         SOLD_OUT = "sold_out", "Sold out"
         RETIRED = "retired"
 
+    IN_STOCK = (Status.AVAILABLE, Status.CLOSED)
+
     name = models.CharField(max_length=120)
     kind = models.CharField(max_length=8, choices=Kind, default=Kind.COFFEE)
     status = models.CharField(max_length=16, choices=Status, default=Status.AVAILABLE)
@@ -137,7 +139,7 @@ class Product(models.Model):
 
     @property
     def in_stock(self) -> bool:
-        return self.status in (self.Status.AVAILABLE, self.Status.CLOSED)
+        return self.status in self.IN_STOCK
 
     @property
     def is_coffee(self) -> bool:

@@ -125,12 +125,17 @@ class TaxRate(models.Model):
         )
 
 
+def zones_for(country: str, region: str) -> models.QuerySet[ShippingZone]:
+    """The zones that serve a place: those that name its region, or else its whole country's."""
+    zones = ShippingZone.objects.filter(countries__contains=[country])
+    narrow = zones.filter(regions__contains=[region])
+    return narrow | zones.filter(~models.Exists(narrow), regions=[])
+
+
 def methods_for(address: Address) -> list[ShippingMethod]:
     """The ways to get a box to an address, the cheapest delivery first."""
-    zones = ShippingZone.objects.filter(countries__contains=[address.country])
-    narrow = zones.filter(regions__contains=[address.region])
-    serving = narrow | zones.filter(~models.Exists(narrow), regions=[])
-    return list(ShippingMethod.objects.filter(zone__in=serving, offered=True))
+    zones = zones_for(address.country, address.region)
+    return list(ShippingMethod.objects.filter(zone__in=zones, offered=True))
 
 
 @Compiled

@@ -19,6 +19,7 @@ from billing.ops.models import Leased, Shop
 from fulfillment.parcels.shipments import Destination
 from subscriptions.models.catalog import Grind, Repeating, Roast, Variant
 from subscriptions.models.rates import ShippingMethod
+from subscriptions.models.repricing import Repriced
 from subscriptions.pricing import Deal
 from subscriptions.schedule import Schedule
 from subscriptions.timetable import Timetable
@@ -46,6 +47,7 @@ class Agreement(Addressed, Repeating):
     discount_shipping = models.BooleanField(default=False)
     discount_boxes = models.PositiveSmallIntegerField(null=True, blank=True)
     shipping_price = models.PositiveBigIntegerField(null=True, blank=True)
+    shipping_free_from = models.PositiveBigIntegerField(null=True, blank=True)
 
     class Meta:
         abstract = True
@@ -123,7 +125,7 @@ class Subscriptions(models.QuerySet["Subscription"]):
         return self.filter(state=State.CANCELED_PENDING)
 
 
-class Subscription(Agreement, Leased):
+class Subscription(Agreement, Repriced, Leased):
     State = State
 
     class Ending(models.TextChoices):
@@ -173,8 +175,14 @@ class Subscription(Agreement, Leased):
         Invoice, models.PROTECT, null=True, blank=True, related_name="+"
     )
 
-    # False if a guest began it under an existing customer's email, until that customer changes it.
+    # Whether it uses the store credit that is kept for no subscription. See `store_credit`.
     takes_credit = models.BooleanField(default=True, editable=False)
+    # The part of its customer's store credit that only this subscription uses, while it runs.
+    kept_credit = models.PositiveBigIntegerField(default=0, db_default=0, editable=False)
+    # Its `next_price` is that of shipping, which is then free from this amount.
+    next_free_from = models.PositiveBigIntegerField(null=True, blank=True)
+    # A price was cut for many at once, and a worker has yet to note this one's recurring revenue.
+    worth_changed = models.BooleanField(default=False, db_default=False, editable=False)
 
     hold = models.CharField(max_length=16, choices=Hold, blank=True, help_text="Stops renewals.")
     address_in_doubt = models.BooleanField(default=False, editable=False)
@@ -202,6 +210,7 @@ class Subscription(Agreement, Leased):
             models.Index(fields=["state"], name="subscription_state"),
             models.Index(fields=["id"], condition=Q(hold="error"), name="subscription_set_aside"),
             models.Index(fields=["id"], condition=Q(hold="returned"), name="subscription_returned"),
+            models.Index(fields=["id"], condition=Q(worth_changed=True), name="subscription_cut"),
             GinIndex(Words("name"), name="subscription_name_words"),
             models.Index(PhoneEnding("phone"), name="subscription_phone"),
             models.Index(
@@ -296,6 +305,7 @@ class Subscription(Agreement, Leased):
     @transition(state, source=State.CANCELED_PENDING, target=State.ACTIVE)
     def reinstate(self, actor: Actor, reason: str) -> None:
         self.ending = self.cancel_reason = self.ending_note = ""
+        self.kept_credit = 0  # another subscription may have used it meanwhile
         self._record(State.ACTIVE, actor, reason)
 
     @transition(
@@ -309,12 +319,9 @@ class Subscription(Agreement, Leased):
         audit.record(actor, "state_changed", self, reason=reason, source=self.state, target=target)
 
 
-class Item(Selection):
+class Item(Selection, Repriced):
     subscription = models.ForeignKey(Subscription, models.CASCADE, related_name="items")
     once = models.BooleanField("one-off", default=False, help_text="Only in the next box.")
-    # A price that has been announced, and the first renewal date to which it applies.
-    next_price = models.PositiveBigIntegerField(null=True, blank=True)
-    next_price_on = models.DateField(null=True, blank=True)
 
 
 class Cycle(models.Model):

@@ -20,7 +20,7 @@ from subscriptions.models import (
     SignupItem,
     Variant,
 )
-from subscriptions.pricing import NO_DEAL, Deal
+from subscriptions.pricing import Deal
 from subscriptions.schedule import Interval
 
 
@@ -29,9 +29,8 @@ def write(signup: Signup) -> dict[str, str]:
         "email": signup.email,
         "cadence": str(signup.interval),
         "method": signup.shipping_method.public_id,
+        "deal": json.dumps(asdict(signup.deal)),
     }
-    if signup.deal != NO_DEAL:
-        notes["deal"] = json.dumps(asdict(signup.deal))
     if gift := getattr(signup, "gift", None):
         notes |= {f"gift_{f.name}": str(getattr(gift, f.name) or "") for f in fields(GiftOrder)}
     for n, item in enumerate(signup.items.select_related("variant", "roast", "grind")):
@@ -48,7 +47,7 @@ def rebuild(shop: Shop, metadata: dict[str, str], *, paid_at: datetime, total: i
     items = [_item(*json.loads(notes[name])) for name in sorted(notes) if name.startswith("item_")]
     method = ShippingMethod.objects.filter(public_id=notes["method"]).first()
     method = method or order_checks.shipping_method(address, "")
-    deal = Deal(**json.loads(notes.get("deal", "{}")))
+    deal = Deal(**json.loads(notes.get("deal", "{}"))).agreeing(method.delivery)
     quote = quotes.quote(shop, selections=items, address=address, method=method, deal=deal)
     interval = Interval.parse(notes["cadence"])
     signup = Signup.objects.create(

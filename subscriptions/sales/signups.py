@@ -95,7 +95,7 @@ def _create(order: Order, *, scope: str, key: str, customer: Customer | None) ->
         bill=bill.to_json(),
         boxes=checked.quote.boxes_json(),
         **asdict(checked.address),
-        **asdict(checked.deal),
+        **asdict(checked.deal.agreeing(checked.method.delivery)),
     )
     if order.gift:
         gifts.order(shop, signup, order.gift)

@@ -30,7 +30,28 @@ PLAIN_INPUTS: dict[Any, Any] = {
 }
 
 
-class UniqueForm(forms.ModelForm[Any]):
+class EditForm(forms.ModelForm[Any]):
+    """Saves only what the person changed, so an old tab undoes nothing that was done since."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            field.show_hidden_initial = self.instance.pk is not None
+
+    def full_clean(self) -> None:
+        untouched = [
+            each.field
+            for each in self
+            if each.html_initial_name in self.data and each.name not in self.changed_data
+        ]
+        for field in untouched:
+            field.disabled = True  # so Django takes the row's present value
+        super().full_clean()
+        for field in untouched:
+            field.disabled = False
+
+
+class UniqueForm(EditForm):
     """Shows a broken unique constraint on a field, where Django would put it above the form."""
 
     unique_field = "name"

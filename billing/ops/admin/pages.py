@@ -1,14 +1,16 @@
 """The two kinds of admin page: settings, which are edited, and records, which are only shown."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import BadRequest, PermissionDenied
-from django.db import models
+from django.db import DEFAULT_DB_ALIAS, models
 from django.db.models import QuerySet
+from django.db.models.deletion import Collector
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
@@ -41,6 +43,7 @@ class Page(ModelAdmin):
     introduction = ""
     list_before_template: Any = "admin/introduction.html"
     buttons: Sequence[Action] = ()
+    delete_confirmation_template: Any = "admin/delete.html"
     change_form_outer_before_template: Any = "admin/buttons.html"
     # The rows, where they are not simply all of the model's.
     queryset: QuerySet[Any] | None = None
@@ -59,6 +62,16 @@ class Page(ModelAdmin):
         if row := context.get("original"):
             context["offers"] = self.offers(request, row).items()
         return super().render_change_form(request, context, *args, **kw)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Say that a row is in use, where Django would blame the user's permissions."""
+        try:
+            Collector(using=DEFAULT_DB_ALIAS).collect(list(objs))
+        except models.ProtectedError as error:
+            users = Counter(row._meta for row in error.protected_objects)
+            uses = [f"{capfirst(kind.verbose_name_plural)}: {n:,}" for kind, n in users.items()]
+            return [], {}, set(), uses
+        return super().get_deleted_objects(objs, request)
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.many_to_many:

@@ -18,6 +18,8 @@ DEFAULT_TERMS = (
     "I agree to be charged now and at every renewal until I cancel. "
     "I can skip, change or cancel at any time before a renewal."
 )
+# How many days before the first charge at a higher price its notice may go.
+LEAST_PRICE_NOTICE, MOST_PRICE_NOTICE = 7, 30
 
 
 def default_retry_days() -> list[int]:
@@ -114,8 +116,8 @@ class Shop(models.Model):
     )
     price_notice_days = models.PositiveSmallIntegerField(
         default=21,
-        validators=_up_to(90),
-        help_text="Days from announcing a price until subscribers can be charged it.",
+        validators=[MinValueValidator(LEAST_PRICE_NOTICE), MaxValueValidator(MOST_PRICE_NOTICE)],
+        help_text="A subscriber is emailed this many days before they first pay a higher price.",
     )
     refund_limit = models.PositiveBigIntegerField(default=5000)
     roaster_kilograms = models.DecimalField(

@@ -1,60 +1,56 @@
-"""Two changes to a product, each shown with those whom it affects before it is made."""
+"""Changes that reach subscribers, each shown with those whom it affects before it is made."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Count, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_http_methods
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from unfold.widgets import UnfoldAdminSelectWidget as Select
-from unfold.widgets import UnfoldAdminTextInputWidget
 
-from billing import money
-from billing.admin.amounts import AmountField
 from billing.admin.invoices import CUSTOMER
 from billing.ops.admin.actions import ReasonForm, staff
 from billing.ops.admin.columns import page_url
 from billing.ops.admin.panels import MOST_ROWS, table
-from billing.ops.admin.views import render_page, require
+from billing.ops.admin.views import render_page
 from billing.ops.audit import Actor
-from billing.ops.days import in_full
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
+from fulfillment.models import Shipment
 from subscriptions.admin.support import subscriptions
 from subscriptions.changes import announcements
-from subscriptions.models import Item, Product
+from subscriptions.lifecycle import prepaid
+from subscriptions.models import Product, Subscription
 
 
 class Announcement(ReasonForm):
     heading: str
+    button = "Do it"
 
-    def __init__(self, shop: Shop, product: Product, typed: Any) -> None:
+    def __init__(self, shop: Shop, subject: Any, typed: Any, initial: dict[str, str]) -> None:
         super().__init__(typed)
-        self.shop, self.product = shop, product
+        self.shop, self.subject, self.asked = shop, subject, initial
         self.fields = {**self.questions(), **self.fields}
 
     def questions(self) -> dict[str, forms.Field]:
         raise NotImplementedError
 
-    def items(self) -> QuerySet[Item]:
+    def affected(self) -> QuerySet[Subscription]:
         raise NotImplementedError
 
     def effects(self) -> Iterator[str]:
         raise NotImplementedError
 
-    def make(self, actor: Actor) -> int | None:
+    def make(self, actor: Actor) -> str | None:
+        """Make the change. Returns what follows from it, or None if it had been made."""
         raise NotImplementedError
 
     def preview(self, request: HttpRequest) -> dict[str, object]:
-        affected = announcements.subscribers(self.items())
+        affected = self.affected()
         count = affected.count()
-        are = "subscription is" if count == 1 else "subscriptions are"
-        headline = f"{count:,} {are} affected, and will be emailed."
+        headline = f"{count:,} {'subscription is' if count == 1 else 'subscriptions are'} affected."
         rows = subscriptions.with_items().filter(pk__in=affected).select_related("customer")
         may_see = request.user.has_perm("subscriptions.view_subscription")
         first = rows.order_by("renews_on")[:MOST_ROWS] if may_see else []
@@ -65,12 +61,11 @@ class Announcement(ReasonForm):
 
 class Withdrawal(Announcement):
     heading = "Mark sold out or retired"
+    button = "Do it, and email them"
 
     def questions(self) -> dict[str, forms.Field]:
         Status = Product.Status
-        others = Product.objects.filter(status__in=[Status.AVAILABLE, Status.CLOSED]).exclude(
-            pk=self.product.pk
-        )
+        others = Product.objects.filter(status__in=Product.IN_STOCK).exclude(pk=self.subject.pk)
         return {
             "status": forms.ChoiceField(
                 label="It is",
@@ -82,17 +77,14 @@ class Withdrawal(Announcement):
             ),
         }
 
-    def items(self) -> QuerySet[Item]:
-        return announcements.items_of(self.product) | announcements.left_without(self.product)
+    def affected(self) -> QuerySet[Subscription]:
+        return announcements.affected_by(self.subject)
 
     def effects(self) -> Iterator[str]:
-        substitute = self.cleaned_data["substitute"]
+        product, substitute = self.subject, self.cleaned_data["substitute"]
         weights = set(substitute.variants.values_list("grams", flat=True)) if substitute else set()
-        sizes = (
-            announcements.items_of(self.product)
-            .order_by()
-            .values_list("variant__size", "variant__grams")
-        )
+        items = announcements.items_of(product).filter(subscription__in=self.affected().running())
+        sizes = items.order_by().values_list("variant__size", "variant__grams")
         for size, grams, count in sizes.annotate(n=Count("*")):
             fate = (
                 f"become {substitute}, at no higher price"
@@ -100,84 +92,48 @@ class Withdrawal(Announcement):
                 else "are left out, and not charged"
             )
             yield f"Items of {size} ({count:,}) {fate}."
-        if count := announcements.left_without(self.product).count():
+        yield from self._warnings(prepaid.holding(product.variants.filter(grams__in=weights)))
+        yield "Paid parcels that have a roast day stay as they are. Substitute those on its page."
+
+    def _warnings(self, replaced: QuerySet[Shipment]) -> Iterator[str]:
+        product = self.subject
+        if count := replaced.count():
+            yield f"Prepaid boxes that are owed ({count:,}) will hold the substitute."
+        if count := announcements.owed_with(product).exclude(pk__in=replaced).count():
+            yield (
+                f"Prepaid boxes that are owed ({count:,}) can't go until their subscribers choose "
+                "another coffee. They are told so, and listed on the home page."
+            )
+        if blends := _names(Product.objects.filter(parts__coffee=product)):
+            yield f"It is a part of {blends}. Blends stay on sale, so change their parts."
+        if others := _names(Product.objects.filter(substitute=product)):
+            yield f"It is the substitute for {others}. Name another."
+        if count := announcements.left_without(product).count():
             yield f"Items that it stood in for ({count:,}) are left out, and not charged."
-        yield "Paid parcels stay as they are. Substitute those on their roast day's page."
 
-    def make(self, actor: Actor) -> int | None:
-        return announcements.withdraw(self.product, actor=actor, **self.cleaned_data)
-
-
-class PriceChange(Announcement):
-    heading = "Announce a price change"
-
-    def questions(self) -> dict[str, forms.Field]:
-        soonest, currency = announcements.soonest_price_change(self.shop), self.shop.currency
-        days = self.shop.price_notice_days
-        notice = f"Subscribers get {days} days' notice, so choose {soonest} or later."
-        return {
-            "variant": forms.ModelChoiceField(
-                self.product.variants.all(), label="Size", empty_label=None, widget=Select
-            ),
-            "price": AmountField(currency=currency, label=f"New price ({currency})"),
-            "applies_on": forms.DateField(
-                label="For renewals from",
-                initial=soonest,
-                input_formats=["%Y-%m-%d"],
-                validators=[
-                    MinValueValidator(soonest, notice),
-                    MaxValueValidator(soonest + timedelta(days=365)),
-                ],
-                widget=UnfoldAdminTextInputWidget({"type": "date"}),
-            ),
-        }
-
-    def clean(self) -> None:
-        if not self.errors:
-            typed = self.cleaned_data
-            announcements.check_price_date(self.shop, typed["variant"], typed["applies_on"])
-
-    def items(self) -> QuerySet[Item]:
-        return announcements.repriced(self.cleaned_data["variant"], self.cleaned_data["price"])
-
-    def effects(self) -> Iterator[str]:
-        typed, currency = self.cleaned_data, self.shop.currency
-        price = money.show(typed["price"], currency)
-        for old, count in (
-            self.items().order_by("unit_price").values_list("unit_price").annotate(n=Count("*"))
-        ):
-            yield f"Items at {money.show(old, currency)} ({count:,}) go to {price}."
-        yield f"That applies to renewals from {in_full(typed['applies_on'])}."
-        yield f"New signups pay {price} at once."
-
-    def make(self, actor: Actor) -> int | None:
-        return announcements.change_price(actor=actor, **self.cleaned_data)
+    def make(self, actor: Actor) -> str | None:
+        told = announcements.withdraw(self.subject, actor=actor, **self.cleaned_data)
+        return None if told is None else f"Emails on their way: {told:,}."
 
 
-FORMS = {"withdrawal": Withdrawal, "price": PriceChange}
+def _names(products: QuerySet[Product]) -> str:
+    return ", ".join(products.values_list("name", flat=True))
 
 
-@require_http_methods(["GET", "HEAD", "POST"])
-def page(request: HttpRequest, product_id: int, kind: str) -> HttpResponse:
-    require(request, "subscriptions.change_product")
-    if kind not in FORMS:
-        raise Http404
-    product = get_object_or_404(Product, pk=product_id)
-    form = FORMS[kind](
-        shop_of(request), product, request.POST if request.method == "POST" else None
-    )
+def answer(request: HttpRequest, kind: type[Announcement], subject: Any) -> HttpResponse:
+    """Take a change from its form, through its preview, to making it."""
+    typed = request.POST if request.method == "POST" else None
+    form = kind(shop_of(request), subject, typed, request.GET.dict())
     step = request.POST.get("step") if form.is_valid() else "edit"
     if step == "confirm":
-        if (told := form.make(staff(request))) is None:
-            messages.warning(request, "That had been done already, so nobody was emailed again.")
+        if (follows := form.make(staff(request))) is None:
+            messages.warning(request, "That had been done already, so nothing has changed.")
         else:
-            messages.success(request, f"It is done. Emails on their way: {told:,}.")
-        return redirect(page_url(product))
+            messages.success(request, f"It is done. {follows}")
+        return redirect(page_url(subject))
     context = {
-        "title": str(product),
-        "heading": form.heading,
-        "product": product,
-        "back": page_url(product),
+        "title": str(subject),
+        "back": page_url(subject),
         "form": form,
         "preview": form.preview(request) if step == "preview" else None,
     }

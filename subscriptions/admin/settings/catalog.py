@@ -8,9 +8,10 @@ from unfold.forms import PaginationInlineFormSet
 from billing import money
 from billing.admin.amounts import PricedInline
 from billing.ops.admin.columns import Column, Tone, badge, lines, unbroken
-from billing.ops.admin.forms import PartInline, UniqueForm
+from billing.ops.admin.forms import EditForm, PartInline, UniqueForm
 from billing.ops.admin.pages import Page
 from billing.ops.web.middleware import shop_of
+from subscriptions.admin.settings import price_forms
 from subscriptions.changes import announcements
 from subscriptions.models import BlendPart, Cadence, Grind, Product, Roast, Variant
 
@@ -32,6 +33,8 @@ class SizeFormSet(PaginationInlineFormSet):
         # Each form is checked against the database, but not against the others.
         seen = set()
         for form in self.forms:
+            if self.instance.is_coffee and form.cleaned_data.get("grams") == 0:
+                form.add_error("grams", "Give the weight of the coffee. The roast plan needs it.")
             sku = form.cleaned_data.get("sku", "").lower()
             if sku and not form.cleaned_data.get("DELETE"):
                 if sku in seen:
@@ -48,7 +51,7 @@ class SizeInline(PricedInline):
     prices = {"price": {}}
 
 
-class ProductForm(forms.ModelForm[Product]):
+class ProductForm(EditForm):
     def clean_substitute(self) -> Product | None:
         substitute: Product | None = self.cleaned_data["substitute"]
         if substitute == self.instance:
@@ -59,7 +62,12 @@ class ProductForm(forms.ModelForm[Product]):
         super().clean()
         out = self.cleaned_data.get("status") in (Product.Status.SOLD_OUT, Product.Status.RETIRED)
         changed = {"status", "substitute"} & set(self.changed_data)
-        if out and changed and self.instance.pk and announcements.items_of(self.instance).exists():
+        if (
+            out
+            and changed
+            and self.instance.pk
+            and announcements.affected_by(self.instance).exists()
+        ):
             self.add_error(
                 "status",
                 "It has subscribers, who have to be told. Use “Mark sold out or retired” above.",
@@ -121,6 +129,11 @@ class ProductAdmin(Page):
     search_fields = ["name", "origin", "variants__sku"]
     search_help_text = "Name, origin or SKU"
     queryset = Product.objects.prefetch_related("variants", "roasts")
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kw: Any) -> Any:
+        if product := context.get("original"):
+            context["rises"] = list(price_forms.waiting(product, shop_of(request).currency))
+        return super().render_change_form(request, context, *args, **kw)
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         currency = shop_of(request).currency

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 from unfold.widgets import (
+    UnfoldAdminSelectWidget,
     UnfoldAdminTextareaWidget,
     UnfoldAdminTextInputWidget,
     UnfoldBooleanWidget,
@@ -12,7 +13,6 @@ from unfold.widgets import (
 
 from billing import money
 from billing.admin.amounts import AmountForm
-from billing.invoicing import credits
 from billing.locks import locked_customer
 from billing.models import Customer
 from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
@@ -21,8 +21,11 @@ from billing.ops.models import Shop
 from fulfillment.admin.refund_actions import PERMISSION, limit_for
 from subscriptions.catalog.email_field import EmailField
 from subscriptions.customers import email_change
-from subscriptions.models import Note
+from subscriptions.lifecycle import store_credit
+from subscriptions.models import Note, Subscription
 from subscriptions.staff.privacy import erasure
+
+LATER = "None of these"
 
 
 def _is_here(customer: Customer) -> bool:
@@ -46,12 +49,35 @@ def _add_note(customer: Customer, actor: Actor, text: str) -> Result:
 
 class CreditForm(AmountForm, ReasonForm):
     credits_seen = forms.IntegerField(widget=forms.HiddenInput)
+    customer_id = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        seen = str(self["customer_id"].value())
+        customer_id = int(seen) if seen.isdecimal() and len(seen) < 19 else 0
+        running = Subscription.objects.filter(customer=customer_id).running().order_by("id")
+        if choices := [
+            (row.public_id, f"{row.name}, {row.address1}: {row.interval.phrase}") for row in running
+        ]:
+            self.fields["subscription_id"] = forms.ChoiceField(
+                label="For the subscription of",
+                choices=[("", "Choose one")] * (len(choices) > 1) + [*choices, (LATER, LATER)],
+                help_text="A guest can use anyone's email, so check that it is theirs.",
+                widget=UnfoldAdminSelectWidget,
+            )
+            self.order_fields(["amount", "subscription_id"])
 
 
-def _give_credit(customer: Customer, actor: Actor, **typed: Any) -> Result:
-    if credits.give(customer_id=customer.pk, actor=actor, limit=limit_for(actor), **typed):
+def _give_credit(
+    customer: Customer, actor: Actor, subscription_id: str = "", **typed: Any
+) -> Result:
+    meant = customer.subscriptions.filter(public_id=subscription_id).first()
+    terms = typed | {"customer_id": customer.pk, "actor": actor, "limit": limit_for(actor)}
+    if not store_credit.give(subscription=meant, **terms):
+        return unchanged("Their credit has changed since you looked, so none was added.")
+    if store_credit.will_be_used(customer.pk) and meant:
         return done("The credit goes towards their next renewal.")
-    return unchanged("Their credit has changed since you looked, so none was added.")
+    return done("The credit is kept for them. It goes to a subscription that they use signed in.")
 
 
 class EmailForm(ReasonForm):
@@ -112,12 +138,15 @@ BUTTONS = [
     Action(
         name="give-credit",
         label="Give store credit",
-        explanation="It comes off their next renewal.",
+        explanation="It comes off renewals, and not off a first box.",
         run=_give_credit,
         refusals=(ValidationError,),
         offered=_is_here,
         form=CreditForm,
-        seen=lambda customer: {"credits_seen": customer.credits.count()},
+        seen=lambda customer: {
+            "credits_seen": customer.credits.count(),
+            "customer_id": customer.pk,
+        },
         permission=PERMISSION,
     ),
     Action(

@@ -28,6 +28,7 @@ from billing.ops.models import AlertMessage, Leased, OutboxMessage, Retried
 from billing.safeguards import sweep
 from fulfillment.models import RoastDay, Shipment, Task
 from fulfillment.parcels import release
+from subscriptions.lifecycle import prepaid
 from subscriptions.models import Subscription
 
 UNKNOWN_FOR_LONG = timedelta(minutes=15)
@@ -52,6 +53,10 @@ SUMMARIES = {
     ),
     "mail_set_aside": "Emails that could not be sent.",
     "shipments_kept_back": "Shipments whose payment did not pass the check at the cut-off.",
+    "paid_boxes_stuck": (
+        "Subscriptions whose prepaid boxes wait for a coffee that is gone. Choose another with "
+        "them, name a substitute, or refund the boxes."
+    ),
     "release_waiting": "Roast days whose shipments wait because the provider can't be read.",
     "sweep_failing": (
         "The provider's events are not being read, which stops renewals. Is a worker running?"
@@ -119,6 +124,7 @@ def concerns() -> list[Concern]:
         Concern("customer_updates_set_aside", set_aside(CustomerUpdate)),
         Concern("mail_set_aside", set_aside(OutboxMessage)),
         Concern("shipments_kept_back", held.exclude(problem="")),
+        Concern("paid_boxes_stuck", prepaid.stuck()),
         Concern("release_waiting", unreleased.exclude(last_error="")),
         Concern("sweep_failing", SweepCursor.objects.exclude(swept)),
     ]

@@ -9,7 +9,6 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.http import Http404, QueryDict
 
-from billing import money
 from billing.address import Address
 from billing.models.customer import ADDRESS_FIELDS
 from billing.ops.days import in_full
@@ -17,6 +16,7 @@ from billing.ops.models import Shop
 from subscriptions.catalog.on_sale import Shelf
 from subscriptions.changes.dates import FURTHEST
 from subscriptions.changes.ending import LONGEST_NOTE
+from subscriptions.lifecycle import price_changes
 from subscriptions.lifecycle.customer_view import Outlook, PaidBox, UnpaidBox
 from subscriptions.models import Item, ShippingMethod, Subscription
 from subscriptions.models.rates import methods_for
@@ -160,15 +160,13 @@ class AddressForm(ChangeForm):
         return [(method.public_id, self._priced(method)) for method in methods_for(address)]
 
     def _priced(self, method: ShippingMethod) -> str:
-        currency = self.subject.shop.currency
-        if self.outlook.subscription.is_gift:
+        subscription, price, free_from = self.outlook.subscription, method.price, method.free_from
+        if subscription.is_gift:
             return str(method)
-        if not method.price:
-            return f"{method} · free"
-        label = f"{method} · {money.show(method.price, currency)}"
-        if method.free_from is None:
-            return label
-        return f"{label}, free from {money.show(method.free_from, currency)}"
+        if method == subscription.shipping_method and subscription.shipping_price is not None:
+            price, free_from = subscription.shipping_price, subscription.shipping_free_from
+        terms = price_changes.terms(price, free_from, self.subject.shop.currency)
+        return f"{method} · {terms if price else 'free'}"
 
 
 class SavedCardForm(ChangeForm):

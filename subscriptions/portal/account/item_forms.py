@@ -1,14 +1,17 @@
 """Choosing what goes in the box. A link picks the coffee, and the form then fits that coffee."""
 
+from collections.abc import Collection
 from copy import copy
 from dataclasses import replace
 from typing import Any, cast
 
 from django import forms
 
+from subscriptions.boxes import can_take
+from subscriptions.catalog import quotes
 from subscriptions.catalog.on_sale import Listing, Shelf
 from subscriptions.lifecycle.customer_view import PaidBox, UnpaidBox
-from subscriptions.models import Grind, Item
+from subscriptions.models import Grind, Item, Product, Variant
 from subscriptions.portal.account.forms import ChangeForm
 from subscriptions.portal.buying.order_form import item_fields
 
@@ -18,6 +21,8 @@ GONE = "That coffee is no longer on sale. Choose another."
 class CoffeeForm(ChangeForm):
     comes_first = True
     layout = "portal/account/forms/coffee.html"
+    # The coffees that cost more than the boxes that are prepaid.
+    for_later_terms: Collection[Product] = ()
 
     def offer(self, shelf: Shelf, *, like: Item, sku: str) -> None:
         """Ask about the coffee with this `sku`, starting as close to `like` as it allows."""
@@ -62,8 +67,20 @@ class SwapForm(CoffeeForm):
         item = self.subject.item
         assert item is not None
         sku = self.subject.sent.get("sku", item.variant.sku)
-        self.offer(_keeping(Shelf(), item), like=item, sku=sku)
+        shelf, outlook = _keeping(Shelf(), item), self.outlook
+        paid = quotes.items_from(outlook.lines_of(item.public_id), like=outlook.items)
+        fitting = _fitting(shelf.listings, paid, own=item)
+        renews = item.pk and outlook.subscription.is_running
+        if not renews:
+            shelf.listings = fitting
+        elif outlook.owed:
+            self.for_later_terms = {x.product for x in shelf.listings} - {
+                x.product for x in fitting
+            }
+        self.offer(shelf, like=item, sku=sku)
         self.initial["quantity"] = item.quantity
+        if not renews:
+            self.fields.pop("quantity", None)
         if self.listing and item.variant in self.listing.variants:
             self.initial["sku"] = item.variant.sku
 
@@ -74,11 +91,22 @@ class SwapForm(CoffeeForm):
         self.ask_about_boxes(
             [box for box in self.outlook.changeable_boxes if holds_item(box)],
             unpaid if unpaid and holds_item(unpaid) else None,
-            "Change it too, as far as its price allows",
+            "Change that box too. It takes a coffee at the same price or lower",
         )
 
     def arguments(self) -> dict[str, Any]:
         return self.cleaned_data | {"paid_box": self.changes_paid_box}
+
+
+def _fitting(listings: list[Listing], paid: list[Item], *, own: Item) -> list[Listing]:
+    """Keep the subscriber's own size, and those that a box which is paid for can take."""
+
+    def fits(variant: Variant) -> bool:
+        takes = (held.variant == variant or can_take(held, variant, variant.price) for held in paid)
+        return variant == own.variant or any(takes)
+
+    narrowed = (replace(each, variants=list(filter(fits, each.variants))) for each in listings)
+    return [each for each in narrowed if each.variants]
 
 
 def _keeping(shelf: Shelf, item: Item) -> Shelf:

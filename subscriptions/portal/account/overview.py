@@ -2,22 +2,26 @@
 
 from datetime import timedelta
 
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from billing.models import Customer
 from billing.ops import clock
+from billing.ops.audit import Actor
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
 from fulfillment.models import Shipment
 from subscriptions import changes
-from subscriptions.lifecycle import customer_view
+from subscriptions.lifecycle import customer_view, store_credit
 from subscriptions.models import Subscription
 from subscriptions.portal.access import for_customer
 from subscriptions.portal.buying import prefill
+from subscriptions.portal.responses import SeeOther
 
 # Each one costs about twenty queries.
 SUBSCRIPTIONS_A_PAGE = 3
@@ -69,3 +73,14 @@ def one(request: HttpRequest, customer: Customer, subscription_id: str) -> HttpR
     panel = Panel(shop_of(request), owned(customer, subscription_id))
     context = {"customer": customer, "panels": [panel], "count": customer.subscriptions.count()}
     return render(request, "portal/account/home.html", context)
+
+
+@for_customer
+def use_credit(request: HttpRequest, customer: Customer, subscription_id: str) -> HttpResponse:
+    subscription = owned(customer, subscription_id)
+    if request.method == "POST":
+        store_credit.claim(
+            subscription_id=subscription.pk, actor=Actor("customer", customer.public_id)
+        )
+        messages.success(request, "Your store credit goes towards this subscription's renewals.")
+    return SeeOther(reverse("account-subscription", args=[subscription_id]))

@@ -12,6 +12,7 @@ urlpatterns = [
     path("invoices/<slug:invoice_id>/", history.receipt, name="account-receipt"),
     path("parcels/", history.parcels, name="account-parcels"),
     path(_subscription, overview.one, name="account-subscription"),
+    path(f"{_subscription}use-credit/", overview.use_credit, name="account-use-credit"),
     path(f"{_subscription}card/", cards.page, name="account-card"),
     path(f"{_subscription}card/return/", cards.returned, name="account-card-return"),
     *(

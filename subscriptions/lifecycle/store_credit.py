@@ -1,0 +1,62 @@
+"""Seeing that store credit reaches the person whom it was given to.
+
+A guest can check out with anyone's email, so one customer's subscriptions may not all be one
+person's. Credit is therefore kept for the subscription that it was given for. What is kept for
+none goes to those that `takes_credit`: the customer began them signed in, or has since signed in
+and claimed them, or they were the first under that email.
+"""
+
+from typing import Any
+
+from django.db.models import F
+
+from billing.address import Address
+from billing.invoicing import credits
+from billing.locks import locked_customer, require_lock
+from billing.models import Invoice
+from billing.ops import audit
+from billing.ops.audit import Actor
+from subscriptions.locks import locked_subscription
+from subscriptions.models import Subscription
+
+
+def give(*, customer_id: int, subscription: Subscription | None, amount: int, **terms: Any) -> bool:
+    """Do as `credits.give` does, and keep the credit for one of the customer's subscriptions."""
+    with locked_customer(pk=customer_id):
+        given = credits.give(customer_id=customer_id, amount=amount, **terms)
+        if given:
+            _keep(customer_id, amount, subscription, subscription.address if subscription else None)
+        return given
+
+
+def keep_for_payer(invoice: Invoice, amount: int) -> None:
+    """Keep credit that has just been given back for whoever paid this invoice."""
+    paid_for = Subscription.objects.filter(cycles__invoice=invoice).first()
+    _keep(invoice.customer_id, amount, paid_for, paid_for.address if paid_for else invoice.address)
+
+
+def _keep(customer_id: int, amount: int, meant: Subscription | None, home: Address | None) -> None:
+    """Keep credit for a subscription or, if it no longer runs, for another at the same address."""
+    require_lock(customer_id)
+    running = Subscription.objects.filter(customer=customer_id).running().order_by("renews_on")
+    theirs = [row.pk for row in running if row == meant or (home and row.address.is_at(home))]
+    if theirs:
+        chosen = meant.pk if meant and meant.pk in theirs else theirs[0]
+        running.filter(pk=chosen).update(kept_credit=F("kept_credit") + amount)
+    # A guest's at another address may be a stranger's, which must not get what is left over.
+    running.filter(card__from_guest=True).exclude(pk__in=theirs).update(takes_credit=False)
+
+
+def claim(*, subscription_id: int, actor: Actor) -> None:
+    """Let a subscription use the credit that is kept for none. Its customer is signed in."""
+    with locked_subscription(subscription_id) as subscription:
+        if not subscription.takes_credit:
+            subscription.takes_credit = True
+            subscription.save(update_fields=["takes_credit"])
+            audit.record(actor, "credit_claimed", subscription)
+
+
+def will_be_used(customer_id: int) -> bool:
+    """Whether a renewal is coming that takes some of this customer's credit."""
+    running = Subscription.objects.filter(customer=customer_id).running()
+    return running.exclude(takes_credit=False, kept_credit=0).exists()
