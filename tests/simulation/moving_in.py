@@ -150,10 +150,12 @@ def _promise(witness, name, row, line):
     if ends_on := row.get("ends_on"):
         said += [k.NoCharge(after=ends_on - timedelta(days=1))]
     new_price_on = row.get("next_price_on")
-    record.price_days += [new_price_on] if new_price_on else []
+    if new_price_on:  # the earlier platform has told them
+        record.rises[BAGS[row["sku"]]] = new_price_on
+        record.notices[BAGS[row["sku"]]] = witness.now().date() - timedelta(days=7)
     price = reading.cents(line["unit price"])
     assert price == reading.cents(row["price"]), f"The dry run shows another price: {line}"
-    said += [k.BagPrice(BAGS[row["sku"]], price, until=new_price_on or date.max)]
+    said += [k.BagPrice(BAGS[row["sku"]], price)]
     record.tell(said, witness.now(), "the import's dry run")
 
 

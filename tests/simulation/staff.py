@@ -1,8 +1,5 @@
 """What staff do, in the admin and in the provider's dashboard."""
 
-from datetime import date
-
-from billing.invoicing import credits
 from billing.models import Attempt, Dispute, Invoice, Refund
 from billing.ops.jobs import leases
 from billing.ops.models import Retried
@@ -12,9 +9,9 @@ from billing.safeguards import switches
 from fulfillment.models import Shipment
 from fulfillment.parcels import amending, progress, refunding, reshipping
 from fulfillment.roasting import roast_days
-from subscriptions.changes import announcements
-from subscriptions.lifecycle import dispute_holds, ending, holds
-from subscriptions.models import Product, Subscription, Variant
+from subscriptions.changes import announcements, prices
+from subscriptions.lifecycle import dispute_holds, ending, holds, store_credit
+from subscriptions.models import Product, ShippingMethod, Subscription, Variant
 from tests.shop import STAFF
 from tests.simulation import tables
 from tests.simulation.customers import SKUS
@@ -55,16 +52,33 @@ def end_subscription(world):
 
 
 def announce_price(world):
-    variant = Variant.objects.get(sku=world.pick(SKUS))
-    price = variant.price + world.pick([-100, 75, 150])
-    day = announcements.soonest_price_change(world.shop.settings)
-    announcements.change_price(variant, price=price, applies_on=day, actor=STAFF, reason="Sample")
-    world.note("price announced", f"{variant.sku} {price} {day}")
-    for name in _subscribers(items__variant=variant):
+    """The owner changes the price of a bag or of shipping, or thinks better of a rise."""
+    standard = ShippingMethod.objects.filter(pickup=False).first()
+    priced = standard if world.chance(0.3) else Variant.objects.get(sku=world.pick(SKUS))
+    what, why = (
+        "shipping" if priced is standard else str(priced),
+        {"actor": STAFF, "reason": "Sample"},
+    )
+    day = prices.soonest(world.shop.settings)
+    if not prices.announced(priced).exists() or world.chance(0.5):
+        price = max(priced.price + world.pick([-100, 75, 150]), 100)
+        free_from = getattr(priced, "free_from", None)
+        prices.change(priced, price=price, free_from=free_from, applies_on=day, **why)
+    elif world.chance(0.5):
+        prices.postpone(priced, applies_on=day, **why)
+    else:
+        prices.withdraw(priced, **why)
+    world.note("price changed", f"{what} {day}")
+    for name in _subscribers(pk__in=prices.subscribers(prices.paying_for(priced))):
         record = world.witness.record(name)
-        record.price_days.append(day)
-        record.replace(NOTICE, k.Price, lambda p: (p.day or date.max) >= day)
-        record.replace(NOTICE, k.BagPrice, lambda p: p.bag == str(variant) and p.until > day)
+        record.rises.pop(what, None)
+        record.replace(NOTICE, (k.Price, k.UsualPrice))
+        record.replace(NOTICE, k.BagPrice, lambda p: p.bag == what)
+    for row in prices.announced(priced).order_by("pk"):
+        record = world.witness.record(getattr(row, "subscription", row).public_id)
+        record.rises[what] = row.next_price_on
+        if not row.next_price_told_on:
+            record.notices.pop(what, None)
     for name in world.witness.short():  # a substitute is never dearer than in the catalog
         world.witness.record(name).replace(NOTICE, k.Price)
 
@@ -203,8 +217,9 @@ def payout_fails(world):
 def give_credit(world):
     if subscription := world.subscription():
         customer = subscription.customer
-        credits.give(
+        store_credit.give(
             customer_id=customer.pk,
+            subscription=world.pick([subscription, subscription, None]),
             amount=world.pick([500, 2280, 5000]),
             credits_seen=customer.credits.count(),
             actor=STAFF,

@@ -91,7 +91,7 @@ def test_one_offs_codes_credit_and_announced_prices_each_reach_the_right_box():
 
 
 def test_credit_is_not_promised_from_the_day_that_another_subscription_may_take_it():
-    assert first(1, facts(credit=500, credit_until=date(2027, 2, 15))) == [("15 Feb", 2300)]
+    assert first(1, facts(shared_credit=500, shared_until=date(2027, 2, 15))) == [("15 Feb", 2300)]
 
 
 def test_owed_boxes_come_first_and_a_term_is_charged_once():

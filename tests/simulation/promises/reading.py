@@ -44,7 +44,7 @@ def bill(lines, total):
     return []
 
 
-def bag(coffee, size, price, later, since):
+def bag(coffee, size, price, later=None, since=None):
     name = f"{coffee}, {size}"
     if not since:
         return [k.BagPrice(name, price)]
@@ -76,18 +76,17 @@ SENTENCES = {
     r"(?m)((?:^  .*: -?\$.*\n)+)  Total: <amount>": lambda lines, total: (
         [*bill(lines, total), Total(total)]
     ),
-    rf"(?m)^({COFFEE}).*\n.*\n\d+ × ({SIZE}) · .* · <amount>(?: each)?"
-    r"(?:, and <amount> from <day>)?": bag,
+    rf"(?m)^({COFFEE}).*\n.*\n\d+ × ({SIZE}) · .* · <amount>(?: each)?": bag,
     r"On <day> you agreed to these terms:\n.*": nothing,
     # The next charge
-    r"We will charge <amount> today": lambda amount: [
+    r"[Ww]e will charge <amount> today": lambda amount: [
         k.Charge(None),
         k.Price(DAY_OF_CHARGE, amount),
     ],
-    r"We will charge <amount>(?: to your [^\n]*?)? on <day>": lambda amount, day: (
+    r"[Ww]e will charge <amount>(?: to your [^\n]*?)? on <day>": lambda amount, day: (
         [*next_charge(day), k.Price(day, amount)]
     ),
-    r"We will charge <amount> (?:shortly|once the box before it is settled)": lambda amount: (
+    r"[Ww]e will charge <amount> (?:shortly|once the box before it is settled)": lambda amount: (
         [k.Charge(DAY_OF_BOX), k.Price(DAY_OF_CHARGE, amount)]
     ),
     r"nothing to pay for your next box, which renews on <day>": lambda day: (
@@ -115,7 +114,11 @@ SENTENCES = {
         [k.UsualPrice(amount)]
     ),
     rf"(\d+) × ({COFFEE}), ({SIZE}).* goes into .*, for <amount>": added_bag,
-    rf"A bag of ({COFFEE}), ({SIZE}) goes from <amount> to <amount>, for renewals from <day>": bag,
+    rf"of ({COFFEE}), ({SIZE}) goes from <amount> to <amount>, from your renewal of <day>": bag,
+    rf"of ({COFFEE}), ({SIZE}) would go up. That is .*, and you pay <amount>": bag,
+    # The amounts of the renewals that these lead to are promises of their own.
+    r"The price of shipping goes from .*|of shipping would go up\..*": nothing,
+    r"You have <amount> of store credit": nothing,
     r"runs out before the renewal of <day>": lambda day: [k.Box(day), k.FullPrice(day)],
     # The dates of boxes
     r"(?:[Yy]our next box\n|Your next renewal is on )<day>": in_a_row,

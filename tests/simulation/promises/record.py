@@ -66,8 +66,8 @@ class Record:
         self.siblings = [self]
         # The next renewal has a one-off or a substitute, so it is not a usual one.
         self.unusual = False
-        # The days from which announced prices apply.
-        self.price_days = []
+        # For each bag, or for shipping: the day from which a rise applies, and of its last notice.
+        self.rises, self.notices = {}, {}
 
     @property
     def unpaid(self):
@@ -119,9 +119,7 @@ class Record:
         self.bill = bill
         self.facts |= {k.InvoicedOn(bill.day), k.InvoicedFor(bill.total)}
         happened = f"the renewal of {bill.day} was invoiced for {bill.total}"
-        if self.price_days:
-            self.price_days = [day for day in self.price_days if day > bill.day]
-            self.replace(REPRICED, k.UsualPrice, lambda p: p.amount != bill.total + bill.credit)
+        self._allow_for_rises(bill)
         for promise, said in list(self.standing.items()):
             match promise:
                 case k.NoBox(after, before) | k.NoCharge(after, before):
@@ -147,6 +145,25 @@ class Record:
         self.unusual = False
         if now.date() > bill.day:
             self.pass_over(DELAY, before=now.date() + GAP)
+
+    def _allow_for_rises(self, bill):
+        """A rise that is due is paid if its notice came in time, and else it waits."""
+        whole = bill.total + bill.credit
+        if self.rises:
+            self.replace(REPRICED, k.UsualPrice, lambda p: p.amount != whole)
+        for what in [what for what, day in self.rises.items() if day <= bill.day]:
+            told = 7 <= (bill.day - self.notices.get(what, date.min)).days <= 30
+            bags = [p for p in self.standing if isinstance(p, k.BagPrice) and p.bag == what]
+            if told:
+                del self.rises[what]
+                self.replace(
+                    REPRICED, k.BagPrice, [p for p in bags if p.since == date.min].__contains__
+                )
+            else:
+                self.replace(
+                    DELAY, k.BagPrice, [p for p in bags if p.since > date.min].__contains__
+                )
+                self.replace(DELAY, k.Price, lambda p: p.amount > bill.total)
 
     def tried(self, amount, at, *, by_the_shop=True):
         """The provider asked a bank for the open renewal, or it needed no card."""

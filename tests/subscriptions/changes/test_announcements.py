@@ -1,11 +1,9 @@
 from datetime import date, timedelta
 
-import pytest
-from django.core.exceptions import ValidationError
 from django.urls import reverse
 
 from subscriptions.catalog.order_checks import OrderItem
-from subscriptions.changes import announcements
+from subscriptions.changes import announcements, prices
 from subscriptions.models import Product, Variant
 from tests.factories import UserFactory
 from tests.shop import STAFF
@@ -21,7 +19,7 @@ def announce(client, kind, step, **typed):
 
 def test_a_price_change_is_previewed_told_once_and_charged_only_from_its_day(shop, owner_client):
     subscription, other = shop.subscription(cadence="2 weeks"), shop.subscription(items=GUJI)
-    typed = {"variant": Variant.objects.get(sku="HOUSE-340").pk, "price": "20"}
+    typed = {"priced": Variant.objects.get(sku="HOUSE-340").pk, "price": "20"}
 
     assert "days' notice" in announce(
         owner_client, "price", "confirm", **typed, applies_on="2027-01-17"
@@ -29,18 +27,17 @@ def test_a_price_change_is_previewed_told_once_and_charged_only_from_its_day(sho
     typed["applies_on"] = date(2027, 2, 12)
     preview = announce(owner_client, "price", "preview", **typed)
     assert "1 subscription is affected" in preview
-    assert "Items at $18.00 (1) go to $20.00." in preview
+    assert "Items at $18.00 (1) go to $20.00, for renewals from Friday 12 February." in preview
     assert Variant.objects.get(sku="HOUSE-340").price == 1800
     for _ in range(2):
         announce(owner_client, "price", "confirm", **typed)
-    shop.run_until_idle()
+    assert shop.charged(shop.subscription()) == [2500]
+    for _ in range(3):
+        shop.catch_up(days=14)
 
     [mail] = shop.mails(subscription, "price change")
     assert all(words in mail.body for words in ("$18.00", "$20.00", "12 February"))
     assert shop.mails(other, "price change") == []
-    assert shop.charged(shop.subscription()) == [2500]
-    for _ in range(3):
-        shop.catch_up(days=14)
     assert shop.charged(subscription) == [2300, 2300, 2500, 2500]
 
 
@@ -82,7 +79,7 @@ def test_an_owners_first_visit_lists_what_is_left_to_set_up(transactional_db, cl
 def raise_price(shop, price, days):
     size = Variant.objects.get(sku="HOUSE-340")
     day = shop.today() + timedelta(days=days)
-    announcements.change_price(size, price=price, applies_on=day, actor=STAFF, reason="Sample")
+    prices.change(size, price=price, applies_on=day, actor=STAFF, reason="Sample")
 
 
 def test_a_substitutes_price_rise_does_not_reach_those_who_never_chose_it(shop):
@@ -94,13 +91,3 @@ def test_a_substitutes_price_rise_does_not_reach_those_who_never_chose_it(shop):
     shop.catch_up(days=31)
 
     assert shop.charged(subscription) == [2700, 2300]
-
-
-def test_an_announced_price_shows_in_the_account_and_a_later_one_cannot_undo_it(shop, client):
-    shop.sign_in(client, shop.subscription())
-    raise_price(shop, 1500, days=21)
-
-    with pytest.raises(ValidationError, match="told of a change on 2027-02-05"):
-        raise_price(shop, 2000, days=120)
-
-    assert "$18.00, and $15.00 from 5 February" in text(client.get("/account/", follow=True))

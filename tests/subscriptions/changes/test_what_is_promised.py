@@ -6,7 +6,7 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from subscriptions import changes
-from subscriptions.changes import announcements, effects
+from subscriptions.changes import effects, prices
 from subscriptions.models import RevenueChange, Subscription, Variant
 from tests.shop import GOOD, NO_FUNDS, STAFF
 from tests.subscriptions.admin.browsing import text
@@ -68,10 +68,9 @@ def test_a_cutoff_that_does_not_touch_the_change_does_not_make_it_stale(shop):
 def test_a_price_rise_at_the_end_of_a_pause_is_an_expansion(shop):
     subscription = shop.subscription()
     house = Variant.objects.get(sku="HOUSE-340")
-    announcements.change_price(
-        house, price=1900, applies_on=date(2027, 2, 20), actor=STAFF, reason="x"
-    )
+    prices.change(house, price=1900, applies_on=date(2027, 2, 20), actor=STAFF, reason="x")
     shop.change(subscription, changes.Pause(until=date(2027, 3, 1)))
+    shop.catch_up(days=40)
     shop.renew(subscription)
     rows = RevenueChange.objects.filter(subscription=subscription).order_by("id")
     assert list(rows.values_list("kind", "amount"))[2:] == [("resumed", 2300), ("expansion", 100)]

@@ -13,7 +13,7 @@ from fulfillment.models import Shipment
 from fulfillment.parcels import amending, progress, reshipping
 from fulfillment.roasting import roast_days
 from subscriptions import changes, notice_kinds, notices
-from subscriptions.changes import announcements
+from subscriptions.changes import announcements, prices
 from subscriptions.models import Product, Subscription, Variant
 from tests.billing.refunds.test_refunds import refund
 from tests.factories import ParcelFactory, SubscriptionFactory
@@ -74,7 +74,12 @@ def staff_write_to(shop, subscription):
     notices.queue(
         notice_kinds.DISCOUNT_ENDING, SubscriptionFactory(discount_code="WELCOME"), code="WELCOME"
     )
-    announcements.change_price(house, price=1900, applies_on=date(2027, 4, 1), **why)
+    prices.change(house, price=1900, applies_on=prices.soonest(shop.settings), **why)
+    SubscriptionFactory(cadence="1 week").items.update(
+        unit_price=1800, next_price=1900, next_price_on=prices.soonest(shop.settings)
+    )
+    shop.run_until_idle()
+    prices.withdraw(house, **why)
     announcements.withdraw(house.product, status="sold_out", substitute=None, **why)
     shop.run_until_idle()
     Product.objects.update(status="available")

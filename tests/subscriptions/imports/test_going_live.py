@@ -121,3 +121,12 @@ def test_nothing_is_charged_or_asked_for_once_an_agreed_end_has_passed(shop):
 
     assert [each.state for each in Subscription.objects.all()] == ["expired", "expired"]
     assert (mail.outbox, shop.sandbox.charges()) == ([], [])
+
+
+def test_going_on_from_the_next_date_keeps_one_that_is_two_days_off(shop):
+    passed = saved_card(shop) | {"cadence": "1 week", "next_renewal": "2027-01-10"}
+    assert run(table(passed))["rows"][0]["renewals"][0] == "2027-01-17"
+
+    go_live(shop)
+
+    assert Subscription.objects.get().renews_on == date(2027, 1, 17)
