@@ -1,6 +1,6 @@
 """The three jobs, as groups that `migrate` keeps up to date. An owner can do everything."""
 
-from django.contrib.auth.models import Group, Permission
+from django.contrib.auth.models import AnonymousUser, Group, Permission, PermissionsMixin
 
 # "change" allows a record's buttons. docs/shop-setup.md has this in words.
 ROLES = {
@@ -26,6 +26,11 @@ ROLES = {
     """,
 }
 APPS = ["ops", "billing", "fulfillment", "subscriptions"]
+
+
+def sees_amounts(user: PermissionsMixin | AnonymousUser) -> bool:
+    """Whether someone is shown amounts on the pages that Warehouse can open too."""
+    return user.has_perm("billing.view_invoice") or user.has_perm("billing.change_invoice")
 
 
 def install() -> None:

@@ -28,6 +28,14 @@ def lines(header: Iterable[str], rows: Rows) -> Iterator[str]:
     yield from map(line, chain([header], rows))
 
 
+def without_column(name: str, text: Iterable[str]) -> Iterator[str]:
+    """Leave a column out of CSV that `line` wrote, if its header has one of that name."""
+    rows = (row for piece in text for row in csv.reader(StringIO(piece, newline="")))
+    header = next(rows)
+    for row in chain([header], rows):
+        yield line(cell for title, cell in zip(header, row, strict=True) if title != name)
+
+
 def download(name: str, text: Iterable[str]) -> StreamingHttpResponse:
     return StreamingHttpResponse(
         text,
