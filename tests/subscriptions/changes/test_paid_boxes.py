@@ -26,7 +26,7 @@ def retire(sku):
     announcements.withdraw(product(sku), **terms)
 
 
-def swap(shop, subscription, sku):
+def swap(shop, subscription, sku, **more):
     return shop.change(
         subscription, changes.EditItem(item=subscription.items.get().public_id, sku=sku)
     )
