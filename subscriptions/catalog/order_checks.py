@@ -15,9 +15,10 @@ from django.db.models import Q
 
 from billing import money
 from billing.address import Address
+from billing.models import Customer
 from billing.ops.models import Shop
 from subscriptions.boxes import Quote
-from subscriptions.catalog import discounts, quotes
+from subscriptions.catalog import code_limits, discounts, quotes
 from subscriptions.catalog.typed_text import longest
 from subscriptions.models import (
     Cadence,
@@ -91,8 +92,11 @@ class CheckedOrder:
     quote: Quote
 
 
-def check(shop: Shop, order: Order) -> CheckedOrder:
-    """Price an order, or raise one ValidationError with all that is wrong with it."""
+def check(shop: Shop, order: Order, *, customer: Customer | None = None) -> CheckedOrder:
+    """Price an order, or raise one ValidationError with all that is wrong with it.
+
+    `customer` is the one who is signed in.
+    """
     errors: dict[str, list[str]] = {}
     if not 1 <= len(order.items) <= MAX_ITEMS:
         raise ValidationError({"items": f"Choose from 1 to {MAX_ITEMS} items."})
@@ -113,7 +117,11 @@ def check(shop: Shop, order: Order) -> CheckedOrder:
         errors["gift.send_on"] = ["Choose a day within a year from now."]
     if errors:
         raise ValidationError(errors)
-    deal = discounts.with_code(deal, discount) if discount else deal
+    if discount:
+        gift_for = order.gift.email if order.gift else ""
+        buyer = code_limits.Buyer.of(order.email, address, customer, gift_for)
+        code_limits.check_buyer(discount, buyer)
+        deal = discounts.with_code(deal, discount)
     quote = quotes.quote(shop, selections=selections, address=address, method=method, deal=deal)
     if quote.bill.total > money.MAXIMUM_CHARGE:
         raise ValidationError({"items": TOO_DEAR})

@@ -171,7 +171,7 @@ def outlook(records: Records) -> Outlook:
         usual_bill=facts.tariff.usual_on(records.items, priced_on, dates.today),
         price_changes=price_changes.coming(records, facts.timing),
         credit_to_claim=records.shared_credit if may_claim else 0,
-        discount=discounts.in_words(deal, records.shop.currency),
+        discount=discounts.what_is_left(deal, records.shop.currency),
         next_box=next(iter(coming), None),
         next_charge=charge,
         owed=owed,

@@ -25,6 +25,11 @@ class Term(models.Model):
 class Discount(models.Model):
     """A discount code. Subscriptions keep a copy of its terms, so editing it changes no price."""
 
+    class Allowance(models.TextChoices):
+        ONCE = "once", "Each customer, once"
+        NEW = "new", "New customers only"
+        UNLIMITED = "unlimited", "Anyone, any number of times"
+
     public_id = id_field("discount")
     code = models.CharField(
         max_length=40,
@@ -45,6 +50,14 @@ class Discount(models.Model):
         default=1,
         validators=[MinValueValidator(1)],
         help_text="Leave it empty for every box, for ever.",
+    )
+    allowance = models.CharField(
+        "who can use it",
+        max_length=16,
+        choices=Allowance,
+        default=Allowance.ONCE,
+        db_default=Allowance.ONCE,
+        help_text="A guest is known by their email and address together.",
     )
     last_day = models.DateField(null=True, blank=True, help_text="On which it can be used.")
     most_uses = models.PositiveIntegerField(

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from hashlib import sha256
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.urls import reverse
 
@@ -18,7 +19,7 @@ from billing.ops.audit import Actor
 from billing.ops.models import Shop
 from billing.payments import checkouts
 from subscriptions import notices
-from subscriptions.catalog import discounts, order_checks
+from subscriptions.catalog import code_limits, order_checks
 from subscriptions.catalog.order_checks import Order
 from subscriptions.lifecycle import renewals
 from subscriptions.lifecycle.records import Records
@@ -73,7 +74,7 @@ def freeze(
 @transaction.atomic
 def _create(order: Order, *, scope: str, key: str, customer: Customer | None) -> Signup:
     shop = Shop.load()
-    checked = order_checks.check(shop, order)
+    checked = order_checks.check(shop, order, customer=customer)
     bill = checked.quote.bill
     if order.expected_total not in (None, bill.total):
         raise OfferChangedError("The total has changed. Please look at it again.")
@@ -108,14 +109,17 @@ def _create(order: Order, *, scope: str, key: str, customer: Customer | None) ->
 def checkout_url(signup: Signup, *, cancel_path: str = "") -> str:
     """Return the URL of the one checkout at which this buyer can pay. Raises a PaymentError."""
     # A later pass finds the way clear, unless another tab opened a checkout in between.
-    for _ in range(3):
+    for _ in range(4):
         earlier = Checkout.objects.filter(scope=signup.scope, state=Checkout.State.OPEN).first()
         if earlier is None:
             try:
                 checkout = _prepare(signup, cancel_path)
             except IntegrityError:
                 continue
-            return checkouts.open_at_stripe(checkout)
+            except code_limits.HeldByBuyerError as error:
+                earlier = error.signup.checkouts.latest("id")
+            else:
+                return checkouts.open_at_stripe(checkout)
         if earlier.reference != signup.reference:
             checkouts.read(earlier, expire=True)
         elif url := checkouts.rejoin(earlier):
@@ -161,8 +165,11 @@ def _prepare(signup: Signup, cancel_path: str) -> Checkout:
     )
     # Only now that we hold the scope's one open checkout can no other be paid behind our back.
     _refuse_if_overtaken(signup)
-    if signup.discount_id and discounts.is_overdrawn(signup.discount_id):
-        raise OfferChangedError(f"{discounts.USED_UP} Leave it out to go on.")
+    if signup.discount_id:
+        try:
+            code_limits.hold_use(signup, signup.discount_id)
+        except ValidationError as error:
+            raise OfferChangedError(*error.messages) from None
     return checkout
 
 

@@ -4,6 +4,7 @@ import json
 from datetime import date
 
 import pytest
+from django.core.exceptions import ValidationError
 from django.core.management import call_command
 from django.utils.module_loading import import_string
 from django_q.models import Schedule
@@ -83,3 +84,11 @@ def test_its_invoices_and_parcels_are_given_their_purposes(release, shop):
     assert set(purposes.exclude(labels__period="0")) == {"renewal"}
     assert set(purposes.exclude(gift=None)) == {"gift"}
     assert set(Shipment.objects.paid_for()) == set(Shipment.objects.filter(replaces=None))
+
+
+def test_a_code_becomes_once_for_each_customer_and_its_earlier_uses_count(shop):
+    used = Subscription.objects.filter(signup__discount__code="WELCOME").earliest("id")
+    order = {"email": used.customer.email, "address": used.address}
+
+    with pytest.raises(ValidationError, match="This code works once"):
+        shop.subscription(discount_code="WELCOME", **order)

@@ -52,4 +52,5 @@ class DiscountAdmin(Priced, Page):
                 anchor(list_url(Signup, discount=row.pk, paid="yes"), row.uses) if row.uses else ""
             )
 
-        return ["code", Column("gives", gives), "last_day", Column("used", uses), "most_uses"]
+        limits = ["allowance", "last_day", Column("used", uses), "most_uses"]
+        return ["code", Column("gives", gives), *limits]

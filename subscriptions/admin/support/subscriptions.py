@@ -79,7 +79,7 @@ def deal(currency: str) -> list[Column]:
 
     return [
         Column("pays for", prepays),
-        Column("discount", lambda row: discounts.in_words(row.deal, currency)),
+        Column("discount", lambda row: discounts.what_is_left(row.deal, currency)),
         amount("agreed shipping", "shipping_price", currency),
         Column("boxes owed", lambda row: prepaid.owed(row).count() or None),
         Column("gift", lambda row: getattr(row, "gift", None)),

@@ -121,7 +121,7 @@ class OrderForm(forms.Form):
             self.add_error(None, "Add a coffee to your box.")
             return
         try:
-            order_checks.check(self.shop, self.order())
+            order_checks.check(self.shop, self.order(), customer=self.customer)
         except ValidationError as error:
             for name, messages in error.message_dict.items():
                 if name not in self.errors:

@@ -18,7 +18,7 @@ from tests.subscriptions.api.calling import as_customer
 
 def test_only_paid_boxes_use_a_discount_up_and_its_end_is_announced(shop, client):
     subscription = shop.subscription(discount_code=" welcome ", card=NO_FUNDS)
-    assert "WELCOME: 20% off for 1 box" in text(shop.sign_in(client, subscription).get("/account/"))
+    assert "20% off for 1 more box" in text(shop.sign_in(client, subscription).get("/account/"))
     shown = as_customer(shop, subscription).read(f"subscriptions/{subscription.public_id}")
     assert (shown["next_box"]["bill"]["total"], shown["usual_bill"]["total"]) == (1940, 2300)
     Discount.objects.update(percent=50)
@@ -107,7 +107,8 @@ def test_the_owner_makes_a_code_that_works_until_its_last_day(shop, owner_client
     assert "code" in errors(save(owner_client, add, **typed, percent=5))
 
     assert shop.charged(shop.subscription(discount_code="Spring")) == [2050]
-    assert "SPRING $2.50 off for 1 box" in text(owner_client.get(list_url(Discount)))
+    listed = text(owner_client.get(list_url(Discount)))
+    assert "SPRING $2.50 off for the first box Each customer, once" in listed
     shop.jump(days=1)
     for code, cause in (("SPRING", "expired"), ("NONE", "know this code")):
         with pytest.raises(ValidationError, match=cause):
