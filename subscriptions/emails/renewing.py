@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from itertools import islice
 
-from billing.models import Card
+from billing.models import Card, Invoice
 from billing.ops import clock
 from billing.ops.models import Shop
 from subscriptions import planner
@@ -30,7 +30,9 @@ def card_edition(card: Card | None) -> str:
 
 
 def welcome(shop: Shop, subscription: Subscription) -> Context:
-    return _terms(customer_view.of(shop, subscription.pk))
+    paid = Invoice.objects.filter(cycle__subscription=subscription, state=Invoice.State.PAID)
+    first = paid.select_related("card").filter(purpose=Invoice.Purpose.SIGNUP).first()
+    return _terms(customer_view.of(shop, subscription.pk)) | {"invoice": first}
 
 
 def yearly(shop: Shop, subscription: Subscription, on: str) -> Context | None:
@@ -46,6 +48,8 @@ def _terms(view: Outlook) -> Context:
         "box": coming_box(view),
         "paused": view.paused,
         "discount": view.discount,
+        "price_changes": view.price_sentences,
+        "boxes_to_come": view.boxes_owed + sum(not box.kept_back for box in view.paid_boxes),
     }
 
 

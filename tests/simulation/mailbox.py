@@ -28,8 +28,9 @@ class Mailbox:
             witness.look(subscription)
             assert subscription not in witness.moving, f"{key} was sent before going live."
             witness.hear(subscription, letter.body, f"the {topic} email")
-            for what in re.findall("The price of (.+?) goes from", letter.body):
-                witness.record(subscription).notices[what] = witness.now().date()
+            if topic == "price_change":
+                for what in re.findall("The price of (.+?) goes from", letter.body):
+                    witness.record(subscription).notices[what] = witness.now().date()
             if topic in ("gift", "gift_begun"):
                 witness.record(subscription).gift_announced(witness.now())
             if topic == "receipt":

@@ -96,7 +96,13 @@ SENTENCES = {
         *next_charge(day),
         k.Price(day, amount),
     ],
-    r"The next charge is on <day>": next_charge,
+    r"The next charge is <amount> on <day>": lambda amount, day: (
+        [*next_charge(day), k.Price(day, amount)]
+    ),
+    r"nothing to pay at the next renewal, on <day>": lambda day: (
+        [*next_charge(day), k.Price(day, 0)]
+    ),
+    r"Nothing is charged from <day> on": lambda day: [k.NoCharge(after=day - DAY)],
     r"Please give us one before <day>": next_charge,
     r"Change by\n08:00 E.T, <day>": next_charge,
     r"You can skip, change or cancel until 08:00 E.T on <day>": next_charge,

@@ -22,7 +22,7 @@ def test_the_welcome_and_the_receipt_say_how_to_cancel(shop):
     welcome, receipt = (shop.mails(subscription, kind)[0] for kind in ("welcome", "receipt"))
 
     assert subscription.terms in welcome.body
-    assert "next charge is on Monday 15 February" in welcome.body
+    assert "next charge is $23.00 on Monday 15 February" in welcome.body
     for version in (welcome.body, html(welcome), receipt.body, html(receipt)):
         assert f"/{subscription.public_id}/cancel/" in version
 
