@@ -32,6 +32,12 @@ def open_alert(*, name: str, severity: str, summary: str, subscriptions: int = 0
     return alert
 
 
+def restate(alert: Alert, summary: str) -> None:
+    """Bring what an open alert says up to date. Nobody is told again."""
+    if summary != alert.summary:
+        still_open().filter(pk=alert.pk).update(summary=summary)
+
+
 @transaction.atomic
 def resolve(alert: Alert) -> bool:
     """Resolve an alert, and tell those who heard of it.

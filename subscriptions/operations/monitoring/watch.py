@@ -40,7 +40,7 @@ def look(watch_id: int) -> None:
 
 @transaction.atomic
 def judge(now: Readings, *, at: datetime) -> None:
-    """Open and resolve alerts by these readings, which were taken at the real time `at`."""
+    """Open, restate and resolve alerts by these readings, taken at the real time `at`."""
     watch = due().select_for_update().get()
     if watch.looked_at and watch.looked_at > at:
         return  # another worker has seen newer ones
@@ -54,6 +54,8 @@ def judge(now: Readings, *, at: datetime) -> None:
     turning = {}
     for rule in RULES:
         summary, alert = rule.check(now), still_open.get(rule.name)
+        if alert and summary:
+            lifecycle.restate(alert, summary)
         patience = rule.resolve_after if alert else rule.open_after
         if bool(summary) == bool(alert) or patience is None:
             continue

@@ -194,3 +194,15 @@ def test_a_pool_is_saturated_by_waiting_and_not_by_being_full(watch_for, databas
         assert watch_for(40) == {"pool_saturation"}
         held.close()
         waiter.result(10)
+
+
+def test_an_open_alert_gives_the_present_count_and_tells_nobody_again(watch_for, owner_client):
+    watch_for(70, quiet_but(late_mail=50))
+    told = AlertMessage.objects.count()
+
+    assert watch_for(10, quiet_but(late_mail=700)) == {"stuck_mail"}
+
+    for url in ("/admin/", "/admin/ops/alert/"):
+        assert "700 emails have waited" in owner_client.get(url).text, url
+    assert [alert.summary[:3] for alert in status().alerts] == ["700"]
+    assert AlertMessage.objects.count() == told
