@@ -14,6 +14,7 @@ from billing.ops.admin.columns import admin_url, page_url
 from billing.ops.alerts import lifecycle
 from billing.ops.models import AlertMessage, AuditEntry
 from billing.payments import checkouts
+from fulfillment.parcels import refunding
 from subscriptions import changes
 from subscriptions.models import Incident, Subscription
 from subscriptions.operations.incidents import affected, charges, handling, letters
@@ -132,6 +133,24 @@ def test_held_parcels_and_late_mail_are_listed_and_a_box_asked_for_is_not_late(s
     [person] = affected.people(shop.settings, incident)
     assert person.harms == ["parcel_held", "email_late"]
     assert affected.lasted(person.findings[0], clock.now()) // timedelta(hours=1) == 3
+
+
+def test_an_incident_with_the_provider_healthy_lists_nobody_and_apologises_to_nobody(shop):
+    shop.subscription(boxes=3)
+    shop.gift()
+    for boxes in (1, 3):
+        refunded = shop.invoices(shop.subscription(boxes=boxes)).get()
+        refunding.refund_rest(invoice_id=refunded.pk, actor=STAFF, reason="Asked", limit=None)
+    shop.live(3)
+    incident = opened()
+    shop.catch_up(hours=3)
+
+    assert harms(shop, incident) == {}
+    which = {"incident_id": incident.pk, "actor": STAFF}
+    handling.approve(seen=handling.digest(incident), **which)
+    assert letters.send(seen=handling.digest(incident), **which) == 0
+    shop.run_until_idle()
+    assert apologies() == {}
 
 
 def test_each_person_is_written_to_once_with_what_is_true_when_it_goes(shop, owner_client):
