@@ -1,4 +1,7 @@
-"""SQL that evens out how people type. Indexes are built on these very expressions."""
+"""SQL that evens out how people type.
+
+Indexes are built on these very expressions, so a change needs a migration that builds them again.
+"""
 
 from django.contrib.postgres.search import SearchVectorField
 from django.db.models import Func, TextField
@@ -8,10 +11,12 @@ FOLDED = (
     "replace(replace(translate(lower(regexp_replace(normalize(%(expressions)s, NFKD), "
     "'[\\u0300-\\u036f''’]', '', 'g')), 'øØłŁđĐı.', 'oollddi '), 'ß', 'ss'), 'æ', 'ae')"
 )
+# O'Brien becomes "O'Brien Brien", so that either finds it.
+WITH_ENDINGS = "regexp_replace(%(expressions)s, '(\\S*[''’](\\S+))', '\\1 \\2', 'g')"
 
 
 class Words(Func):
-    template = f"to_tsvector('simple', {FOLDED})"
+    template = f"to_tsvector('simple', {FOLDED % {'expressions': WITH_ENDINGS}})"
     output_field = SearchVectorField()
 
 

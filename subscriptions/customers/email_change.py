@@ -27,7 +27,7 @@ from billing.ops.web.limits import Limit
 from billing.stripe_account import customer_updates
 from subscriptions.catalog.email_field import EmailField
 from subscriptions.customers import codes, refused_mail
-from subscriptions.models import Signup
+from subscriptions.models import FormerEmail, Signup
 
 TOPIC = "email_changed"
 BY_CUSTOMER = Limit("email-change-by", 5)
@@ -125,6 +125,7 @@ def set_by_staff(customer: Customer, email: str, *, actor: audit.Actor, reason: 
 def _move(customer: Customer, email: str, actor: audit.Actor, reason: str = "") -> None:
     old, customer.email = customer.email, email
     customer.save(update_fields=["email"])
+    FormerEmail.objects.create(customer=customer, email=old)
     if customer.user:
         customer.user.set_unusable_password()  # a new random one, which ends their sessions
         customer.user.save(update_fields=["password"])
@@ -147,7 +148,8 @@ def _tell_old_address(message: OutboxMessage) -> bool:
 
 
 def forget(customer: Customer) -> None:
-    """Drop the change that they have asked for, with its address."""
+    """Drop their former addresses, and the change that they have asked for."""
+    FormerEmail.objects.filter(customer=customer).delete()
     cache.delete(_key(customer))
 
 

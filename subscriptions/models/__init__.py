@@ -1,4 +1,5 @@
 from subscriptions.models.catalog import Cadence, Grind, Product, Roast, TaxClass, Variant
+from subscriptions.models.former_email import FormerEmail
 from subscriptions.models.gift import Gift
 from subscriptions.models.imports import Arrival, CardCheck, Import, Move
 from subscriptions.models.incident import Incident

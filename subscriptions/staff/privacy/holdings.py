@@ -21,10 +21,9 @@ from billing.models import (
 )
 from billing.models.customer import ADDRESS_FIELDS
 from billing.ops.messages.mail import without_tokens
-from billing.ops.models import AuditEntry, OutboxMessage, SentMail
+from billing.ops.models import AuditEntry, SentMail
 from fulfillment.models import ShipmentLine
-from subscriptions.customers import email_change
-from subscriptions.models import Gift, Item, Note, Signup, Subscription
+from subscriptions.models import FormerEmail, Gift, Item, Note, Signup, Subscription
 
 # What an erasure leaves. The country stays, since it decides what tax was due.
 NAME = "Erased customer"
@@ -57,11 +56,12 @@ class Holdings:
     @cached_property
     def addresses(self) -> dict[str, datetime]:
         """Their email addresses, each with the time until which it was theirs."""
-        moves = OutboxMessage.objects.filter(
-            key__startswith=f"{email_change.TOPIC}:{self.customer.public_id}:"
-        )
-        former = dict(moves.order_by("id").values_list("payload__to", "created_at"))
+        former = dict(self.former_emails.order_by("id").values_list("email", "until"))
         return former | {self.customer.email: datetime(9000, 1, 1, tzinfo=UTC)}
+
+    @property
+    def former_emails(self) -> QuerySet[FormerEmail]:
+        return FormerEmail.objects.filter(customer=self.customer)
 
     def _while_theirs(self, address_field: str, time_field: str) -> Q:
         found = Q()
@@ -148,6 +148,7 @@ class Holdings:
         customer, theirs = self.customer, {"invoice__customer": self.customer}
         tables: dict[str, QuerySet[Any]] = {
             "customer": Customer.objects.filter(pk=customer.pk),
+            "former_emails": self.former_emails,
             "gifts_given": self.gifts_given,
             "cards": customer.cards.all(),
             "signups": self.signups,

@@ -2,23 +2,35 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.contrib.postgres.search import SearchQuery
-from django.db.models import QuerySet, Value
+from django.db.models import Func, QuerySet, Value
 
 from billing.events import mirror
 from billing.models import Attempt, BalanceLine, Card, Checkout, Customer, Dispute, Invoice, Refund
 from billing.ops.folding import Folded, PhoneEnding, Squeezed, Words
 from fulfillment import tracking
 from fulfillment.models import Shipment
-from subscriptions.models import Arrival, Gift, Signup, Subscription
+from subscriptions.models import Arrival, FormerEmail, Gift, Signup, Subscription
 
 LONGEST = 300
 # For each way of looking. Whoever gets more can type more.
 MOST = 500
 NUMBER = re.compile(r"#?(INV|BOX|CN)?[-#\u2010-\u2015]?([0-9]{1,18})")
+# What a ticket may call a number, and how that number begins. An order may be of either kind.
+LABELS = {
+    **dict.fromkeys(["invoice", "inv", "receipt"], "INV"),
+    **dict.fromkeys(["parcel", "box", "shipment"], "BOX"),
+    **dict.fromkeys(["credit note", "cn", "refund"], "CN"),
+    **dict.fromkeys(["order", "#"], "#"),
+}
+LABELLED = re.compile(rf"(?<!\w)({'|'.join(LABELS)})(?:\W|number|no)*([0-9]+)\b", re.I | re.ASCII)
+# A word that could be an email address, an id or a tracking number.
+TELLING = re.compile(r".@.|^[a-z]+[-_]\w{14}|^(?=.*[0-9])\w{10}", re.I)
+PUNCTUATION = " .,;:!?\"'“”‘’()<>[]"
+MOST_PIECES = 5
 
 # Rows, and the path from them to their customer.
 Found = tuple[QuerySet[Any], str]
@@ -53,12 +65,28 @@ BY_STRIPE_ID: dict[str, tuple[Found, str]] = {
 
 
 def customers(typed: str) -> set[int]:
+    """Look for all of the text; failing that for what it quotes; then for a name with a place."""
     text = unicodedata.normalize("NFKC", typed[:LONGEST])
     text = " ".join("".join(c for c in text if c.isprintable() or c.isspace()).split())
+    if not text:
+        return set()
+    quoted = (way for piece in _pieces(text) for way in _ways(piece))
+    return _owners(_ways(text)) or _owners(quoted) or _by_name_and_place(text)
+
+
+def _owners(ways: Iterable[Found]) -> set[int]:
     found: set[int] = set()
-    for rows, path in _ways(text) if text else ():
+    for rows, path in ways:
         found.update(rows.order_by().values_list(path, flat=True)[:MOST])
     return found - {None}
+
+
+def _pieces(text: str) -> list[str]:
+    """The numbers, email addresses and ids in a sentence, without their punctuation."""
+    numbers = [f"{LABELS[label.lower()]}{digits}" for label, digits in LABELLED.findall(text)]
+    tokens = [token.strip(PUNCTUATION) for token in re.split(r"[\s:,;<>()]", text)]
+    pieces = [text.strip(PUNCTUATION), *numbers, *filter(TELLING.search, tokens)]
+    return [piece for piece in dict.fromkeys(pieces) if piece and piece != text][:MOST_PIECES]
 
 
 def _ways(text: str) -> Iterator[Found]:
@@ -68,12 +96,10 @@ def _ways(text: str) -> Iterator[Found]:
         rows, path = BY_PUBLIC_ID[kind]
         yield rows.filter(public_id=bare.lower()), path
     yield from _by_stripe_id(bare)
-    # As a mail program copies it: Ada Sample <ada@example.com>
-    address = re.search(r"[^\s<:]*@[^\s>]*(?=>)", text)
-    email = (address[0] if address else bare.removeprefix("mailto:")).lower()
-    yield Customer.objects.filter(email__startswith=email), "pk"
+    yield Customer.objects.filter(email__startswith=bare.lower()), "pk"
+    yield FormerEmail.objects.filter(email__startswith=bare.lower()), "customer"
     yield Arrival.objects.filter(old_id=text.removeprefix("#") or "#"), "subscription__customer"
-    yield Gift.objects.filter(email=email), "invoice__customer"
+    yield Gift.objects.filter(email=bare.lower()), "invoice__customer"
     if "@" not in bare:
         yield from _by_name(text)
         yield from _by_code(tracking.squeezed(bare))
@@ -91,13 +117,38 @@ def _by_stripe_id(stripe_id: str) -> Iterator[Found]:
             yield from _ways(owner)
 
 
-def _by_name(text: str) -> Iterator[Found]:
+def _words(text: str) -> list[str]:
     plain = "".join(c for c in unicodedata.normalize("NFC", text) if c not in "'’")
-    if words := re.findall(r"[^\W_]+", plain)[:8]:
-        starts = Folded(Value(" & ".join(f"{word}:*" for word in words)))
-        query = SearchQuery(starts, config="simple", search_type="raw")
+    return re.findall(r"[^\W_]+", plain)[:8]
+
+
+def _starting(words: list[str]) -> SearchQuery:
+    starts = Folded(Value(" & ".join(f"{word}:*" for word in words)))
+    return SearchQuery(starts, config="simple", search_type="raw")
+
+
+def _by_name(text: str) -> Iterator[Found]:
+    if words := _words(text):
         for rows, path in (BY_PUBLIC_ID["customer"], BY_PUBLIC_ID["subscription"]):
-            yield rows.alias(words=Words("name")).filter(words=query), path
+            yield rows.alias(words=Words("name")).filter(words=_starting(words)), path
+
+
+def _by_name_and_place(text: str) -> set[int]:
+    """Try each way to read the words as a name beside a place, the longest name first.
+
+    The name is found by its index, and only those who have it are asked where they live.
+    """
+    words = [word for word in _words(text) if word.lower() not in ("in", "from")]
+    place = Words(Func("city", "region", "postcode", template="concat_ws(' ', %(expressions)s)"))
+    for n in range(1, len(words) * ("@" not in text)):
+        for name, town in ((words[:-n], words[-n:]), (words[n:], words[:n])):
+            if min(len("".join(name)), len("".join(town))) < 2:
+                continue
+            there = Subscription.objects.alias(place=place).filter(place=_starting(town))
+            named = (there.alias(words=Words(field)) for field in ("name", "customer__name"))
+            if found := _owners((rows.filter(words=_starting(name)), "customer") for rows in named):
+                return found
+    return set()
 
 
 def _by_code(code: str) -> Iterator[Found]:
