@@ -52,7 +52,7 @@ def test_support_finds_a_customer_refunds_and_reships(shop, desk):
     form = open_button(page, "Reship")
     form.get_by_label("Reason").fill("Promised a fresh bag")
     form.get_by_role("button").click()
-    expect(page.get_by_text("Paid for. It is roasted on Thursday 21 January.")).to_be_visible()
+    expect(page.get_by_text("It is roasted on Thursday 21 January.")).to_be_visible()
     shop.run_until_idle()
 
     expect(page.get_by_text("Promised a fresh bag")).to_be_visible()

@@ -24,8 +24,8 @@ from subscriptions.admin.support import changes, subscriptions
 from subscriptions.customers import refused_mail
 from subscriptions.lifecycle import customer_view
 from subscriptions.lifecycle.customer_view import Outlook
-from subscriptions.models import Subscription
-from subscriptions.staff.support import answers, timeline
+from subscriptions.models import FormerEmail, Subscription
+from subscriptions.staff.support import double_charges, timeline, whereabouts
 
 SUBSCRIPTIONS_SHOWN = 5
 BOXES_SHOWN = 3
@@ -46,27 +46,44 @@ CARDS = [
 def of(request: HttpRequest, customer: Customer) -> Iterator[Panel]:
     columns = [
         Column("email", _email),
+        Column("formerly", _former_emails),
         amount("store credit", "credit", shop_of(request).currency),
         Column("customer since", "created_at"),
         Column("erased", "erased_at"),
     ]
     sees_money = request.user.has_perms(["billing.view_invoice", "subscriptions.view_subscription"])
-    context = {
-        "customer": customer,
-        "facts": facts("", customer, columns).facts,
-        "twice": answers.charged_twice(customer),
-        "parcels": [(row and link(row), row, words) for row, words in answers.parcels(customer)],
-        "sees_money": sees_money,
-    }
-    yield Special("admin/support/answers.html", context)
+    context = {"customer": customer, "facts": facts("", customer, columns).facts}
     if not sees_money:
+        yield Special("admin/support/answers.html", context)
         return
+    shop = shop_of(request)
     live_first = subscriptions.with_items().filter(customer=customer).order_by("-ended_at", "-id")
-    for subscription in live_first[:SUBSCRIPTIONS_SHOWN]:
-        yield _subscription(request, customer, subscription)
+    views = {
+        row: None if row.state == Subscription.State.EXPIRED else customer_view.of(shop, row.pk)
+        for row in live_first[:SUBSCRIPTIONS_SHOWN]
+    }
+    where = whereabouts.lines(shop, customer, [view for view in views.values() if view])
+    answers = {
+        "twice": double_charges.verdict(customer),
+        "where": [(_heading(line), line) for line in where],
+    }
+    yield Special("admin/support/answers.html", context | answers)
+    for subscription, view in views.items():
+        yield _subscription(request, customer, subscription, view)
     yield _boxes(request, customer)
     yield _timeline(request, customer)
     yield table("Cards", Card.objects.filter(customer=customer).order_by("-id"), CARDS)
+
+
+def _heading(line: whereabouts.Line) -> str:
+    if line.gift:
+        return link(line.gift, "Gift")
+    return link(line.parcel) if line.parcel else ""
+
+
+def _former_emails(customer: Customer) -> str:
+    former = FormerEmail.objects.filter(customer=customer).exclude(email=customer.email)
+    return lines(dict.fromkeys(former.order_by("-id").values_list("email", flat=True)))
 
 
 def _email(customer: Customer) -> str:
@@ -96,13 +113,13 @@ def _next_charge(view: Outlook) -> str:
     )
 
 
-def _subscription(request: HttpRequest, customer: Customer, subscription: Subscription) -> Special:
-    ended = subscription.state == Subscription.State.EXPIRED
-    view = None if ended else customer_view.of(shop_of(request), subscription.pk)
+def _subscription(
+    request: HttpRequest, customer: Customer, subscription: Subscription, view: Outlook | None
+) -> Special:
     columns = [
         subscriptions.BOX,
         Column("next charge", lambda row: view and _next_charge(view)),
-        Column("on hold", lambda row: "" if ended else row.get_hold_display()),
+        Column("on hold", lambda row: view and row.get_hold_display()),
         Column("ending", lambda row: lines([row.get_ending_display(), aside(row.ending_note)])),
         *subscriptions.deal(shop_of(request).currency),
         invoices.CARD,
