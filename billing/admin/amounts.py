@@ -12,8 +12,11 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 from billing import money
 from billing.ops.admin.columns import Column
 from billing.ops.admin.forms import PartInline
+from billing.ops.admin.panels import money_formats
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
+
+money_formats.append(money.show)
 
 
 def amount(title: str, field: str, currency: str = "", *, currency_at: str = "currency") -> Column:
@@ -34,6 +37,11 @@ class AmountField(forms.Field):
     def prepare_value(self, value: object) -> object:
         # Text is what was typed, and goes back as it came.
         return str(money.to_major(value, self.currency)) if isinstance(value, int) else value
+
+    def in_words(self, value: int | None) -> tuple[str, str]:
+        """Its label and a stored value, for the audit trail."""
+        label = str(self.label).removesuffix(f" ({self.currency})")
+        return label, "" if value is None else money.show(value, self.currency)
 
     def to_python(self, value: str | int | None) -> int | None:
         if isinstance(value, int):

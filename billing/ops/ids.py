@@ -3,10 +3,13 @@
 import secrets
 from functools import partial
 
-from django.db.models import CharField
+from django.apps import apps
+from django.db.models import CharField, Model
 
 # No letters that are misread over the phone.
 ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"
+# Whose rows have ids. Other apps have models of the same names.
+APPS = {"auth", "ops", "billing", "fulfillment", "subscriptions"}
 
 
 def token(length: int) -> str:
@@ -16,6 +19,13 @@ def token(length: int) -> str:
 
 def new_id(kind: str) -> str:
     return f"{kind}-{token(16)}"
+
+
+def model_of(public_id: str) -> type[Model] | None:
+    """The model whose name an id begins with."""
+    kind = public_id.partition("-")[0]
+    ours = (model for model in apps.get_models() if model._meta.app_label in APPS)
+    return next((model for model in ours if model._meta.model_name == kind), None)
 
 
 def id_field(kind: str) -> "CharField[str, str]":

@@ -5,7 +5,6 @@ from datetime import date, datetime, time, timedelta
 from functools import partial
 from typing import Any, Literal
 
-from django.apps import apps
 from django.contrib import admin
 from django.db.models import Model
 from django.urls import reverse
@@ -14,6 +13,8 @@ from django.utils.html import conditional_escape, format_html, format_html_join
 from django.utils.http import urlencode
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import slugify
+
+from billing.ops import ids
 
 Tone = Literal["good", "waiting", "bad", "quiet"]
 NOTHING = "—"
@@ -135,10 +136,9 @@ def link(row: Model, text: object = None) -> SafeString:
 def url_of_id(public_id: str) -> str:
     """The page of the row with this id, whose prefix is its model's name. It costs no query, and
     lets a lower layer point at a row of which it knows nothing else."""
-    kind = public_id.partition("-")[0]
-    for model in apps.get_models():
-        if model._meta.model_name == kind and admin.site.is_registered(model):
-            return admin_url(model, "change", slugify(public_id))
+    model = ids.model_of(public_id)
+    if model and admin.site.is_registered(model):
+        return admin_url(model, "change", slugify(public_id))
     return ""
 
 

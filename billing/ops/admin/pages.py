@@ -17,24 +17,26 @@ from django.urls import URLPattern, path
 from django.utils.decorators import method_decorator
 from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
-from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
+from billing.ops import roles
 from billing.ops.admin import actions, panels
 from billing.ops.admin.actions import Action
 from billing.ops.admin.columns import admin_url, list_url, page_url, url_of_id
+from billing.ops.admin.edits import Audited, trail_id
 from billing.ops.admin.filters import SET_ASIDE
 from billing.ops.admin.forms import PLAIN_INPUTS
 from billing.ops.admin.paging import CountingAhead
 from billing.ops.admin.panels import Panel
 from billing.ops.admin.views import render_page
+from billing.ops.web.middleware import shop_of
 
 NUMBER = re.compile(r"([A-Z]{3})[- ]?([0-9]{1,18})")
 # From what was typed to customers' ids. A higher layer, which knows how, puts its function here.
 customer_searches: list[Callable[[str], set[int]]] = []
 
 
-class Page(ModelAdmin):
+class Page(Audited):
     formfield_overrides = PLAIN_INPUTS  # type: ignore[misc]  # unfold merges it into each instance
     empty_value_display = "—"
     list_per_page = 50
@@ -45,6 +47,7 @@ class Page(ModelAdmin):
     buttons: Sequence[Action] = ()
     delete_confirmation_template: Any = "admin/delete.html"
     change_form_outer_before_template: Any = "admin/buttons.html"
+    change_form_outer_after_template: Any = "admin/trail.html"
     # The rows, where they are not simply all of the model's.
     queryset: QuerySet[Any] | None = None
     # Further addresses, by name. Each is answered by the method `{name}_view`.
@@ -61,6 +64,8 @@ class Page(ModelAdmin):
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kw: Any) -> Any:
         if row := context.get("original"):
             context["offers"] = self.offers(request, row).items()
+            if request.user.has_perm("ops.view_auditentry"):
+                context["trail"] = panels.history(trail_id(row), currency=shop_of(request).currency)
         return super().render_change_form(request, context, *args, **kw)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
@@ -238,7 +243,8 @@ class RecordPage(FixedPage):
     ) -> HttpResponse:
         shown = list(self.panels(request, row))
         if self.shows_history and (public_id := getattr(row, "public_id", "")):
-            shown.append(panels.history(public_id))
+            currency = shop_of(request).currency if roles.sees_amounts(request.user) else ""
+            shown.append(panels.history(public_id, currency=currency))
         context = {
             "opts": self.opts,
             "original": row,

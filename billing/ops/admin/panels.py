@@ -1,17 +1,20 @@
 """The boxes of which a record's page is made. Each names its template."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import QuerySet
 
-from billing.ops.admin.columns import NOTHING, Column, aside, lines, link_to_id, list_url
+from billing.ops import audit_words
+from billing.ops.admin.columns import NOTHING, Column, aside, lines, list_url
 from billing.ops.models import AuditEntry, Retried
 
 MOST_ROWS = 50
+# From minor units and a currency to text. A higher layer, which knows how, puts its function here.
+money_formats: list[Callable[[int, str], str]] = []
 
 
 @dataclass(frozen=True)
@@ -118,19 +121,26 @@ def trouble(row: Retried) -> Facts:
     return facts("Trouble", row, columns if row.last_error or row.set_aside_at else [])
 
 
-def _what(entry: AuditEntry) -> str:
-    return lines([entry.headline, aside(entry.particulars())])
+def what(currency: str) -> Column:
+    """A column of what audit entries say. With no currency, their amounts are left out."""
+
+    def show_amount(amount: int) -> str:
+        return money_formats[0](amount, currency)
+
+    def read(entry: AuditEntry) -> str:
+        details = audit_words.particulars(entry, show_amount if currency else None)
+        return lines([entry.headline, *map(aside, details)])
+
+    return Column("what", read, order="action")
 
 
 WHEN = Column("when", "at")
 WHO = Column("who", "who", order="actor")
-WHAT = Column("what", _what, order="action")
 WHY = Column("why", "reason")
-SUBJECT = Column("about", lambda entry: link_to_id(entry.subject), order="subject")
 
 
-def history(public_id: str) -> Table:
+def history(public_id: str, *, currency: str = "") -> Table:
     """A box of a row's audit trail, which whoever may see the row may see."""
     entries = AuditEntry.objects.order_by("-id")
-    found = related("Audit trail", entries, [WHEN, WHO, WHAT, WHY], subject=public_id)
+    found = related("Audit trail", entries, [WHEN, WHO, what(currency), WHY], subject=public_id)
     return replace(found, permission="", printed=False)

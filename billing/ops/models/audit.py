@@ -4,6 +4,8 @@ from django.db import models
 
 from billing.ops import clock
 
+WORDS = {"system": "Nextbag", "paged": "Urgent alert"}
+
 
 class AuditEntry(models.Model):
     """Who did what to which row, when and why."""
@@ -23,25 +25,25 @@ class AuditEntry(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.subject}: {self.action}"
+        return self.headline
 
     @property
     def who(self) -> str:
         if self.actor_kind == "staff":
             return self.actor
-        return "Nextbag" if self.actor_kind == "system" else self.actor_kind.capitalize()
+        return self.in_words(self.actor_kind)
 
     @property
     def headline(self) -> str:
         if self.action == "state_changed":
             source, target = self.details.get("source") or "new", self.details.get("target")
             return f"{_words(source).capitalize()} → {_words(target)}"
-        return _words(self.action).capitalize()
+        return self.in_words(self.action)
 
-    def particulars(self, **shown: object) -> str:
-        """The entry's details, in words. `shown` has what to say in the place of some."""
-        details = {} if self.action == "state_changed" else self.details | shown
-        return ", ".join(f"{_words(name)}: {value}" for name, value in details.items())
+    @staticmethod
+    def in_words(name: str) -> str:
+        """Write an action, or a kind of actor, for a person."""
+        return WORDS.get(name) or _words(name).capitalize()
 
 
 def _words(name: object) -> str:

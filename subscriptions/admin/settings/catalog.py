@@ -7,6 +7,7 @@ from unfold.forms import PaginationInlineFormSet
 
 from billing import money
 from billing.admin.amounts import PricedInline
+from billing.ops import roles
 from billing.ops.admin.columns import Column, Tone, badge, lines, unbroken
 from billing.ops.admin.forms import EditForm, PartInline, UniqueForm
 from billing.ops.admin.pages import Page
@@ -43,12 +44,24 @@ class SizeFormSet(PaginationInlineFormSet):
         super().clean()
 
 
+def _sees_prices(request: HttpRequest) -> bool:
+    sets_them = (
+        request.user.has_perm(f"subscriptions.{verb}_product") for verb in ("add", "change")
+    )
+    return roles.sees_amounts(request.user) or any(sets_them)
+
+
 class SizeInline(PricedInline):
     model = Variant
     form = SizeForm
     formset = SizeFormSet
     fields = ["size", "sku", "price", "grams", "shipping_grams", "offered"]
     prices = {"price": {}}
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        if _sees_prices(request):
+            return super().get_fields(request, obj)
+        return [name for name in self.fields if name not in self.prices]
 
 
 class ProductForm(EditForm):
@@ -140,6 +153,8 @@ class ProductAdmin(Page):
 
         def sizes(product: Product) -> str:
             offered = (size for size in product.variants.all() if size.offered)
+            if not _sees_prices(request):
+                return lines(size.size for size in offered)
             return lines(unbroken(f"{x.size}: {money.show(x.price, currency)}") for x in offered)
 
         return [

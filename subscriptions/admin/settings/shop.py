@@ -23,6 +23,8 @@ from billing import money
 from billing.address import COUNTRY_NAMES
 from billing.admin.amounts import Priced
 from billing.models import Invoice
+from billing.ops import audit
+from billing.ops.admin.actions import staff
 from billing.ops.admin.columns import page_url
 from billing.ops.admin.pages import FixedPage
 from billing.ops.files import logos
@@ -155,8 +157,10 @@ class ShopAdmin(Priced, FixedPage):
         obj.save(update_fields=set(form.changed_data) - {"new_logo", "remove_logo"})
         if drawing := form.cleaned_data["new_logo"]:
             logos.keep(obj, drawing)
+            audit.record(staff(request), "logo_set", obj)
         elif form.cleaned_data["remove_logo"]:
             logos.remove(obj)
+            audit.record(staff(request), "logo_removed", obj)
         if "currency" in form.changed_data and old != obj.currency:
             rounded = _keep_figures(old=old, new=obj.currency)
             messages.warning(

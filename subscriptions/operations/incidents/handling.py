@@ -125,7 +125,8 @@ def approve(*, incident_id: int, seen: str, actor: Actor) -> bool:
         incident.approved_wording = incident.wording
         incident.approved_by, incident.approved_at = actor.name, clock.now()
         incident.save(update_fields=["approved_wording", "approved_by", "approved_at"])
-        words = "\n".join(f"{part}: {text}" for part, text in incident.wording.items())
+        parts = incident.wording.items()
+        words = "\n".join(f"{part.replace('_', ' ')}: {text}" for part, text in parts)
         audit.record(actor, "wording_approved", incident, reason=words)
         if support.wording_in_force(incident) != told:
             news = f"{actor.name} has approved new wording."

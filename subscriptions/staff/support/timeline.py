@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -10,12 +11,12 @@ from django.db.models import Model, QuerySet
 
 from billing import money
 from billing.models import Attempt, Customer, Dispute, Refund
+from billing.ops import audit_words
 from billing.ops.models import AuditEntry, SentMail, Shop
 from billing.payments import declines
 from subscriptions.models import Note
 
 SHOWN = 60
-AMOUNTS = ("amount", "unit_price")
 ASKED_BY = {
     Attempt.Kind.CUSTOMER: "Customer",
     Attempt.Kind.CHECKOUT: "Customer",
@@ -82,8 +83,8 @@ def _email(mail: SentMail) -> Moment:
 
 
 def _audited(shop: Shop, entry: AuditEntry, names: dict[str, Model | str]) -> Moment:
-    amounts = {k: money.show(v, shop.currency) for k, v in entry.details.items() if k in AMOUNTS}
-    particulars = entry.particulars(**amounts)
+    show_amount = partial(money.show, currency=shop.currency)
+    particulars = "; ".join(audit_words.particulars(entry, show_amount))
     what = f"{entry.headline} ({particulars})" if particulars else entry.headline
     return Moment(entry.at, entry.who, what, names[entry.subject], entry.reason)
 
