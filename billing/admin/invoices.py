@@ -88,6 +88,8 @@ def _retry_now(invoice: Invoice, actor: Actor, **typed: Any) -> Result:
     invoice.refresh_from_db()
     if not invoice.is_open or invoice.void_reason:
         return unchanged(f"{invoice} is no longer being collected, so nothing was tried.")
+    if invoice.card and invoice.card.needs_confirmation:
+        return refused("The customer has to confirm this payment with their bank, by the pay link.")
     if not (invoice.card and invoice.card.usable):
         return refused("This card can't be tried again. The customer has to give another.")
     return unchanged("Another try has begun since you opened the page, so none was added.")
@@ -145,6 +147,8 @@ def card_trouble(card: Card | None) -> str:
         return ""
     if card.detached:
         return "Removed at Stripe"
+    if card.needs_confirmation:
+        return "The bank wants the customer to confirm the payment"
     if card.refused_code != Card.ERASED:
         return f"Not tried again: {card.refused_code}"
     if card.waits_to_move:

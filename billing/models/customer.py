@@ -73,6 +73,8 @@ class Card(models.Model):
 
     # In the place of a decline's code, once its customer is erased.
     ERASED = "erased"
+    # The decline of a sound card, whose holder has to confirm the payment with their bank.
+    UNCONFIRMED = "authentication_required"
 
     public_id = id_field("card")
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="cards")
@@ -111,4 +113,10 @@ class Card(models.Model):
 
     @property
     def usable(self) -> bool:
+        """Whether it can be charged while its holder is away."""
         return not self.refused_code and not self.detached
+
+    @property
+    def needs_confirmation(self) -> bool:
+        """Whether it pays only at a checkout, where its holder can confirm with their bank."""
+        return self.refused_code == self.UNCONFIRMED and not self.detached

@@ -57,7 +57,9 @@ def start_attempt(shop: Shop, invoice: Invoice) -> Attempt | None:
     attempt = attempts.begin(shop, invoice, kind, tried)
     _set_request(invoice, "")
     if not usable:
-        settle(attempt_id=attempt.pk, outcome=Declined("", declines.NO_CARD, hard=False))
+        unconfirmed = invoice.card is not None and invoice.card.needs_confirmation
+        code = Card.UNCONFIRMED if unconfirmed else declines.NO_CARD
+        settle(attempt_id=attempt.pk, outcome=Declined("", code, hard=False))
         return None
     return attempt
 

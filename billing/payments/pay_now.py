@@ -65,6 +65,12 @@ def checkout_url(*, invoice_id: int, success_url: str, cancel_url: str) -> str:
     raise StillCheckingError
 
 
+def leave(invoice: Invoice) -> None:
+    """Expire the invoice's open checkout, which its customer has backed out of."""
+    if (attempt := invoices.unresolved_attempt(invoice)) and attempt.checkout:
+        checkouts.read(attempt.checkout, expire=True)
+
+
 def check_payable(invoice: Invoice, earlier: Attempt | None) -> None:
     """Raise the PaymentError that says why this invoice can't be paid, if it can't."""
     if invoice.state == Invoice.State.PAID:

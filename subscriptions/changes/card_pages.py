@@ -42,11 +42,14 @@ class DueChangedError(NotChargedError):
         super().__init__("What is due has changed since you opened this page. Please look again.")
 
 
-def checkout_url(*, subscription_id: int, return_url: str, shown: str | None = None) -> str:
+def checkout_url(
+    *, subscription_id: int, return_url: str, cancel_url: str = "", shown: str | None = None
+) -> str:
     """Return the URL of a checkout for a new card. Raises a PaymentError.
 
     `shown` is the id of the invoice that the customer's button named, or empty if it named none.
-    Call `ask` when the customer returns.
+    Call `ask` when the customer returns. If they back out of a payment, they come to `cancel_url`
+    if there is one: call `leave` there.
     """
     # A later pass finds the way clear, unless another tab opened a checkout in between.
     for _ in range(3):
@@ -73,8 +76,14 @@ def checkout_url(*, subscription_id: int, return_url: str, shown: str | None = N
     else:
         raise ProviderUnavailableError
     return pay_now.checkout_url(
-        invoice_id=invoice.pk, success_url=return_url, cancel_url=return_url
+        invoice_id=invoice.pk, success_url=return_url, cancel_url=cancel_url or return_url
     )
+
+
+def leave(subscription_id: int) -> None:
+    """Close the payment that the customer has backed out of, so that the box is plainly unpaid."""
+    if invoice := Subscription.objects.get(pk=subscription_id).open_invoice:
+        pay_now.leave(invoice)
 
 
 def ask(subscription_id: int) -> Result:

@@ -153,6 +153,8 @@ class SendNow(Change):
             return "Your coffee is sold out. Choose another first."
         elif box.prepaid:
             return ""
+        elif subscription.card and subscription.card.needs_confirmation:
+            problem = "Your bank wants you to confirm your card. Enter it again, or another, first."
         elif not (subscription.card and subscription.card.usable):
             problem = "Your card can no longer be used. Add another first."
         elif box.bill is None:

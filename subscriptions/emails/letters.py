@@ -6,6 +6,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from billing.ops.models import Shop
+from subscriptions.lifecycle import naming
 from subscriptions.models import Opening, Subscription
 from subscriptions.notice_kinds import Context, Notice
 
@@ -24,6 +25,8 @@ def write(
     more = {
         "today": shop.today(),
         "subscription": subscription,
+        # The owner's preview has one that is not saved.
+        "which": naming.which(subscription) if subscription and subscription.pk else "",
         "opening": Opening.of(notice).words,
     }
     return render(shop, notice.name, subject, context | more)

@@ -11,6 +11,7 @@ from subscriptions.notice_kinds import Context
 # By then the parcel has come, or its owner has written to ask.
 SHIPPED_LATEST = timedelta(days=14)
 READY_TO_COLLECT = "Your box from {shop} is ready to collect"
+PICKUP_IS_BACK = "Please confirm how you get your boxes from {shop}"
 
 
 def _contents(shipment: Shipment) -> Context:
@@ -19,8 +20,8 @@ def _contents(shipment: Shipment) -> Context:
 
 def shipped(shop: Shop, subscription: Subscription, shipment_id: int) -> Context | None:
     recent = Shipment.objects.filter(shipped_at__gt=clock.now() - SHIPPED_LATEST)
-    shipment = recent.filter(pk=shipment_id).exclude(state=Shipment.State.RETURNED).first()
-    if shipment is None or (shipment.pickup and shipment.delivered_at):
+    shipment = recent.filter(pk=shipment_id, state=Shipment.State.SHIPPED).first()
+    if shipment is None:
         return None
     return _contents(shipment) | ({"subject": READY_TO_COLLECT} if shipment.pickup else {})
 
@@ -41,4 +42,5 @@ def returned(shop: Shop, subscription: Subscription, shipment_id: int) -> Contex
     owed = Shipment.objects.owed().filter(reference=subscription.public_id)
     if not (subscription.address_in_doubt and (subscription.is_running or owed.exists())):
         return None
-    return {"shipment": Shipment.objects.get(pk=shipment_id)}
+    shipment = Shipment.objects.get(pk=shipment_id)
+    return {"shipment": shipment} | ({"subject": PICKUP_IS_BACK} if shipment.pickup else {})

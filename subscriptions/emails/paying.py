@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from billing import ledger
 from billing.locks import invoice_with_card
-from billing.models import Attempt, Invoice, InvoiceLine
+from billing.models import Attempt, Card, Invoice, InvoiceLine
 from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops.db.compiled import Compiled
 from billing.ops.messages import outbox
@@ -47,7 +47,7 @@ def payment_failed(shop: Shop, subscription: Subscription, attempt_id: int) -> C
     return _unpaid(shop, subscription, invoice) | {
         "card": attempt.card,
         "why": declines.for_customer(attempt.decline_code),
-        "needs_authentication": attempt.decline_code == "authentication_required",
+        "needs_authentication": attempt.decline_code == Card.UNCONFIRMED,
     }
 
 

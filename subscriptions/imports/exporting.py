@@ -163,13 +163,14 @@ def _subscription(shop: Shop, each: Subscription, boxes: list[list[list[Any]]]) 
     gives = discounts.benefit(each.deal, shop.currency).removesuffix(" off")
     if each.discount_amount:
         gives = str(money.to_major(each.discount_amount, shop.currency))
+    sound = card and (card.usable or card.needs_confirmation)
     return _agreed(each) | {
         "email": each.customer.email,
         "old_id": _id_of(gift) if gift else (arrival and arrival.old_id) or each.public_id,
         "next_renewal": day,
         "status": status,
-        "stripe_customer": card.stripe_customer_id if card and card.usable else "",
-        "stripe_card": card.stripe_id if card and card.usable else "",
+        "stripe_customer": card.stripe_customer_id if card and sound else "",
+        "stripe_card": card.stripe_id if card and sound else "",
         "shipping_price": _major(shop, each.shipping_price),
         "anchor": each.anchor_on,
         "skipped": " ".join(map(str, each.skipped_on)),

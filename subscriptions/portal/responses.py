@@ -11,6 +11,7 @@ from django.utils.cache import add_never_cache_headers
 from django.views.decorators.http import require_http_methods
 
 from billing.errors import PaymentError, ProviderUnavailableError
+from billing.safeguards.card_testing import TooManyCheckoutsError
 
 View = Callable[..., HttpResponse]
 
@@ -52,6 +53,8 @@ def secret(view: View) -> View:
 def status_of(problem: PaymentError | None) -> int:
     if problem is None:
         return 200
+    if isinstance(problem, TooManyCheckoutsError):
+        return 429
     return 503 if isinstance(problem, ProviderUnavailableError) else 409
 
 

@@ -9,9 +9,11 @@ from django.http import HttpRequest
 from billing.models import Card
 from billing.payments import pay_now
 from subscriptions import accounts, locks
+from subscriptions.lifecycle import naming
 from subscriptions.models import Subscription
 
 register = template.Library()
+register.filter("which", naming.which)
 
 BANNERS = 3
 
@@ -26,6 +28,12 @@ def past_due_banners(request: HttpRequest) -> dict[str, Any]:
     first = map(locks.with_related.get, ids)
     debts = [(row, due, pay_now.standing(due)) for row in first if (due := row.open_invoice)]
     return {"debts": debts}
+
+
+@register.filter
+def which_with_no_address(subscription: Subscription) -> str:
+    """Name a subscription on a page that needs no sign-in."""
+    return naming.which(subscription, with_place=False)
 
 
 @register.filter

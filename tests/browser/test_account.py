@@ -57,7 +57,7 @@ def test_a_skip_is_two_clicks_and_a_reload_skips_nothing_more(page, subscription
 
 def test_a_swap_shows_its_price_and_back_returns_to_the_choices(page, subscription):
     follow(page, "Change House Blend")
-    follow(page, "Colombia Huila")
+    press(page, "Colombia Huila")
     page.get_by_label("French press").check()
     press(page, "Continue")
     expect(page.get_by_text("A usual box costs $24.50, not $23.00.")).to_be_visible()
@@ -69,6 +69,31 @@ def test_a_swap_shows_its_price_and_back_returns_to_the_choices(page, subscripti
 
     expect(page.get_by_role("heading", name="Colombia Huila")).to_be_visible()
     assert str(subscription.items.get()) == "1 × Colombia Huila, 12 oz, medium roast, espresso"
+
+
+def test_back_leads_through_a_corrected_address_and_finds_it_done(page, subscription):
+    follow(page, "Change delivery")
+    for postcode in ("ABC", "11215"):
+        page.locator("#id_postcode").fill(postcode)
+        press(page, "Continue")
+    press(page, "Confirm change")
+
+    page.go_back()
+    expect(page.get_by_role("heading", name="Already done")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#id_postcode_error")).to_be_visible()
+
+
+def test_back_after_adding_a_bag_offers_only_to_start_on_another(page, subscription):
+    follow(page, "Add a bag")
+    follow(page, "Ethiopia Guji")
+    press(page, "Continue")
+    press(page, "Add it")
+
+    page.go_back()
+
+    expect(page.get_by_role("link", name="Add another")).to_be_visible()
+    expect(page.get_by_role("button", name="Add it")).to_have_count(0)
 
 
 def test_cancelling_is_two_clicks_and_so_is_undoing_it(page, subscription):

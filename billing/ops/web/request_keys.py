@@ -40,5 +40,10 @@ def once(*, scope: str, key: str, contents: str, action: Callable[[], Any]) -> t
     return earlier.answer, True
 
 
+def answer_to(*, scope: str, key: str) -> Any:
+    """Return the answer of the request that used a key, or None if none has."""
+    return RequestKey.objects.filter(scope=scope, key=key).values_list("answer", flat=True).first()
+
+
 def forget_old() -> None:
     RequestKey.objects.filter(created_at__lt=Now() - KEPT_FOR).delete()

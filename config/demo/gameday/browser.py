@@ -1,4 +1,5 @@
-"""One customer's browser. It follows no redirect, so that each request is timed by itself."""
+"""One customer's browser. Each request is timed by itself, so it follows no redirect to
+another page."""
 
 import time
 from contextlib import closing
@@ -56,6 +57,9 @@ class Browser:
         at = due_at or time.time()
         try:
             reply = self._exchange(request)
+            # A form's own page gives its answer after a redirect, and the two are timed as one.
+            if request.method == "post" and reply.location.partition("?")[0] == request.path:
+                reply = self._exchange(Request(reply.location))
         except (OSError, HTTPException):
             reply = Reply()
         seconds = time.time() - at

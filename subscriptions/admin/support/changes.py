@@ -15,8 +15,10 @@ from billing.ops.admin.views import render_page, require
 from billing.ops.days import in_full
 from billing.ops.web.middleware import shop_of
 from subscriptions import changes
+from subscriptions.lifecycle import naming
 from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Subscription
+from subscriptions.portal.account import drafts
 from subscriptions.portal.account.change_pages import Visit
 from subscriptions.portal.account.flows import FLOWS
 
@@ -61,15 +63,16 @@ def page(request: HttpRequest, subscription_id: str, slug: str) -> HttpResponse:
     if slug not in BY_SLUG:
         raise Http404
     subscription = get_object_or_404(Subscription, public_id=subscription_id)
-    sent = request.POST if request.method == "POST" else request.GET
+    sent = drafts.sent_with(request)
     item_id = sent.get("item", "")
     visit = Visit(shop_of(request), BY_SLUG[slug], subscription, item_id, sent, staff(request))
-    confirmed = request.method == "POST" and "key" in sent and "edit" not in sent
-    why = ReasonForm(sent if confirmed else None)
+    why = ReasonForm(sent if visit.confirmed else None)
     back = page_url(subscription.customer)
-    if why.is_valid() and (said := visit.confirm(why.cleaned_data["reason"])):
-        messages.success(request, f"Done. As the customer would read it: {' '.join(said)}")
-        return redirect(back)
+    if request.method == "POST":
+        if why.is_valid() and (said := visit.confirm(why.cleaned_data["reason"])):
+            messages.success(request, f"Done. As the customer would read it: {' '.join(said)}")
+            return redirect(back)
+        return drafts.keep(request, subscription.customer)
     try:
         _, facts, status = visit.show()
     except changes.ChangeRefusedError as refusal:
@@ -78,6 +81,7 @@ def page(request: HttpRequest, subscription_id: str, slug: str) -> HttpResponse:
     context: dict[str, Any] = {
         **facts,
         "title": subscription.customer.name,
+        "which": naming.which(subscription),
         "flow": visit.flow,
         "item": visit.item_id,
         "why": why,

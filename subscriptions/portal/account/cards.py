@@ -17,12 +17,14 @@ from subscriptions.lifecycle import customer_view
 from subscriptions.models import Subscription
 from subscriptions.portal.access import for_customer
 from subscriptions.portal.account.overview import owned
+from subscriptions.portal.outcomes import after_redirect
 from subscriptions.portal.responses import SeeOther, status_of, still_checking
 
 CARDS_SHOWN = 10
 
 
 @for_customer
+@after_redirect
 def page(request: HttpRequest, customer: Customer, subscription_id: str) -> HttpResponse:
     subscription = owned(customer, subscription_id)
     if request.method != "POST":
@@ -35,6 +37,7 @@ def page(request: HttpRequest, customer: Customer, subscription_id: str) -> Http
             card_pages.checkout_url(
                 subscription_id=subscription.pk,
                 return_url=settings.SITE_URL + back,
+                cancel_url=f"{settings.SITE_URL}{back}?left=1",
                 shown=shown,
             )
         )
@@ -51,6 +54,9 @@ def page(request: HttpRequest, customer: Customer, subscription_id: str) -> Http
 @for_customer
 def returned(request: HttpRequest, customer: Customer, subscription_id: str) -> HttpResponse:
     subscription = owned(customer, subscription_id)
+    if "left" in request.GET:
+        card_pages.leave(subscription.pk)
+        return SeeOther(request.path)
     result = card_pages.ask(subscription.pk)
     if result == Result.CHECKING:
         return still_checking(request, request.path)

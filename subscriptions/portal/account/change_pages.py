@@ -1,11 +1,13 @@
 """One way through every change: a form, its effect, and a confirmation.
 
 The confirmation carries a key, so that sending it twice has one effect, and the digest of the
-effect that was shown, so that an old tab can't agree to something else.
+effect that was shown, so that an old tab can't agree to something else. After a form, the key
+follows from the preview's address, so that Back finds the change done and can't make it again.
 """
 
 import re
 from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import Any
 
 from django.contrib import messages
@@ -27,12 +29,16 @@ from subscriptions.lifecycle import customer_view
 from subscriptions.lifecycle.customer_view import Outlook
 from subscriptions.models import Subscription
 from subscriptions.portal.access import for_customer
+from subscriptions.portal.account import drafts
 from subscriptions.portal.account.flows import Flow
 from subscriptions.portal.account.forms import ChangeForm, Subject
 from subscriptions.portal.account.overview import owned
 from subscriptions.portal.responses import SeeOther
 
 KEY_LENGTH = 24
+DONE = "portal/account/done.html"
+# What the pages send besides the answers to a change's form.
+NOT_ANSWERS = {"csrfmiddlewaretoken", "key", "expected", "review", "reason", "item"}
 
 
 class _InvalidError(Exception):
@@ -49,20 +55,20 @@ def page(
     request: HttpRequest, customer: Customer, flow: Flow, subscription_id: str, item_id: str = ""
 ) -> HttpResponse:
     subscription = owned(customer, subscription_id)
-    sent = request.POST if request.method == "POST" else request.GET
     actor = Actor("customer", customer.public_id)
-    visit = Visit(shop_of(request), flow, subscription, item_id, sent, actor)
-    confirmed = request.method == "POST" and "key" in sent and "edit" not in sent
-    if confirmed and (said := visit.confirm()):
-        messages.success(request, " ".join(said))
-        return SeeOther(reverse("account-subscription", args=[subscription_id]))
-    context = {"flow": flow, "subscription": subscription, "stale": confirmed}
+    visit = Visit(shop_of(request), flow, subscription, item_id, drafts.sent_with(request), actor)
+    if request.method == "POST":
+        if visit.confirmed and (said := visit.confirm()):
+            messages.success(request, " ".join(said))
+            return SeeOther(reverse("account-subscription", args=[subscription_id]))
+        return drafts.keep(request, customer)
+    context = {"flow": flow, "subscription": subscription, "stale": visit.confirmed}
     try:
         template, facts, status = visit.show()
     except ChangeRefusedError as refusal:
         status = 404 if isinstance(refusal, NoSuchItemError) else 409
         template, facts = "portal/account/refused.html", {"refusal": refusal}
-    if confirmed and status == 200:
+    if visit.confirmed and "effect" in facts:
         status = 409
     return render(request, template, context | facts, status=status)
 
@@ -78,6 +84,11 @@ class Visit:
     sent: QueryDict
     actor: Actor
     form: ChangeForm = field(init=False)
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether what was sent is a confirmation."""
+        return "key" in self.sent and "edit" not in self.sent
 
     def confirm(self, reason: str = "") -> list[str] | None:
         """Make the change, once for each key. Returns what was done, or None: `show` says why."""
@@ -99,25 +110,49 @@ class Visit:
         answers = sorted(pair for pair in self.sent.lists() if pair[0] != "csrfmiddlewaretoken")
         contents = repr((self.flow.slug, self.subscription.public_id, self.item_id, answers))
         try:
-            said, _ = request_keys.once(
-                scope=self.subscription.customer.public_id, key=key, contents=contents, action=make
-            )
+            said, _ = request_keys.once(scope=self._scope, key=key, contents=contents, action=make)
         except (ChangeRefusedError, ValidationError, _InvalidError, request_keys.KeyReusedError):
             return None
         return list(said)
 
     def show(self) -> tuple[str, dict[str, Any], int]:
-        """Choose the form or the preview. Returns its template, its context and the status."""
-        filled = not self.flow.form.comes_first or "review" in self.sent
+        """Choose the form, the preview, or the news that the change is already made.
+
+        Returns its template, its context and the status.
+        """
+        submitted = "review" in self.sent and "coffee" not in self.sent
+        filled = submitted or not self.flow.has_form
         if not filled or "edit" in self.sent:
             self._set_form(customer_view.of(self.shop, self.subscription.pk), filled=filled)
+        elif said := self._said_earlier():
+            return DONE, {"done": said[0]}, 200
         elif effect := self._preview():
-            facts = {"effect": effect, "bill": _changed_bill(effect), "key": ids.token(KEY_LENGTH)}
+            if self.form.is_already_so():
+                return DONE, {"done": effect.sentences[0]}, 200
+            key = self._key() or ids.token(KEY_LENGTH)
+            facts = {"effect": effect, "bill": _changed_bill(effect), "key": key}
             return self.flow.template, {"form": self.form, **facts}, 200
         form = self.form
         if form.errors and not form.visible_fields():
             raise ChangeRefusedError(*next(iter(form.errors.values())))
         return "portal/account/form.html", {"form": form}, 400 if form.errors else 200
+
+    def _key(self) -> str:
+        """Work out the key of these answers to one opening of the form. Empty if there was none."""
+        if not self.sent.get("opening"):
+            return ""
+        answers = sorted((k, v) for k, v in self.sent.items() if v and k not in NOT_ANSWERS)
+        contents = ascii((self.flow.slug, self.subscription.public_id, self.item_id, answers))
+        return sha256(contents.encode()).hexdigest()[:KEY_LENGTH]
+
+    def _said_earlier(self) -> list[str] | None:
+        """Return what was done, if these very answers have been confirmed."""
+        key = self._key()
+        return request_keys.answer_to(scope=self._scope, key=key) if key else None
+
+    @property
+    def _scope(self) -> str:
+        return self.subscription.customer.public_id
 
     def _set_form(self, view: Outlook, *, filled: bool) -> None:
         item = next((item for item in view.editable_items if item.public_id == self.item_id), None)

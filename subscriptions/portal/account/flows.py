@@ -18,9 +18,14 @@ class Flow:
     of_item: bool = False
     template: str = "portal/account/confirm.html"
 
+    @property
+    def has_form(self) -> bool:
+        """Whether a form comes before its preview."""
+        return self.form.comes_first
+
 
 FLOWS = [
-    Flow("skip", changes.Skip, forms.BoxForm, "Skip a box", "Skip this box"),
+    Flow("skip", changes.Skip, forms.SkipForm, "Skip a box", "Skip this box"),
     Flow("unskip", changes.Unskip, forms.BoxForm, "Bring a box back", "Bring this box back"),
     Flow("reschedule", changes.Reschedule, forms.RescheduleForm, "Change the date", "Move my box"),
     Flow("send-now", changes.SendNow, forms.NextBoxForm, "Send it now", "Charge me and send it"),

@@ -11,13 +11,14 @@ from django.http import Http404, QueryDict
 
 from billing.address import Address
 from billing.models.customer import ADDRESS_FIELDS
+from billing.ops import ids
 from billing.ops.days import in_full
 from billing.ops.models import Shop
 from subscriptions.catalog.on_sale import Shelf
 from subscriptions.changes.dates import FURTHEST
 from subscriptions.changes.ending import LONGEST_NOTE
 from subscriptions.lifecycle import price_changes
-from subscriptions.lifecycle.customer_view import Outlook, PaidBox, UnpaidBox
+from subscriptions.lifecycle.customer_view import Outlook, PaidBox, Renewal, UnpaidBox
 from subscriptions.models import Item, ShippingMethod, Subscription
 from subscriptions.models.rates import methods_for
 from subscriptions.portal.buying.order_form import TOO_LONG, address_fields, cadence_field
@@ -40,13 +41,17 @@ class ChangeForm(forms.Form):
 
     # Whether the customer fills it in before there is an effect to show.
     comes_first: ClassVar[bool] = False
-    # With GET, Back and reload work on the preview. What is personal stays out of addresses.
+    # What is personal is posted, which keeps it out of addresses and logs.
     method: ClassVar[str] = "get"
     layout: ClassVar[str] = "portal/account/forms/plain.html"
 
     def __init__(self, subject: Subject, *, filled: bool) -> None:
         super().__init__(subject.sent if filled else None, label_suffix="")
         self.subject, self.outlook = subject, subject.outlook
+        # Hidden on each page, from the form to the confirmation.
+        self.carried: dict[str, str] = {}
+        if self.comes_first:
+            self.carried["opening"] = subject.sent.get("opening") or ids.token(12)
         self.prepare()
 
     def prepare(self) -> None:
@@ -54,6 +59,10 @@ class ChangeForm(forms.Form):
 
     def arguments(self) -> dict[str, Any]:
         return self.cleaned_data
+
+    def is_already_so(self) -> bool:
+        """Whether the valid form asks for what is already the case."""
+        return False
 
     def ask_about_boxes(self, paid: list[PaidBox], unpaid: UnpaidBox | None, change: str) -> None:
         boxes = [f"the {box}" for box in paid]
@@ -78,6 +87,11 @@ class BoxForm(ChangeForm):
         widget=forms.HiddenInput,
         error_messages=dict.fromkeys(["required", "invalid"], "This link names no box."),
     )
+
+
+class SkipForm(BoxForm):
+    def is_already_so(self) -> bool:
+        return Renewal(self.cleaned_data["renews_on"], skipped=True) in self.outlook.renewals
 
 
 class NextBoxForm(ChangeForm):
@@ -179,6 +193,10 @@ class SavedCardForm(ChangeForm):
         if not self.outlook.subscription.customer.cards.filter(public_id=card).exists():
             raise Http404
         return card
+
+    def is_already_so(self) -> bool:
+        card = self.outlook.subscription.card
+        return card is not None and card.public_id == self.cleaned_data["card"]
 
 
 class CancelForm(ChangeForm):

@@ -1,9 +1,10 @@
-"""Choosing what goes in the box. A link picks the coffee, and the form then fits that coffee."""
+"""Choosing what goes in the box. The coffee is picked first, and the form then fits it."""
 
 from collections.abc import Collection
 from copy import copy
 from dataclasses import replace
 from typing import Any, cast
+from urllib.parse import urlencode
 
 from django import forms
 
@@ -12,10 +13,12 @@ from subscriptions.catalog import quotes
 from subscriptions.catalog.on_sale import Listing, Shelf
 from subscriptions.lifecycle.customer_view import PaidBox, UnpaidBox
 from subscriptions.models import Grind, Item, Product, Variant
-from subscriptions.portal.account.forms import ChangeForm
+from subscriptions.portal.account.forms import ChangeForm, Subject
 from subscriptions.portal.buying.order_form import item_fields
 
 GONE = "That coffee is no longer on sale. Choose another."
+# The answers that go with the customer when they pick another coffee.
+KEPT = ["roast", "grind", "quantity", "once", "paid_box"]
 
 
 class CoffeeForm(ChangeForm):
@@ -24,8 +27,22 @@ class CoffeeForm(ChangeForm):
     # The coffees that cost more than the boxes that are prepaid.
     for_later_terms: Collection[Product] = ()
 
-    def offer(self, shelf: Shelf, *, like: Item, sku: str) -> None:
-        """Ask about the coffee with this `sku`, starting as close to `like` as it allows."""
+    def __init__(self, subject: Subject, *, filled: bool) -> None:
+        super().__init__(subject, filled=filled)
+        typed = {name: subject.sent[name] for name in KEPT if name in subject.sent}
+        # For the links to other coffees, where there is no form to send.
+        self.query = urlencode(typed)
+        for name, value in typed.items():
+            field = self.fields.get(name)
+            if field is None:
+                self.carried[name] = str(value)  # the next coffee may ask for it again
+            elif not isinstance(field, forms.ChoiceField) or field.valid_value(value):
+                self.initial[name] = value
+
+    def offer(self, shelf: Shelf, *, like: Item, sku: str = "") -> None:
+        """Ask about the coffee that was picked, or else `sku`, as close to `like` as it allows."""
+        sent = self.subject.sent
+        sku = sent.get("coffee") or sent.get("sku", sku)
         self.listing = listing = shelf.listing_of(sku)
         self.others = [other for other in shelf.listings if other is not listing]
         self.gone = GONE if sku and listing is None else ""
@@ -38,9 +55,11 @@ class CoffeeForm(ChangeForm):
             unpriced = [(variant.sku, variant.size) for variant in listing.variants]
             cast(forms.ChoiceField, self.fields["sku"]).choices = unpriced
         if listing:
-            sizes = [variant for variant in listing.variants if variant.grams == like.variant.grams]
+            # The `sku` that comes with another coffee is the size that was chosen for the last.
+            sizes = {size.sku: size for each in shelf.listings for size in each.variants}
+            last = sizes.get(sent.get("sku", "")) if "coffee" in sent else None
             self.initial = {
-                "sku": (sizes or listing.variants)[0].sku,
+                "sku": _nearest(listing.variants, last or like.variant).sku,
                 "roast": like.roast if like.roast in listing.roasts else _first(listing.roasts),
                 "grind": like.grind if like.grind in listing.grinds else _first(listing.grinds),
                 "quantity": 1,
@@ -49,7 +68,7 @@ class CoffeeForm(ChangeForm):
 
 class AddForm(CoffeeForm):
     def prepare(self) -> None:
-        self.offer(Shelf(), like=self.outlook.items[0], sku=self.subject.sent.get("sku", ""))
+        self.offer(Shelf(), like=self.outlook.items[0])
         if self.outlook.owed or self.outlook.subscription.term_boxes > 1:
             return
         self.initial["once"] = "yes"
@@ -61,12 +80,16 @@ class AddForm(CoffeeForm):
             error_messages=dict.fromkeys(["required", "invalid_choice"], "Choose which boxes."),
         )
 
+    @property
+    def like_it(self) -> list[Item]:
+        """What the box already holds of the size that is being added."""
+        return [item for item in self.outlook.items if item.variant.sku == self.cleaned_data["sku"]]
+
 
 class SwapForm(CoffeeForm):
     def prepare(self) -> None:
         item = self.subject.item
         assert item is not None
-        sku = self.subject.sent.get("sku", item.variant.sku)
         shelf, outlook = _keeping(Shelf(), item), self.outlook
         paid = quotes.items_from(outlook.lines_of(item.public_id), like=outlook.items)
         fitting = _fitting(shelf.listings, paid, own=item)
@@ -77,12 +100,10 @@ class SwapForm(CoffeeForm):
             self.for_later_terms = {x.product for x in shelf.listings} - {
                 x.product for x in fitting
             }
-        self.offer(shelf, like=item, sku=sku)
+        self.offer(shelf, like=item, sku=item.variant.sku)
         self.initial["quantity"] = item.quantity
         if not renews:
             self.fields.pop("quantity", None)
-        if self.listing and item.variant in self.listing.variants:
-            self.initial["sku"] = item.variant.sku
 
         def holds_item(box: PaidBox | UnpaidBox) -> bool:
             return any(line.item == item.public_id for line in box.lines)
@@ -131,6 +152,11 @@ def _keeping(shelf: Shelf, item: Item) -> Shelf:
         for x in listings
     ]
     return shelf
+
+
+def _nearest(sizes: list[Variant], wanted: Variant) -> Variant:
+    """Pick that very size, or one of its weight, or else the first."""
+    return max(sizes, key=lambda size: (size == wanted, size.grams == wanted.grams))
 
 
 def _with(options: list[Any], own: object) -> list[Any]:

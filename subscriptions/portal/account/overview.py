@@ -1,7 +1,5 @@
 """The account's home, and the page of one subscription."""
 
-from datetime import timedelta
-
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Q
@@ -11,21 +9,19 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from billing.models import Customer
-from billing.ops import clock
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
-from fulfillment.models import Shipment
 from subscriptions import changes
 from subscriptions.lifecycle import customer_view, store_credit
 from subscriptions.models import Subscription
 from subscriptions.portal.access import for_customer
+from subscriptions.portal.account import latest_parcels
 from subscriptions.portal.buying import prefill
 from subscriptions.portal.responses import SeeOther
 
 # Each one costs about twenty queries.
 SUBSCRIPTIONS_A_PAGE = 3
-ON_ITS_WAY_FOR = timedelta(days=7)
 
 
 class Panel:
@@ -34,10 +30,7 @@ class Panel:
     def __init__(self, shop: Shop, subscription: Subscription) -> None:
         self.outlook = view = customer_view.of(shop, subscription.pk)
         self.can = changes.available(view)
-        on_their_way = Shipment.objects.filter(
-            reference=subscription.public_id, shipped_at__gte=clock.now() - ON_ITS_WAY_FOR
-        )
-        self.just_shipped = on_their_way.order_by("-shipped_at").first()
+        self.parcels = latest_parcels.by_heading(view)
         over = not (view.subscription.is_running or view.can_undo_cancel)
         self.restart_path = prefill.restart_path(view.subscription) if over else ""
 

@@ -27,6 +27,7 @@ def page(request: HttpRequest, link: Link) -> HttpResponse:
             card_pages.checkout_url(
                 subscription_id=link.subscription.pk,
                 return_url=back,
+                cancel_url=f"{back}?left=1",
                 shown=request.POST.get("invoice", ""),
             )
         )
@@ -39,6 +40,9 @@ def page(request: HttpRequest, link: Link) -> HttpResponse:
 @require_safe
 @for_link("card-link")
 def returned(request: HttpRequest, link: Link) -> HttpResponse:
+    if "left" in request.GET:
+        card_pages.leave(link.subscription.pk)
+        return SeeOther(request.path)
     result = card_pages.ask(link.subscription.pk)
     if result == Result.CHECKING:
         return still_checking(request, _return_path(link))

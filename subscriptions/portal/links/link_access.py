@@ -17,6 +17,7 @@ from billing.ops.web.middleware import shop_of
 from subscriptions import notices
 from subscriptions.customers import links
 from subscriptions.customers.links import Link
+from subscriptions.portal.outcomes import after_redirect
 from subscriptions.portal.responses import View, secret
 
 # A link can expire while its holder is at a checkout. They still learn the result.
@@ -35,7 +36,7 @@ def for_link(route: str) -> Callable[[View], View]:
                 return render(request, "portal/links/broken.html", status=404)
             if link.expired and not _in_grace(request, link) and not _returning(request, link):
                 return _offer_another(request, link)
-            return view(request, link)
+            return after_redirect(view)(request, link)
 
         return guarded
 
@@ -57,6 +58,7 @@ def _returning(request: HttpRequest, link: Link) -> bool:
     return any(checkout.params["success_url"] == here for checkout in recent)
 
 
+@after_redirect
 def _offer_another(request: HttpRequest, link: Link) -> HttpResponse:
     # A Pay or Skip button in an old tab asks for no email.
     asked = "fresh" in request.POST

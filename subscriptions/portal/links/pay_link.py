@@ -17,34 +17,39 @@ from subscriptions.portal.responses import SeeOther, status_of, still_checking
 
 @for_link("pay-link")
 def page(request: HttpRequest, link: Link) -> HttpResponse:
-    invoice, token = Invoice.objects.get(public_id=link.target), link.token
+    invoice = Invoice.objects.get(public_id=link.target)
     if request.method != "POST":
-        return _show(request, invoice, token)
-    back = settings.SITE_URL + _return_path(token)
+        return _show(request, invoice, link)
+    back = settings.SITE_URL + _return_path(link)
     try:
         return SeeOther(
-            pay_now.checkout_url(invoice_id=invoice.pk, success_url=back, cancel_url=back)
+            pay_now.checkout_url(
+                invoice_id=invoice.pk, success_url=back, cancel_url=f"{back}?left=1"
+            )
         )
     except StillCheckingError:
-        return still_checking(request, _return_path(token))
+        return still_checking(request, _return_path(link))
     except PaymentError as error:
-        return _show(request, invoice, token, problem=error)
+        return _show(request, invoice, link, problem=error)
 
 
 @require_safe
 @for_link("pay-link")
 def returned(request: HttpRequest, link: Link) -> HttpResponse:
-    invoice, token = Invoice.objects.get(public_id=link.target), link.token
+    invoice = Invoice.objects.get(public_id=link.target)
+    if "left" in request.GET:
+        pay_now.leave(invoice)
+        return SeeOther(request.path)
     checkout = Checkout.objects.filter(attempt__invoice=invoice).order_by("id").last()
     if checkout and not checkouts.seen_unpaid(checkout) and checkout.is_open:
-        return still_checking(request, _return_path(token))
-    return _show(request, invoice, token, seen_unpaid=True)
+        return still_checking(request, _return_path(link))
+    return _show(request, invoice, link, seen_unpaid=True)
 
 
 def _show(
     request: HttpRequest,
     invoice: Invoice,
-    token: str,
+    link: Link,
     *,
     seen_unpaid: bool = False,
     problem: PaymentError | None = None,
@@ -52,7 +57,7 @@ def _show(
     # The attempt first: if it settles in between, the invoice then shows its result.
     attempt = invoices.unresolved_attempt(invoice)
     invoice.refresh_from_db()
-    context = {"invoice": invoice, "token": token}
+    context = {"invoice": invoice, "link": link}
     try:
         pay_now.check_payable(invoice, attempt)
     except AlreadyPaidError:
@@ -61,15 +66,15 @@ def _show(
     except NotChargedError:
         return render(request, "portal/invoice_void.html", context)
     except StillCheckingError:
-        return still_checking(request, _return_path(token))
+        return still_checking(request, _return_path(link))
     # An attempt with no intent has moved no money, so it does not hide the button.
     if attempt and attempt.state == Attempt.State.UNKNOWN and attempt.stripe_intent_id:
-        return still_checking(request, _return_path(token))
+        return still_checking(request, _return_path(link))
     # Until the provider is asked, an open checkout may have been paid.
     not_charged = seen_unpaid or attempt is None or not attempt.checkout
     facts = context | {"problem": problem, "not_charged": not_charged}
     return render(request, "portal/invoice_due.html", facts, status=status_of(problem))
 
 
-def _return_path(token: str) -> str:
-    return reverse("pay-return", args=[token])
+def _return_path(link: Link) -> str:
+    return reverse("pay-return", args=[link.token])

@@ -11,11 +11,13 @@ from billing.ops.web.clients import address_of
 from billing.ops.web.limits import LimitReachedError
 from subscriptions.customers import codes, email_change
 from subscriptions.portal.access import for_customer
+from subscriptions.portal.outcomes import after_redirect
 from subscriptions.portal.responses import SeeOther
 from subscriptions.portal.signing_in.code_forms import CodeForm, NewEmailForm
 
 
 @for_customer
+@after_redirect
 def page(request: HttpRequest, customer: Customer) -> HttpResponse:
     confirming = "code" in request.POST
     asking = request.method == "POST" and not confirming

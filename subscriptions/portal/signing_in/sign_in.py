@@ -20,6 +20,7 @@ from billing.ops.web.clients import address_of
 from billing.ops.web.limits import Limit, LimitReachedError
 from subscriptions import accounts
 from subscriptions.customers import codes, email_change, sign_in_mail
+from subscriptions.portal.outcomes import after_redirect
 from subscriptions.portal.responses import SeeOther, private
 from subscriptions.portal.signing_in.code_forms import CodeForm, EmailForm
 
@@ -29,6 +30,7 @@ GUESSES_AT_A_CODE = Limit("code-guesses", codes.GUESSES)
 
 
 @private
+@after_redirect
 def ask(request: HttpRequest) -> HttpResponse:
     if request.method != "POST" and accounts.customer_of(request.user):
         return SeeOther(_destination(request))
@@ -56,6 +58,7 @@ def ask(request: HttpRequest) -> HttpResponse:
 
 
 @private
+@after_redirect
 def enter_code(request: HttpRequest) -> HttpResponse:
     pending = CodeSignIn.pending(request)
     if pending is None:

@@ -102,8 +102,14 @@ def test_a_change_while_a_box_is_unpaid_takes_twenty_queries_at_most(shop, last)
 @pytest.mark.parametrize("slug", ["skip", "reschedule", "pause", "cancel"])
 def test_a_whole_request_to_preview_or_confirm_takes_twenty_queries_at_most(shop, client, slug):
     subscription = shop.subscription()
+    shop.subscription(email=subscription.customer.email)  # so that the page has to say which
     url = reverse(f"account-{slug}", args=[subscription.public_id])
-    answers = {"renews_on": subscription.renews_on, "to": "2027-03-03", "review": "1"}
+    answers = {
+        "renews_on": subscription.renews_on,
+        "to": "2027-03-03",
+        "review": "1",
+        "opening": "a",
+    }
     client.force_login(
         accounts.user_for(subscription.customer), "subscriptions.accounts.CodeBackend"
     )

@@ -95,7 +95,7 @@ def test_a_swap_shows_notes_and_prices_and_then_the_new_bill(home, subscription)
     form = home.follow("Change House Blend")
     assert "Blueberry, jasmine, lemon $22.00 for 12 oz" in form.text
 
-    preview = form.follow("Ethiopia Guji").press("Continue", {"quantity": "2"})
+    preview = form.press("Ethiopia Guji").press("Continue", {"quantity": "2"})
     assert "Total$49.00" in preview.text
     assert "The paid box that we roast on Monday 18 January stays as it is" in preview.text
 
@@ -317,7 +317,7 @@ def test_a_refused_form_keeps_what_was_typed(home):
 
 
 def test_a_coffee_that_sells_out_before_the_confirmation_offers_the_others(home, subscription):
-    preview = home.follow("Change House Blend").follow("Ethiopia Guji").press("Continue")
+    preview = home.follow("Change House Blend").press("Ethiopia Guji").press("Continue")
     Product.objects.filter(name="Ethiopia Guji").update(status="sold_out")
 
     page = preview.press("Confirm")

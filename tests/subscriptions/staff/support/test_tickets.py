@@ -91,7 +91,7 @@ def test_a_change_is_previewed_needs_a_reason_and_is_made_once(shop):
     preview = support.get(url, {"renews_on": subscription.renews_on})
     confirm = Forms(preview).found[url]
 
-    assert "Give a reason." in text(support.post(url, confirm))
+    assert "Give a reason." in text(support.post(url, confirm, follow=True))
     subscription.refresh_from_db()
     assert subscription.renews_on == date(2027, 2, 15)
     for _ in range(2):
