@@ -149,12 +149,13 @@ def _find(items: list[Item], public_id: str) -> Item:
 def _check_it_reaches(old: Item, new: Item, lines: list[BoxLine]) -> None:
     """Refuse a change that no box would get."""
     if new.quantity != old.quantity:
-        raise ValidationError({"quantity": "A box that is already invoiced keeps its quantity."})
+        raise ChangeRefusedError("A box that is already invoiced keeps its quantity.")
     if not lines:
         raise ChangeRefusedError("No later box holds this item, so there is nothing to change.")
     if new.variant != old.variant and all(line.sku != new.variant.sku for line in lines):
-        dearer = "A box that is already invoiced takes a coffee at the same price or lower."
-        raise ValidationError({"sku": dearer})
+        raise ChangeRefusedError(
+            "A box that is already invoiced takes a coffee at the same price or lower."
+        )
 
 
 def _repacked(line: BoxLine, held: Item, new: Item, *, chosen: bool) -> BoxLine:

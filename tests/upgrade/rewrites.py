@@ -2,6 +2,8 @@
 
 from billing.ops import encryption, link_tokens, sessions
 
+METHOD_PRICES = (0, 500)
+
 
 def unchanged(value):
     return value
@@ -24,6 +26,11 @@ def event_without_addresses(data):
     return data | {"object": without_addresses(data["object"])}
 
 
+def own_shipping(price):
+    """None for the price of a method, which a row that had none has been given."""
+    return None if price in METHOD_PRICES else price
+
+
 # For each column, two functions that must agree: one of its old value, and one of its new value.
 REWRITES = {
     "0.1.0": {
@@ -37,6 +44,8 @@ REWRITES = {
         "mfa_authenticator.data": (unchanged, second_factor_decrypted),
         "ops_requestkey.answer": (unchanged, link_tokens.decrypted),
         "ops_sentmail.text": (unchanged, link_tokens.decrypted),
+        "subscriptions_signup.shipping_price": (own_shipping, own_shipping),
+        "subscriptions_subscription.shipping_price": (own_shipping, own_shipping),
     }
 }
 

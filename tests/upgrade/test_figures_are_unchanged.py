@@ -11,6 +11,7 @@ from django.core.management import call_command
 from billing.ops.jobs.runner import Job
 from billing.safeguards import sweep
 from config.demo.catalog import create_catalog
+from subscriptions.models import Subscription
 from tests import database
 from tests.subscriptions.imports.files import counts, run
 from tests.upgrade import rows
@@ -28,6 +29,15 @@ def test_migrating_keeps_every_row_and_every_value(release, upgrade, settings):
         old, new = rows.tally(before, of_old), rows.tally(after.get(name, []), of_new)
         assert list(old - new) == [], f"{name} lost or changed rows: see rewrites.py"
         assert name in GROWING_TABLES or list(new - old) == [], f"{name} gained rows"
+
+
+def test_each_subscriber_has_agreed_to_the_shipping_price_that_they_paid(upgrade, shop):
+    before = {row["id"]: row for row in upgrade.rows_before["subscriptions_subscription"]}
+
+    for row in Subscription.objects.all():
+        method, own = row.shipping_method, before[row.pk]["shipping_price"]
+        assert row.shipping_price == (method.price if own is None else own)
+        assert row.shipping_free_from == method.free_from
 
 
 def test_an_upgraded_database_is_built_like_a_new_one(upgrade, database_url):

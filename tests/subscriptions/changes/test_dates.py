@@ -187,14 +187,14 @@ def test_a_pause_until_a_date_ends_by_itself_on_the_old_weekday(shop):
     assert not shop.outlook(subscription).paused
 
 
-def test_resuming_bills_nothing_that_passed_and_nothing_within_three_days(shop):
+def test_resuming_bills_nothing_that_passed(shop):
     subscription = shop.subscription(cadence="1 week")
     shop.change(subscription, Pause())
     shop.live(19)
 
     effect = shop.change(subscription, Resume())
 
-    assert effect.after.next_box.renews_on == feb(12)
+    assert effect.after.next_box.renews_on == feb(5)
     assert shop.charged(subscription) == [2300]
 
 

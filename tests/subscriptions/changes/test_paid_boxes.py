@@ -1,7 +1,6 @@
 """A box that is paid for takes another coffee, and never waits for ever for one that is gone."""
 
 import pytest
-from django.core.exceptions import ValidationError
 from django.urls import reverse
 
 from subscriptions import changes
@@ -28,7 +27,7 @@ def retire(sku):
 
 def swap(shop, subscription, sku, **more):
     return shop.change(
-        subscription, changes.EditItem(item=subscription.items.get().public_id, sku=sku)
+        subscription, changes.EditItem(item=subscription.items.get().public_id, sku=sku, **more)
     )
 
 
@@ -92,7 +91,7 @@ def test_a_swap_that_leaves_boxes_waiting_promises_no_roast_day(shop):
 def test_a_paid_box_takes_a_cheaper_coffee_and_then_its_own_again(shop, boxes):
     subscription = SubscriptionFactory(items=GUJI, boxes=boxes)
 
-    swap(shop, subscription, "HOUSE-340")
+    swap(shop, subscription, "HOUSE-340", roast="dark")
     assert packed(shop, subscription) == ["HOUSE-340"] * boxes
     swap(shop, subscription, "GUJI-340")
     assert packed(shop, subscription) == ["GUJI-340"] * boxes
@@ -104,7 +103,7 @@ def test_a_gifts_recipient_is_shown_and_given_only_what_the_boxes_can_take(shop,
     url = reverse("account-swap", args=[subscription.public_id, subscription.items.get().public_id])
 
     page = text(shop.sign_in(client, subscription).get(url))
-    with pytest.raises(ValidationError, match="same price or lower"):
+    with pytest.raises(changes.ChangeRefusedError, match="same price or lower"):
         swap(shop, subscription, "GUJI-340")
     said = " ".join(swap(shop, subscription, "DECAF-340").sentences)
 
