@@ -14,6 +14,7 @@ from billing.models import (
     Account,
     Attempt,
     Credit,
+    Debt,
     Dispute,
     ForgottenPayment,
     Invoice,
@@ -151,17 +152,24 @@ def post_refund(shop: Shop, refund: Refund) -> None:
         refund.invoice_id,
         at=refund.made_at,
         movement=refund.stripe_id,
-        taxes=_tax_returned(refund) if refund.tax else {},
+        taxes=_tax_returned(refund.invoice_id, refund.tax),
     )
     post(shop, posting)
 
 
-def _tax_returned(refund: Refund) -> dict[str, int]:
-    """Share a refund's tax by what each jurisdiction is still owed, so that none is left over."""
-    lines = LedgerLine.objects.filter(entry__invoice=refund.invoice_id, account=Account.TAX_PAYABLE)
-    owed = dict(lines.order_by("jurisdiction").values_list("jurisdiction").annotate(Sum("amount")))
-    weights = [max(-amount, 0) for amount in owed.values()]
-    return dict(zip(owed, money.split(refund.tax, weights), strict=True))
+def _tax_returned(invoice_id: int, tax: int) -> dict[str, int]:
+    """Share tax that goes back by what each jurisdiction is still owed, so that none is left over.
+
+    A negative amount is tax that leaves a debt, and is shared as it was when it entered.
+    """
+    if not tax:
+        return {}
+    lines = LedgerLine.objects.filter(entry__invoice=invoice_id, account=Account.TAX_PAYABLE)
+    sign = 1 if tax > 0 else -1
+    lines = lines if tax > 0 else lines.filter(entry__kind=Kind.DEBT)
+    held = dict(lines.order_by("jurisdiction").values_list("jurisdiction").annotate(Sum("amount")))
+    shares = money.split(abs(tax), [max(-sign * amount, 0) for amount in held.values()])
+    return {place: sign * share for place, share in zip(held, shares, strict=True)}
 
 
 def post_refund_failure(shop: Shop, refund: Refund) -> None:
@@ -174,6 +182,21 @@ def post_refund_failure(shop: Shop, refund: Refund) -> None:
         refund.invoice_id,
         movement=failure_of(refund.stripe_id),
         taxes={x.jurisdiction: -x.amount for x in lines if x.account == Account.TAX_PAYABLE},
+    )
+    post(shop, posting)
+
+
+def post_debt(shop: Shop, debt: Debt) -> None:
+    """Book a change in what a customer is owed. The refund that repays it has its own entry."""
+    invoice = debt.invoice
+    against = Account.DISPUTES if debt.kind == Debt.Kind.CANCELED else Account.REFUNDS
+    posting = Posting(
+        Kind.DEBT,
+        f"{invoice.public_id}:{debt.pk}",
+        invoice.currency,
+        {against: debt.amount - debt.tax, Account.REFUNDS_OWED: -debt.amount},
+        invoice.pk,
+        taxes=_tax_returned(invoice.pk, debt.tax),
     )
     post(shop, posting)
 

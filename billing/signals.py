@@ -14,5 +14,9 @@ invoice_voided = Signal()
 checkout_completed = Signal()
 # refund, whenever its state changes at the provider, or it is given as credit
 refund_changed = Signal()
+# refund, when it is known never to have been made
+refund_abandoned = Signal()
+# invoice, refund (the one that did not go through, or None after a dispute), about (names the news)
+money_owed = Signal()
 # dispute, was (its status before, or empty)
 dispute_changed = Signal()

@@ -11,7 +11,7 @@ from billing.payments import breaker, charging, checkouts, collection
 from billing.refunds import refund_sending
 from billing.safeguards import sweep
 from billing.stripe_account import customer_updates
-from fulfillment.parcels import release
+from fulfillment.parcels import owing, release
 from fulfillment.shipping import bulk_work
 from subscriptions.emails import reminders
 from subscriptions.imports import going_live, uploads
@@ -70,6 +70,7 @@ JOBS = {
                 bulk_work.WORK_ON,
                 going_live.GO_LIVE,
                 uploads.WORK_ON,
+                owing.BOOK_FAILURES,
                 passes.RECONCILE,
             ),
             threads=4,

@@ -160,6 +160,13 @@ REFUNDED = Notice(
     subject="Your refund from {shop}",
     opening="Your refund is on its way.",
 )
+OWED = Notice(
+    name="owed",
+    title="Money owed",
+    when="When a refund does not go through, or a dispute leaves you the money for a canceled box",
+    subject="Your refund from {shop} did not go through",
+    opening="We are sorry for the trouble.",
+)
 CANCELED = Notice(
     name="canceled",
     title="Canceled",

@@ -69,6 +69,15 @@ def refund_changed(refund: Refund, **_: object) -> None:
     HANDLERS[refund.invoice.purpose].refunded(refund)
 
 
+@receiver(signals.money_owed)
+def money_owed(invoice: Invoice, refund: Refund | None, about: str, **_: object) -> None:
+    facts: dict[str, Any] = {"invoice_id": invoice.pk, "refund_id": refund and refund.pk}
+    if invoice.purpose == Invoice.Purpose.GIFT:
+        notices.queue_for_gift(notice_kinds.OWED, invoice.gift, about=about, **facts)
+    else:
+        notices.queue(notice_kinds.OWED, invoice.cycle.subscription, about=about, **facts)
+
+
 @receiver(signals.checkout_completed)
 def checkout_completed(checkout: Checkout, card: Card, payment: Paid | None, **_: object) -> None:
     if checkout.purpose == Checkout.Purpose.SIGNUP:

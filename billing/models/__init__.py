@@ -13,6 +13,6 @@ from billing.models.provider import (
     SweepCursor,
 )
 from billing.models.reconciliation import BalanceLine, Difference, Payout, Reconciliation
-from billing.models.refund import Credit, Dispute, Refund
+from billing.models.refund import Credit, Debt, Dispute, Refund
 from billing.models.stoppage import Breaker, CallCount, ForgottenPayment, Restore, Stoppage
 from billing.models.webhook import WebhookSecret

@@ -19,6 +19,7 @@ XERO_CODES = {
     Account.DEFERRED_REVENUE: "835",
     Account.TAX_PAYABLE: "821",
     Account.CUSTOMER_CREDIT: "836",
+    Account.REFUNDS_OWED: "834",
     Account.UNAPPLIED: "837",
     Account.SALES: "200",
     Account.SHIPPING: "205",

@@ -1,4 +1,4 @@
-"""Money that goes back: refunds, store credit and disputes."""
+"""Money that goes back: refunds, debts, store credit and disputes."""
 
 import pgtrigger
 from django.db import models
@@ -63,11 +63,14 @@ class Refund(Retried):
     surplus = models.BooleanField(default=False, help_text="Of money that was not owed.")
     amount = models.PositiveBigIntegerField()
     tax = models.PositiveBigIntegerField(help_text="The part of the amount that is tax.")
+    repays = models.PositiveBigIntegerField(
+        default=0, db_default=0, help_text="The part of the amount that pays the invoice's debt."
+    )
     currency = models.CharField(max_length=3)
     reason = models.CharField(max_length=16, choices=Reason)
     origin = models.CharField(max_length=16, choices=Origin, default=Origin.STAFF)
     state = models.CharField(max_length=16, choices=State, default=State.UNKNOWN)
-    # Staff must say whether the parcel still goes, or deal with the refund's failure.
+    # Staff must say whether the parcel still goes, or see that the refund was never made.
     needs_ruling = models.BooleanField(default=False)
     booked = models.BooleanField(default=False, editable=False)
     failure = models.CharField(max_length=300, blank=True)
@@ -117,6 +120,32 @@ class Refund(Retried):
         return self.attempt_id is None
 
 
+class Debt(models.Model):
+    """One change to the money that the shop owes the customer who paid an invoice."""
+
+    class Kind(models.TextChoices):
+        FAILED = "failed", "A refund did not go through"
+        CANCELED = "canceled", "Canceled in a dispute that left us the money"
+        REPAID = "repaid"
+        CHARGED_BACK = "charged_back", "Moved by the bank in a dispute"
+        WRITTEN_OFF = "written_off", "Written off"
+
+    invoice = models.ForeignKey(Invoice, models.PROTECT, related_name="debts")
+    kind = models.CharField(max_length=16, choices=Kind)
+    amount = models.BigIntegerField()
+    tax = models.BigIntegerField(help_text="The part of the amount that is tax.")
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        default_permissions = ()
+        triggers = [
+            pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete)
+        ]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
 class Credit(models.Model):
     """One change to a customer's store credit."""
 
@@ -164,6 +193,8 @@ class Dispute(models.Model):
     # In real time: when the read that gave this status began.
     read_at = models.DateTimeField(editable=False)
     decided_at = models.DateTimeField(null=True, blank=True)
+    # It was lost, and staff then chose to send the payment's parcels all the same.
+    ships_anyway = models.BooleanField(default=False, db_default=False, editable=False)
 
     class Meta:
         indexes = [models.Index(fields=["id"], condition=Q(decided_at=None), name="dispute_open")]

@@ -1,9 +1,6 @@
 """Refunds, from the staff's request or the provider's news to the books."""
 
-from fractions import Fraction
-
 from django.core.exceptions import ValidationError
-from django.db.models import Sum
 
 from billing import gateway, ledger, money, signals
 from billing.gateway import RefundRecord
@@ -14,6 +11,8 @@ from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.jobs import leases
 from billing.ops.models import Shop
+from billing.refunds import debts
+from billing.refunds.amounts import standing, tax_after, total
 from billing.safeguards import sweep
 
 State = Refund.State
@@ -21,7 +20,7 @@ STATES = {"succeeded": State.SUCCEEDED, "failed": State.FAILED, "canceled": Stat
 
 
 class RefundError(Exception):
-    """Nothing was refunded. The message is for staff."""
+    """Nothing was refunded or reshipped. The message is for staff."""
 
 
 def payment_of(invoice: Invoice) -> Attempt | None:
@@ -30,15 +29,35 @@ def payment_of(invoice: Invoice) -> Attempt | None:
 
 def refundable(invoice: Invoice, payment: Attempt | None) -> int:
     """What can still go back to a payment's card or, with no payment, as store credit."""
-    standing = invoice.refunds.filter(state__in=Refund.STANDING)
     limits = []
     if payment:
-        taken = standing.filter(attempt=payment).aggregate(sum=Sum("amount", default=0))["sum"]
+        taken = total(payment.refunds.filter(state__in=Refund.STANDING))
         limits.append(payment.amount_received - taken)
     if not (payment and payment.surplus):
-        taken = standing.filter(surplus=False).aggregate(sum=Sum("amount", default=0))["sum"]
+        taken = total(standing(invoice))
         limits.append(invoice.gross - taken if invoice.state == Invoice.State.PAID else 0)
-    return int(max(min(limits), 0))
+    return max(min(limits), 0)
+
+
+def is_with_the_bank(invoice: Invoice, payment: Attempt | None) -> bool:
+    """Whether a dispute has taken a payment back or, with none, the invoice's own."""
+    disputes = payment.disputes if payment else invoice.disputes.filter(attempt__surplus=False)
+    return disputes.filter(status__in=Dispute.WITHDRAWN).exists()
+
+
+def require_within(limit: int | None, invoice: Invoice, *, amount: int, reshipped: int) -> None:
+    """Raise if giving this much more would take an invoice past a member of staff's limit."""
+    if limit is None or not amount:
+        return
+    refunded = total(invoice.refunds.filter(state__in=Refund.STANDING)) + debts.to_repay(invoice)
+    if refunded + reshipped + amount > limit:
+        most, more = (
+            money.show(n, invoice.currency) for n in (limit, refunded + reshipped + amount)
+        )
+        raise RefundError(
+            f"You can refund or reship up to {most} of an invoice, and this would make {more}. "
+            "Ask finance or an owner."
+        )
 
 
 def request(
@@ -51,8 +70,14 @@ def request(
     actor: Actor,
     reason: str,
     limit: int | None,
+    reshipped: int,
+    for_parcels: bool,
 ) -> Refund:
-    """Write down a refund for a worker to send. With no payment, give store credit at once."""
+    """Write down a refund for a worker to send. With no payment, give store credit at once.
+
+    `reshipped` is the worth of the invoice's replacements, which counts against the `limit`. A
+    refund goes first towards any debt, unless it is `for_parcels` that it cancels.
+    """
     require_lock(invoice.customer_id)
     shop = Shop.load()
     if sweep.in_doubt():
@@ -63,22 +88,18 @@ def request(
         raise RefundError("There has been another refund since you looked. Check it first.")
     if why not in Refund.Reason.values:
         raise ValidationError({"why": "Choose a reason."})
-    disputes = payment.disputes if payment else invoice.disputes.filter(attempt__surplus=False)
-    if disputes.filter(status__in=Dispute.WITHDRAWN).exists():
+    if is_with_the_bank(invoice, payment):
         raise RefundError("The bank has taken this payment back in a dispute.")
     left = refundable(invoice, payment)
     if not 0 < amount <= left:
         most = money.show(left, invoice.currency)
         raise ValidationError({"amount": f"Give an amount above zero, and at most {most}."})
-    so_far = invoice.refunds.filter(state__in=Refund.STANDING).aggregate(
-        sum=Sum("amount", default=0)
-    )
-    if limit is not None and so_far["sum"] + amount > limit:
-        most = money.show(limit, invoice.currency)
-        raise RefundError(f"You can refund up to {most} of an invoice. Ask finance or an owner.")
+    refund = _draft(invoice, payment, amount, invoice.currency, reason=why)
+    if for_parcels:  # it repays only as much as would otherwise be left beyond refunding
+        refund.repays = max(amount + debts.to_repay(invoice) - refundable(invoice, None), 0)
+    require_within(limit, invoice, amount=amount - refund.repays, reshipped=reshipped)
     if payment is None and invoice.customer.erased_at:
         raise RefundError("This customer is erased, and could never use store credit.")
-    refund = _draft(invoice, payment, amount, invoice.currency, reason=why)
     if payment:
         refund.key = f"{shop.key_prefix}:{refund.public_id}"
         refund.params = gateway.refund_params(
@@ -103,20 +124,11 @@ def _draft(
         attempt=payment,
         surplus=surplus,
         amount=amount,
-        tax=0 if surplus else _tax_in(invoice, amount),
+        tax=0 if surplus else tax_after(invoice, standing(invoice), amount),
+        repays=0 if surplus else min(amount, debts.to_repay(invoice)),
         currency=currency,
         **fields,
     )
-
-
-def _tax_in(invoice: Invoice, amount: int) -> int:
-    """The tax in a refund: in proportion, and rounded so that refunding all returns all of it."""
-    earlier = invoice.refunds.filter(state__in=Refund.STANDING, surplus=False).aggregate(
-        total=Sum("amount", default=0), taxes=Sum("tax", default=0)
-    )
-    share = min(Fraction(earlier["total"] + amount, invoice.gross), Fraction(1))
-    tax = money.rounded(invoice.tax * share, invoice.currency) - int(earlier["taxes"])
-    return max(min(tax, amount), 0)
 
 
 def record(news: RefundRecord) -> Refund | None:
@@ -144,6 +156,8 @@ def record(news: RefundRecord) -> Refund | None:
             )
         elif refund.state == State.ABANDONED:
             refund.origin = Refund.Origin.LATE
+            if not refund.surplus:
+                refund.repays = min(refund.amount, debts.to_repay(payment.invoice))
         refund.stripe_id = news.id
         refund.made_at = refund.made_at or news.created_at
         _take(Shop.load(), refund, STATES.get(news.status, State.PENDING), news)
@@ -164,18 +178,21 @@ def _take(shop: Shop, refund: Refund, state: State, news: RefundRecord | None = 
         None,
     )
     refund.made_at = refund.made_at or clock.now()
-    refund.needs_ruling |= state == State.FAILED or was == State.ABANDONED
+    refund.needs_ruling = state != State.FAILED and (refund.needs_ruling or was == State.ABANDONED)
     refund.booked |= books
     refund.save()
     if books:
+        debts.repay_with(refund)
         ledger.post_refund(shop, refund)
     if state == State.FAILED:
         ledger.post_refund_failure(shop, refund)
         audit.record(SYSTEM, "refund_failed", refund, reason=refund.failure)
+        # One that was never booked has not come off the debt that it was to repay.
+        debts.owe_for(refund, refund.amount - (0 if refund.booked else refund.repays))
     if payment := refund.attempt:
-        made = payment.refunds.filter(state__in=Refund.MADE).aggregate(sum=Sum("amount", default=0))
-        Attempt.objects.filter(pk=payment.pk).update(refunded=made["sum"])
-        if refund.surplus and refund.invoice.is_open and made["sum"] >= payment.amount_received:
+        made = total(payment.refunds.filter(state__in=Refund.MADE))
+        Attempt.objects.filter(pk=payment.pk).update(refunded=made)
+        if refund.surplus and refund.invoice.is_open and made >= payment.amount_received:
             leases.start_afresh(refund.invoice)
     signals.refund_changed.send(Refund, refund=refund)
 
@@ -200,8 +217,7 @@ def exceeds_payment(invoice: Invoice) -> bool:
 
     They can, since Stripe's dashboard knows nothing of what went back as store credit.
     """
-    standing = invoice.refunds.filter(state__in=Refund.STANDING, surplus=False)
-    return bool(standing.aggregate(sum=Sum("amount", default=0))["sum"] > invoice.gross)
+    return total(standing(invoice)) > invoice.gross
 
 
 def abandon(*, refund_id: int, actor: Actor, why: str) -> bool:
@@ -218,11 +234,13 @@ def abandon(*, refund_id: int, actor: Actor, why: str) -> bool:
             set_aside_at=None,
         ):
             return False
-        audit.record(actor, "refund_abandoned", Refund.objects.get(pk=refund_id), reason=why)
+        refund = Refund.objects.get(pk=refund_id)
+        audit.record(actor, "refund_abandoned", refund, reason=why)
+        signals.refund_abandoned.send(Refund, refund=refund)
         return True
 
 
 def ruled_amount(invoice: Invoice) -> int:
     """What has gone back to the card with the staff's word that the parcel still goes."""
     ruled = invoice.refunds.filter(state__in=Refund.MADE, needs_ruling=False, surplus=False)
-    return int(ruled.exclude(attempt=None).aggregate(sum=Sum("amount", default=0))["sum"])
+    return total(ruled.exclude(attempt=None))

@@ -18,10 +18,11 @@ from fulfillment.models import Shipment
 from fulfillment.parcels import refunding
 
 PERMISSION = "billing.issue_refund"
+NO_LIMIT = "billing.exceed_refund_limit"
 
 
 def limit_for(actor: Actor) -> int | None:
-    trusted = User.objects.get(email=actor.name).has_perm("billing.exceed_refund_limit")
+    trusted = User.objects.get(email=actor.name).has_perm(NO_LIMIT)
     return None if trusted else Shop.load().refund_limit
 
 
@@ -47,12 +48,30 @@ def parcel_seen(invoice_id: int) -> dict[str, object]:
     return {} if unshipped.exists() else {"parcel": "keep"}
 
 
-class RefundForm(AmountForm, ParcelForm):
-    to = forms.ChoiceField(
-        label="Back to",
-        choices=[("card", "The card"), ("credit", "Store credit")],
-        widget=UnfoldAdminSelectWidget,
-    )
+def ways_back(invoice: Invoice) -> list[str]:
+    """List the ways in which an invoice's money can go back now: "card", "credit" or both."""
+    if not refunds.refundable(invoice, None) or refunds.is_with_the_bank(invoice, None):
+        return []
+    payment = refunds.payment_of(invoice)
+    to_card = bool(payment and refunds.refundable(invoice, payment))
+    return ["card"] * to_card + ["credit"] * (not invoice.customer.erased_at)
+
+
+class WayBackForm(forms.Form):
+    """Asks where money goes back to, among the `ways` in its initial data."""
+
+    WAYS = {"card": "The card", "credit": "Store credit"}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["to"] = forms.ChoiceField(
+            label="Back to",
+            choices=[(way, self.WAYS[way]) for way in self.initial.get("ways", self.WAYS)],
+            widget=UnfoldAdminSelectWidget,
+        )
+
+
+class RefundForm(AmountForm, WayBackForm, ParcelForm):
     why = choice("Why", Refund.Reason.choices)
     refunds_seen = forms.IntegerField(widget=forms.HiddenInput)
     field_order = ["amount", "to", "why", "parcel", "reason"]
@@ -69,10 +88,14 @@ def _try(invoice: Invoice, **terms: Any) -> Result:
         return refused(f"{error} Nothing was refunded.")
     except ValidationError as error:
         return refused(f"{' '.join(error.messages)} Nothing was refunded.")
+    return done(outcome_of(refund))
+
+
+def outcome_of(refund: Refund) -> str:
     amount = money.show(refund.amount, refund.currency)
     if refund.as_credit:
-        return done(f"{refund}: {amount} is now store credit.")
-    return done(f"{refund}: {amount} will be sent to the card in a moment.")
+        return f"{refund}: {amount} is now store credit."
+    return f"{refund}: {amount} will be sent to the card in a moment."
 
 
 def _refund(invoice: Invoice, actor: Actor, to: str, parcel: str, **typed: Any) -> Result:
@@ -83,6 +106,7 @@ def _refund(invoice: Invoice, actor: Actor, to: str, parcel: str, **typed: Any) 
 def _refund_seen(invoice: Invoice) -> dict[str, object]:
     payment = refunds.payment_of(invoice)
     return parcel_seen(invoice.pk) | {
+        "ways": ways_back(invoice),
         "refunds_seen": invoice.refunds.count(),
         "amount": refunds.refundable(invoice, payment) or refunds.refundable(invoice, None),
     }
@@ -122,7 +146,7 @@ REFUND = Action(
     label="Refund",
     explanation="All or part of this invoice. The customer is told, and gets a credit note.",
     run=_refund,
-    offered=lambda invoice: refunds.refundable(invoice, None),
+    offered=ways_back,
     form=RefundForm,
     seen=_refund_seen,
     permission=PERMISSION,
@@ -142,9 +166,9 @@ RULE = Action(
     name="rule",
     label="Decide",
     explanation="For a refund from Stripe's dashboard, say whether its parcel still goes. For one "
-    "that failed, say how the customer was made whole: the money is back with you.",
+    "that was never made, say that you have seen why.",
     run=_rule,
-    offered=lambda refund: refund.needs_ruling,
+    offered=lambda refund: refund.needs_ruling and refund.state != Refund.State.FAILED,
     form=ParcelForm,
     seen=lambda refund: (
         parcel_seen(refund.invoice_id) if refund.state in Refund.MADE else {"parcel": "keep"}

@@ -12,6 +12,7 @@ from billing.ops.admin.columns import Column, badge, lines, link, state_badge
 from billing.ops.admin.filters import by_day
 from billing.ops.admin.pages import WorkPage
 from billing.ops.admin.panels import Panel, Table, facts, related, trouble
+from fulfillment.admin.debts import debt_buttons, debt_panels
 from fulfillment.admin.refund_actions import GIVE_UP, RULE
 from fulfillment.admin.shipments import shipments_table
 
@@ -48,7 +49,7 @@ class RefundAdmin(WorkPage):
     search_help_text = "Email, INV- or Stripe id"
     numbers = {"INV": "invoice"}
     ordering = ["-id"]
-    buttons = [RULE, TRY_AGAIN, GIVE_UP]
+    buttons = [RULE, TRY_AGAIN, GIVE_UP, *debt_buttons(lambda refund: refund.invoice)]
     queryset = Refund.objects.select_related("invoice")
 
     def panels(self, request: HttpRequest, row: Refund) -> Iterator[Panel]:
@@ -64,6 +65,7 @@ class RefundAdmin(WorkPage):
                 Column("failure", "failure"),
             ],
         )
+        yield from debt_panels(row.invoice)
         yield trouble(row)
         yield shipments_table(invoice=row.invoice_id)
         yield ledger.entries(invoice=row.invoice_id)

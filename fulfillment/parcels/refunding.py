@@ -1,6 +1,5 @@
 """Refunding a payment, and ruling on whether its parcel still goes."""
 
-from fractions import Fraction
 from typing import Any
 
 from billing import money
@@ -8,9 +7,9 @@ from billing.locks import locked_invoice
 from billing.models import Account, Attempt, Invoice, Refund
 from billing.ops import audit
 from billing.ops.audit import Actor
-from billing.refunds import refunds
+from billing.refunds import debts, refunds
 from fulfillment.models import Shipment
-from fulfillment.parcels import shipments
+from fulfillment.parcels import shipments, worth
 
 Problem = Shipment.Problem
 
@@ -39,6 +38,7 @@ def refund(
             payment = invoice.attempts.get(pk=surplus_id, surplus=True)
         elif not as_credit and not (payment := refunds.payment_of(invoice)):
             raise refunds.RefundError("No card paid for this, so it can only go back as credit.")
+        cancels = cancel_parcels and not surplus_id
         made = refunds.request(
             invoice,
             payment,
@@ -48,14 +48,16 @@ def refund(
             actor=actor,
             reason=reason,
             limit=limit,
+            reshipped=worth.reshipped(invoice),
+            for_parcels=cancels,
         )
-        if cancel_parcels and not surplus_id:
+        if cancels:
             _cancel_parcels(made, actor)
         return made
 
 
 def rule(*, refund_id: int, cancel_parcels: bool, actor: Actor, reason: str) -> bool:
-    """Decide whether parcels still go after a refund that failed, or was made at Stripe.
+    """Decide whether parcels still go after a refund that was made at Stripe, or never made.
 
     Returns False if that was already decided.
     """
@@ -101,30 +103,62 @@ def refund_rest(*, invoice_id: int, actor: Actor, reason: str, limit: int | None
     """Cancel an invoice's unshipped boxes, and give back their share of it: to the card as far as
     that paid, and then as credit. Returns the amount. Raises as `refund` does."""
     with locked_invoice(invoice_id) as invoice:
-        terms: dict[str, Any] = {"actor": actor, "reason": reason, "limit": limit}
         amount = rest_of(invoice)
-        payment = refunds.payment_of(invoice)
-        to_card = min(amount, refunds.refundable(invoice, payment)) if payment else 0
-        for part, as_credit in ((to_card, False), (amount - to_card, True)):
-            if part:
-                refund(
-                    invoice_id=invoice_id,
-                    amount=part,
-                    why=Refund.Reason.REQUESTED,
-                    cancel_parcels=True,
-                    refunds_seen=invoice.refunds.count(),
-                    as_credit=as_credit,
-                    **terms,
-                )
+        _give_back(
+            invoice,
+            amount,
+            why=Refund.Reason.REQUESTED,
+            cancel_parcels=True,
+            actor=actor,
+            reason=reason,
+            limit=limit,
+        )
         for free in Shipment.objects.to_ship().filter(invoice=invoice_id):
             shipments.cancel(free, against=Account.REFUNDS, actor=actor, reason=reason)
         return amount
 
 
+def repay(
+    *, invoice_id: int, amount_seen: int, as_credit: bool, actor: Actor, reason: str
+) -> list[Refund]:
+    """Refund all of an invoice's debt, which needs no limit. Raises as `refund` does.
+
+    Returns no refunds if the amount has changed since the caller looked.
+    """
+    with locked_invoice(invoice_id) as invoice:
+        if debts.to_repay(invoice) != amount_seen:
+            return []
+        return _give_back(
+            invoice,
+            amount_seen,
+            as_credit=as_credit,
+            why=Refund.Reason.OTHER,
+            cancel_parcels=False,
+            actor=actor,
+            reason=reason,
+        )
+
+
+def _give_back(
+    invoice: Invoice, amount: int, *, as_credit: bool = False, **terms: Any
+) -> list[Refund]:
+    """Refund an amount to the card as far as that paid, and the rest as credit."""
+    payment = None if as_credit else refunds.payment_of(invoice)
+    to_card = min(amount, refunds.refundable(invoice, payment)) if payment else 0
+    return [
+        refund(
+            invoice_id=invoice.pk,
+            amount=part,
+            refunds_seen=invoice.refunds.count(),
+            as_credit=is_credit,
+            **terms,
+        )
+        for part, is_credit in ((to_card, False), (amount - to_card, True))
+        if part
+    ]
+
+
 def rest_of(invoice: Invoice) -> int:
     """Work out what an invoice's unshipped boxes came to, with their tax."""
-    unshipped = sum(p.revenue.net for p in Shipment.objects.to_ship().filter(invoice=invoice))
-    if not unshipped:
-        return 0
-    share = Fraction(invoice.gross * unshipped, invoice.gross - invoice.tax)
-    return min(money.rounded(share, invoice.currency), refunds.refundable(invoice, None))
+    unshipped = worth.paid_for(invoice, invoice.shipments.to_ship())
+    return min(unshipped, refunds.refundable(invoice, None)) if unshipped else 0

@@ -79,7 +79,7 @@ def _problem(invoice: Invoice, record: PaymentRecord | None) -> str:
         return Shipment.Problem.NOT_PAID
     if (record.amount, record.currency) != (invoice.total, invoice.currency):
         return Shipment.Problem.MISMATCH
-    if record.disputed:
+    if record.disputed and not invoice.disputes.filter(ships_anyway=True).exists():
         return Shipment.Problem.DISPUTED
     unruled = record.refunded and record.refunded > refunds.ruled_amount(invoice)
     return Shipment.Problem.REFUNDED if unruled else ""
@@ -87,7 +87,7 @@ def _problem(invoice: Invoice, record: PaymentRecord | None) -> str:
 
 def _known_problem(invoice: Invoice, _: PaymentRecord | None) -> str:
     """Check a replacement. It needs no read, but must not go on money that was taken back."""
-    if invoice.disputes.filter(status__in=Dispute.WITHDRAWN).exists():
+    if invoice.disputes.filter(status__in=Dispute.WITHDRAWN, ships_anyway=False).exists():
         return Shipment.Problem.DISPUTED
     unruled = invoice.refunds.filter(needs_ruling=True, state__in=Refund.MADE)
     return Shipment.Problem.REFUNDED if unruled.exists() else ""

@@ -2,6 +2,8 @@
 
 from billing.models import Invoice, Refund
 from billing.ops.models import OutboxMessage, Shop
+from billing.refunds import debts
+from fulfillment.models import Shipment
 from subscriptions.customers import links
 from subscriptions.emails.renewing import card_edition, coming_box
 from subscriptions.lifecycle import customer_view, ending, store_credit
@@ -32,6 +34,26 @@ def refunded(shop: Shop, subscription: Subscription, refund_id: int) -> Context 
         "box_canceled": canceled,
         "credit_is_used": store_credit.will_be_used(refund.invoice.customer_id),
     }
+
+
+def owed(
+    shop: Shop, subscription: Subscription, invoice_id: int, refund_id: int | None
+) -> Context | None:
+    """Tell of a debt. A refund's failure is told even once repaid: they were told it was made."""
+    invoice = Invoice.objects.get(pk=invoice_id)
+    amount = debts.owed(invoice)
+    if refund_id is None:
+        context = {
+            "subject": "{shop} owes you a refund",
+            "canceled": invoice.shipments.paid_for().filter(state=Shipment.State.CANCELED).count(),
+        }
+        return context | {"invoice": invoice, "owed": amount} if amount else None
+    refund = Refund.objects.get(pk=refund_id)
+    if refund.state in Refund.MADE:  # it had been given up, and has turned up after all
+        return None
+    if refund.surplus:
+        amount = refund.amount if refund.attempt and refund.attempt.holds_surplus else 0
+    return {"invoice": invoice, "owed": amount, "refund": refund}
 
 
 def canceled(shop: Shop, subscription: Subscription, number: int) -> Context | None:

@@ -100,6 +100,7 @@ def _facts(shop: Shop, notice: Notice) -> Context:
             tracking_number="SAMPLE0000",
             **ADDRESS,
         ),
+        **({"owed": 5 * unit} if notice == kinds.OWED else {}),
         "refund": Refund(pk=0, attempt_id=0, amount=5 * unit, currency=bill.currency),
         "card": Card(**CARD),
         "why": declines.for_customer("insufficient_funds"),

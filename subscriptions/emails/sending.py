@@ -36,6 +36,7 @@ CHECKS: dict[Notice, Callable[..., Context | None]] = {
     kinds.GIFT_BEGUN: news.gift_begun,
     kinds.MOVED: renewing.moved,
     kinds.REFUNDED: news.refunded,
+    kinds.OWED: news.owed,
     kinds.CANCELED: news.canceled,
     kinds.ENDED: news.farewell,
     kinds.FRESH_LINK: news.fresh_link,

@@ -4,7 +4,7 @@ from billing.models import Attempt, Dispute, Invoice, Refund
 from billing.ops.jobs import leases
 from billing.ops.models import Retried
 from billing.payments import collection
-from billing.refunds import refunds
+from billing.refunds import debts, refunds
 from billing.safeguards import switches
 from fulfillment.models import Shipment
 from fulfillment.parcels import amending, progress, refunding, reshipping
@@ -235,6 +235,16 @@ def decide(world):
     for dispute in Dispute.objects.filter(decided_at=None).order_by("pk"):
         cancel = world.chance(0.5)
         dispute_holds.decide(dispute_id=dispute.pk, end=False, cancel_parcels=cancel, **terms)
+        if Dispute.objects.get(pk=dispute.pk).ships_anyway:
+            world.disputed.pop(dispute.attempt.stripe_charge_id, None)
+    for invoice in debts.unpaid().order_by("pk"):
+        if not refunds.is_with_the_bank(invoice, None):
+            refunding.repay(
+                invoice_id=invoice.pk,
+                amount_seen=debts.to_repay(invoice),
+                as_credit=world.chance(0.5),
+                **terms,
+            )
 
 
 def _charge_for_a_waiting_box(world):

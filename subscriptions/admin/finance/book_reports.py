@@ -107,7 +107,10 @@ def _tax(shop: Shop, span: Span) -> Grid:
         ),
         lines.measure("Collected", "The tax on those invoices.", -AMOUNT, payment),
         lines.measure(
-            "Refunded", "The tax in these days' refunds, less any that failed.", -AMOUNT, ~payment
+            "Refunded",
+            "The tax in these days' refunds, whether made or still owed.",
+            -AMOUNT,
+            ~payment,
         ),
         lines.measure(
             "Payable", "Collected, less refunded. A lost dispute does not lower it.", -AMOUNT

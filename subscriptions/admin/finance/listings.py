@@ -49,5 +49,5 @@ REVENUE_CHANGES: Listing = {
     "Subscription": lambda change: change.subscription,
     "Customer": lambda change: change.subscription.customer.name,
     "Date": lambda change: change.on,
-    "Change": lambda change: change.get_kind_display(),
+    "Change": lambda change: change.movement,
 }

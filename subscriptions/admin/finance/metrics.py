@@ -1,33 +1,53 @@
 """Recurring revenue, churn and recovery."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 
 from django.db.models import Case, CharField, Exists, F, OuterRef, Q, Value, When
 from django.db.models.functions import Cast, TruncMonth
 
-from billing.models import Attempt, Invoice
-from billing.ops.models import Shop
+from billing.models import Attempt, Dispute, Invoice
+from billing.ops.models import AuditEntry, Shop
 from subscriptions.admin.finance import listings
 from subscriptions.admin.finance.cells import Percent
 from subscriptions.admin.finance.grid import Derived, Grid, Measure, Report, Source, Span, Sums
 from subscriptions.models import RevenueChange
 
 Kind = RevenueChange.Kind
-ENDINGS = [Kind.CHOSEN, Kind.UNPAID]
+NEW, CHOSEN, UNPAID = (str(kind.label) for kind in (Kind.NEW, Kind.CHOSEN, Kind.UNPAID))
+DISPUTED = "Disputed a payment"
+ENDINGS = [CHOSEN, UNPAID, DISPUTED]
 MOVEMENTS = {
-    Kind.NEW: "Subscriptions that began.",
-    Kind.EXPANSION: "Changes that made one worth more.",
-    Kind.RESUMED: "Pauses that ended. One that ends by itself counts at its next renewal.",
-    Kind.CONTRACTION: "Changes that made one worth less.",
-    Kind.PAUSED: "Pauses that began.",
-    Kind.CHOSEN: "Ended by the customer or by staff, on the day that the paid period ran out.",
-    Kind.UNPAID: "Ended because grace ran out.",
+    NEW: "Subscriptions that began.",
+    str(Kind.EXPANSION.label): "Changes that made one worth more.",
+    str(
+        Kind.RESUMED.label
+    ): "Pauses that ended. One that ends by itself counts at its next renewal.",
+    str(Kind.CONTRACTION.label): "Changes that made one worth less.",
+    str(Kind.PAUSED.label): "Pauses that began.",
+    CHOSEN: "Ended by the customer or by staff, on the day that the paid period ran out.",
+    UNPAID: "Ended because grace ran out.",
+    DISPUTED: "Ended by the decision on a dispute, or while one waited for it.",
 }
 
 
 def _changes(shop: Shop, span: Span) -> Source:
+    ended_at = OuterRef("subscription__ended_at")
+    ended_it = AuditEntry.objects.filter(
+        subject=OuterRef("public_id"), action="dispute_decided", details__ended=True
+    )
+    disputes = Dispute.objects.filter(
+        Exists(ended_it) | Q(decided_at=None) | Q(decided_at__gt=ended_at),
+        invoice__cycle__subscription=OuterRef("subscription"),
+        opened_at__lte=ended_at,
+    )
+    movement = Case(
+        When(Q(kind=Kind.CHOSEN) & Exists(disputes), then=Value(DISPUTED)),
+        *(When(kind=kind, then=Value(str(kind.label))) for kind in Kind),
+    )
     rows = RevenueChange.objects.filter(on__lte=span.last).select_related("subscription__customer")
-    return Source(rows, TruncMonth("on"), Value(shop.currency), listings.REVENUE_CHANGES)
+    rows = rows.annotate(movement=movement, month=TruncMonth("on"))
+    return Source(rows, F("month"), Value(shop.currency), listings.REVENUE_CHANGES)
 
 
 def _recurring(shop: Shop, span: Span) -> Grid:
@@ -35,8 +55,8 @@ def _recurring(shop: Shop, span: Span) -> Grid:
     columns = [
         changes.measure("Start", "Recurring revenue as the month began.", amount, running="lt"),
         *(
-            changes.measure(str(kind.label), words, amount, Q(kind=kind, on__gte=span.first))
-            for kind, words in MOVEMENTS.items()
+            changes.measure(title, words, amount, Q(movement=title, on__gte=span.first))
+            for title, words in MOVEMENTS.items()
         ),
         changes.measure("End", "Recurring revenue as it ended, or now.", amount, running="lte"),
     ]
@@ -46,30 +66,42 @@ def _recurring(shop: Shop, span: Span) -> Grid:
 def _churn(shop: Shop, span: Span) -> Grid:
     changes, one = _changes(shop, span), Value(1)
     joined = Case(When(kind=Kind.NEW, then=1), default=-1)
+    began_earlier = Exists(
+        RevenueChange.objects.filter(
+            subscription=OuterRef("subscription"), kind=Kind.NEW, on__lt=OuterRef("month")
+        )
+    )
 
-    def rate(kind: Kind) -> Derived:
+    def count(title: str) -> Measure:
+        during = Q(movement=title, on__gte=span.first)
+        return changes.measure(title, MOVEMENTS[title], one, during, counts=True)
+
+    def rate(title: str) -> Iterator[Measure | Derived]:
+        lost, during = f"{title}, of those who began the month", Q(on__gte=span.first)
+
         def compute(sums: Sums, currency: str) -> Percent | None:
             at_risk = sums["At the start"]
-            return Percent(sums[str(kind.label)], at_risk) if at_risk else None
+            return Percent(sums[lost], at_risk) if at_risk else None
 
-        words = "As a share of the subscriptions at the start. The total is a monthly average."
-        return Derived(f"{kind.label}, %", words, compute, rows_of=str(kind.label))
-
-    def count(kind: Kind) -> Measure:
-        during = Q(kind=kind, on__gte=span.first)
-        return changes.measure(str(kind.label), MOVEMENTS[kind], one, during, counts=True)
+        words = (
+            "The share of those at the start that ended so. One that began in the same month is "
+            "left out. The total is a monthly average."
+        )
+        which = (during, Q(movement=title), began_earlier)
+        yield changes.measure(lost, MOVEMENTS[title], one, *which, counts=True, shown=False)
+        yield Derived(f"{title}, %", words, compute, rows_of=lost)
 
     columns: list[Measure | Derived] = [
         changes.measure(
             "At the start",
             "Subscriptions that had begun and not ended, paused ones too.",
             joined,
-            Q(kind__in=[Kind.NEW, *ENDINGS]),
+            Q(kind__in=[Kind.NEW, Kind.CHOSEN, Kind.UNPAID]),
             counts=True,
             running="lt",
         ),
-        *map(count, [Kind.NEW, *ENDINGS]),
-        *map(rate, ENDINGS),
+        *map(count, [NEW, *ENDINGS]),
+        *(column for title in ENDINGS for column in rate(title)),
     ]
     return Grid(["Month"], span.months(), columns, shop.currency)
 
@@ -129,16 +161,16 @@ RECURRING = Report(
     "A paused one is worth nothing, and one that is past due or canceled counts until it ends.",
     grid=_recurring,
     dated="months",
-    charts={"At the end of each month": ["End"], "Movements": [str(k.label) for k in MOVEMENTS]},
+    charts={"At the end of each month": ["End"], "Movements": list(MOVEMENTS)},
 )
 CHURN = Report(
     slug="churn",
     title="Churn",
     icon="logout",
-    introduction="Subscriptions that ended, by choice or because a payment failed.",
+    introduction="Subscriptions that ended, by choice, for a failed payment, or over a dispute.",
     grid=_churn,
     dated="months",
-    charts={"Subscriptions ended": [str(kind.label) for kind in ENDINGS]},
+    charts={"Subscriptions ended": ENDINGS},
 )
 RECOVERY = Report(
     slug="recovery",

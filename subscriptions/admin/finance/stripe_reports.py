@@ -17,6 +17,7 @@ Standing = BalanceLine.Standing
 OURS = ~Q(standing__in=[Standing.OTHER, Standing.OPENING, Standing.REHEARSAL])
 PAYOUTS = Q(category__in=BalanceLine.PAYOUTS)
 HELD = Q(category__in=HELD_OR_LENT)
+CAME_BACK = Q(payout__status__in=[Payout.Status.FAILED, Payout.Status.CANCELED])
 NET = F("amount") - F("fee")
 LINES = BalanceLine.objects.select_related("invoice", "payout")
 
@@ -129,7 +130,16 @@ def _payouts(shop: Shop, span: Span) -> Grid:
             PAYOUTS,
         ),
         lines.measure(
-            "Net", "The sum of these. It equals the payout, unless that was manual.", NET
+            "Came back",
+            "All of a payout that failed or was canceled. A later one sends it again.",
+            -NET,
+            CAME_BACK,
+        ),
+        lines.measure(
+            "Net",
+            "The sum of these, which is what reaches the bank. A manual payout's is not known.",
+            NET,
+            ~CAME_BACK,
         ),
     ]
     return Grid(["Arrives", "Bank reference", "Status", "Payout"], keys, columns, shop.currency)

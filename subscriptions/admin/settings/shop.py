@@ -111,7 +111,8 @@ class ShopAdmin(Priced, FixedPage):
     prices = {
         "refund_limit": {
             "label": "Support's refund limit",
-            "help_text": "For each invoice, and for a customer's store credit in any 30 days.",
+            "help_text": "For each invoice's refunds and reships together, and for a customer's "
+            "store credit in any 30 days.",
         }
     }
     readonly_fields = ["logo"]

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
 
@@ -16,7 +18,8 @@ from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, Text, facts, related
 from billing.ops.audit import Actor
 from billing.ops.models import SentMail
-from fulfillment.admin.refund_actions import ParcelForm, choice, parcel_seen
+from fulfillment.admin.debts import debt_buttons, debt_panels
+from fulfillment.admin.refund_actions import NO_LIMIT, ParcelForm, choice, parcel_seen
 from fulfillment.admin.refunds import refunds_table
 from subscriptions.admin.support.subscriptions import CADENCE, SUBSCRIPTION
 from subscriptions.lifecycle import dispute_holds
@@ -57,31 +60,34 @@ PARCELS = [
 
 class DecisionForm(ParcelForm):
     renewals = choice("The subscription", [("go_on", "Goes on"), ("end", "Ends now")])
+    lost_seen = forms.BooleanField(required=False, widget=forms.HiddenInput)
     field_order = ["renewals", "parcel", "reason"]
 
 
-def _decide(dispute: Dispute, actor: Actor, renewals: str, parcel: str, reason: str) -> Result:
+def _decide(dispute: Dispute, actor: Actor, renewals: str, parcel: str, **typed: Any) -> Result:
     if dispute_holds.decide(
         dispute_id=dispute.pk,
         end=renewals == "end",
         cancel_parcels=parcel == "cancel",
         actor=actor,
-        reason=reason,
+        **typed,
     ):
         return done("Your decision is recorded.")
-    return unchanged("Someone has already decided.")
+    return unchanged("Someone has already decided, or the bank has since. Nothing was changed.")
 
 
 DECIDE = Action(
     name="decide",
     label="Decide",
-    explanation="Lifts the hold on renewals and on other parcels. The disputed payment's own "
-    "parcel goes only once the dispute is over and you have kept the money. "
-    "Evidence is sent in Stripe's dashboard.",
+    explanation="Lifts the hold on renewals and on other parcels. While the dispute is open, the "
+    "disputed payment's own parcel waits for its result. Once it is lost, a parcel that still "
+    "goes is sent unpaid. Evidence is sent in Stripe's dashboard.",
     run=_decide,
-    offered=lambda dispute: not dispute.decided_at,
+    offered=lambda dispute: not dispute.decided_at or dispute_holds.leaves_unpaid(dispute),
     form=DecisionForm,
-    seen=lambda dispute: parcel_seen(dispute.invoice_id),
+    seen=lambda dispute: (
+        parcel_seen(dispute.invoice_id) | {"lost_seen": dispute.status in Dispute.LOST}
+    ),
 )
 
 
@@ -94,7 +100,8 @@ class DisputeAdmin(RecordPage):
     search_help_text = "Email, INV- or Stripe id"
     numbers = {"INV": "invoice"}
     ordering = ["-id"]
-    buttons = [DECIDE]
+    # The home page lists disputes for whoever may press a button here, so these are finance's.
+    buttons = [DECIDE, *debt_buttons(lambda dispute: dispute.invoice, repay_needs=NO_LIMIT)]
     queryset = Dispute.objects.select_related("invoice__customer", "invoice__card")
 
     def heading(self, row: Dispute) -> str:
@@ -128,6 +135,7 @@ class DisputeAdmin(RecordPage):
         for parcel in invoice.shipments.dated().prefetch_related("lines"):
             yield facts("Delivery", parcel, PARCELS)
         yield refunds_table(invoice=invoice.pk)
+        yield from debt_panels(invoice)
         yield related(
             "Payments for this subscription",
             Invoice.objects.order_by("-id"),

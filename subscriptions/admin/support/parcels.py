@@ -4,6 +4,8 @@ from django.contrib import admin
 
 from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
 from billing.ops.audit import Actor
+from billing.refunds.refunds import RefundError
+from fulfillment.admin.refund_actions import limit_for
 from fulfillment.admin.shipments import ShipmentAdmin
 from fulfillment.models import Shipment
 from fulfillment.parcels import reshipping
@@ -21,7 +23,11 @@ def _reship(parcel: Shipment, actor: Actor, reason: str) -> Result:
         if subscription.customer.erased_at:
             return refused("This customer is erased, so there is no address.")
         again = reshipping.reship(
-            shipment_id=parcel.pk, to=subscription.destination, actor=actor, reason=reason
+            shipment_id=parcel.pk,
+            to=subscription.destination,
+            actor=actor,
+            reason=reason,
+            limit=limit_for(actor),
         )
     if again is None:
         return unchanged(f"{parcel} has been replaced already.")
@@ -31,9 +37,10 @@ def _reship(parcel: Shipment, actor: Actor, reason: str) -> Result:
 RESHIP = Action(
     name="reship",
     label="Reship",
-    explanation="Sends the same coffee again, free, to the subscription's present address.",
+    explanation="Sends the same coffee again, free, to the subscription's present address. "
+    "The box's worth counts against support's refund limit.",
     run=_reship,
-    refusals=(WrongStateError,),
+    refusals=(WrongStateError, RefundError),
     offered=lambda parcel: (
         parcel.shipped_at and not parcel.replacements.exclude(state="canceled").exists()
     ),

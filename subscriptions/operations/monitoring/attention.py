@@ -25,6 +25,7 @@ from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops import clock
 from billing.ops.jobs import leases
 from billing.ops.models import AlertMessage, Leased, OutboxMessage, Retried
+from billing.refunds import debts
 from billing.safeguards import sweep
 from fulfillment.models import RoastDay, Shipment, Task
 from fulfillment.parcels import release
@@ -38,7 +39,8 @@ FAILING_AFTER_TRIES = 10
 SUMMARIES = {
     "surplus_payments": "Payments that were not owed. Refund them.",
     "unplaced_payments": "Payments from before a restore that could not be adopted. Refund them.",
-    "refunds_to_decide": "Refunds that failed, have no answer, or were made in Stripe's dashboard.",
+    "refunds_to_decide": "Refunds that were not made, have no answer, or came from the dashboard.",
+    "refunds_owed": "Invoices for which a customer is owed money. Repay them.",
     "disputes_to_decide": "Disputes that hold a subscription. Each has a deadline.",
     "differences": "Differences between the books and Stripe.",
     "failed_payouts": "Payouts that the bank sent back.",
@@ -111,6 +113,7 @@ def concerns() -> list[Concern]:
     return [
         Concern("surplus_payments", Attempt.objects.filter(UNRETURNED_SURPLUS)),
         Concern("refunds_to_decide", Refund.objects.filter(Q(needs_ruling=True) | stuck)),
+        Concern("refunds_owed", debts.unpaid()),
         Concern("disputes_to_decide", Dispute.objects.filter(decided_at=None)),
         Concern("differences", differences.unresolved()),
         Concern("failed_payouts", payouts.failed()),

@@ -23,6 +23,7 @@ from billing.models import (
     Attempt,
     Credit,
     Customer,
+    Debt,
     Invoice,
     InvoiceLine,
     InvoiceTax,
@@ -94,8 +95,9 @@ def _ledger() -> Rules:
     entries = LedgerEntry.objects.annotate(sum=Sum("lines__amount"), count=Count("lines"))
     received = _sum(attempts.filter(state="paid"), "amount_received")
     refunds = Refund.objects.filter(state__in=Refund.MADE)
+    debts = Debt.objects.all()
     to_cards = _sum(refunds.filter(booked=True).exclude(attempt=None), "amount")
-    tax_refunded = _sum(refunds.filter(booked=True), "tax")
+    tax_refunded = _sum(refunds.filter(booked=True), "tax") + _sum(debts, "tax")
     return {
         "a ledger entry balances": entries.filter(~Q(sum=0) | Q(count=0)),
         "the books hold what an invoice received": _differ(
@@ -103,6 +105,9 @@ def _ledger() -> Rules:
         ),
         "the books hold what went back to a card": _differ(
             invoices, _booked(Account.STRIPE_BALANCE, "refund", "refund_failed") * -1, to_cards
+        ),
+        "the books hold what a customer is owed": _differ(
+            invoices, _booked(Account.REFUNDS_OWED) * -1, _sum(debts, "amount")
         ),
         "the books hold a paid invoice's tax": _differ(
             invoices.filter(state="paid"), _booked(Account.TAX_PAYABLE), tax_refunded - F("tax")

@@ -93,6 +93,8 @@ def _compare(
         if not (attempt or marked or record.created > ours_since.get(record.customer_id, inf)):
             continue
         report.charges += 1
+        if _was_put_right(record, attempt):
+            continue
         if marked and "period" in record.metadata:
             period = (record.metadata.get("subscription", ""), record.metadata["period"])
             if period in periods:
@@ -105,3 +107,10 @@ def _compare(
             report.add("a charge that succeeded is recorded as paid", record.intent_id)
         elif (record.amount, record.currency) != (attempt.invoice.total, attempt.invoice.currency):
             report.add("a charge is for its invoice's total", attempt.invoice)
+
+
+def _was_put_right(record: PaymentRecord, attempt: Attempt | None) -> bool:
+    """Whether a charge paid no invoice, and has all gone back."""
+    if attempt is None:
+        return record.refunded >= record.amount
+    return attempt.surplus and not attempt.holds_surplus

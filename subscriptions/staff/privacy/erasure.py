@@ -24,6 +24,7 @@ from billing.models.payment import UNRETURNED_SURPLUS
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
 from billing.ops.models import Shop, User
+from billing.refunds import debts
 from billing.safeguards import restore_detection
 from billing.stripe_account import customer_updates
 from fulfillment.models import Shipment
@@ -54,6 +55,7 @@ def obstacles(customer: Customer) -> Iterator[str]:
         "a payment page is open": holdings.checkouts.filter(state=Checkout.State.OPEN),
         "a payment is still to be refunded": Attempt.objects.filter(UNRETURNED_SURPLUS, **theirs),
         "a refund is not settled": Refund.objects.filter(unsettled, **theirs),
+        "they are owed a refund": debts.unpaid().filter(customer=customer),
         "a dispute needs its evidence or a decision": Dispute.objects.filter(undecided, **theirs),
     }
     yield from (words for words, rows in going_on.items() if rows.exists())

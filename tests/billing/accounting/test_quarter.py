@@ -150,7 +150,8 @@ def test_a_quarter_closes_to_the_cent(shop, owner_client, books):
     assert [100 * sum(Decimal(day[c]) for day in days) for c in ("Billed", "Stripe took")] == [
         took
     ] * 2
-    assert all(p["Payout"] == p["Net"] for p in report(owner_client, "payouts", "Arrives").values())
+    for payout in report(owner_client, "payouts", "Arrives").values():
+        assert payout["Net"] == ("0.00" if payout["Status"] == "Failed" else payout["Payout"])
     [deferred] = report(owner_client, "deferred-revenue", "Account", last="2027-02-16").values()
     assert deferred["Closing"] == deferred["Parcels owed"] == "46.00"
     tax = report(owner_client, "tax", "Jurisdiction", last="2027-01-31")["US TN"]

@@ -122,8 +122,9 @@ def test_a_refund_that_fails_later_is_reversed_once_in_any_order(shop, books, cl
         shop.deliver(client, event)
     shop.catch_up()
 
-    assert (Refund.objects.get().state, books()) == ("failed", before)
-    assert (waiting("refunds_to_decide"), refunds.refundable(invoice, None)) == (1, 2300)
+    owed = {"refunds": 500, "refunds_owed": -500}
+    assert (Refund.objects.get().state, books()) == ("failed", before | owed)
+    assert (waiting("refunds_owed"), refunds.refundable(invoice, None)) == (1, 2300)
     shop.assert_sound()
 
 

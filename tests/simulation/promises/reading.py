@@ -168,6 +168,7 @@ SENTENCES = {
     r"We charged <amount> to your .*? on <day>": lambda amount, day: [k.Charged(amount, day)],
     r"There was nothing to pay on <day>": lambda day: [k.Charged(0, day)],
     r"We have refunded <amount>": lambda amount: [k.Refunded(amount)],
+    r"(?:Our refund of|We owe you) <amount>": nothing,
     r"We have added <amount> to your store credit": lambda amount: [k.Credited(amount)],
     r"(?:Shipped|Handed over|Your box left us) on <day>": lambda day: [k.Shipped(day)],
     r"of your gift on <day>": lambda day: [k.GiftLetter(day)],

@@ -75,15 +75,19 @@ BUTTONS = {
     "customer": {"SO": "note change-email", "SFO": "give-credit"},
     "subscription": {"SO": "lift-hold skip card-link cancel undo-cancel end", "SFO": "refund-rest"},
     "gift": {"SO": "readdress try-again try_again"},
-    "invoice": {"SO": "retry extend-grace try-again try_again", "SFO": "refund return-surplus"},
-    "refund": {"SFO": "rule give-up try-again try_again"},
-    "dispute": {"FO": "decide"},
+    "invoice": {
+        "SO": "retry extend-grace try-again try_again",
+        "SFO": "refund return-surplus repay",
+        "FO": "write-off",
+    },
+    "refund": {"SFO": "rule give-up try-again try_again repay", "FO": "write-off"},
+    "dispute": {"FO": "decide repay write-off"},
     "sentmail": {"SO": "resend"},
     "shipment": {
         "WO": "pull pack ship deliver return check check_again "
         "mark_packed mark_shipped mark_delivered mark_pulled",
         "SWO": "correct-address",
-        "SO": "reship",
+        "SFO": "reship",
     },
     "task": {"WO": "try-again try_again"},
     "roastday": {"WO": "try-again"},

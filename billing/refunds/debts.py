@@ -1,0 +1,75 @@
+"""Money that the shop should have given back for an invoice, and still holds.
+
+A debt arises when a refund does not go through, or a dispute leaves the shop with the payment for
+a parcel that it canceled. It is repaid by a new refund, which says how much of it `repays`.
+"""
+
+from django.db.models import QuerySet, Sum
+
+from billing import ledger, signals
+from billing.locks import locked_invoice, require_lock
+from billing.models import Debt, Invoice, Refund
+from billing.ops import audit
+from billing.ops.audit import Actor
+from billing.ops.models import Shop
+from billing.refunds.amounts import standing, tax_after, total
+
+Kind = Debt.Kind
+
+
+def unpaid() -> QuerySet[Invoice]:
+    """Find the invoices for which a customer is owed money."""
+    owing = Debt.objects.values("invoice").annotate(sum=Sum("amount")).filter(sum__gt=0)
+    return Invoice.objects.filter(pk__in=owing.values("invoice"))
+
+
+def owed(invoice: Invoice) -> int:
+    return total(invoice.debts.all())
+
+
+def to_repay(invoice: Invoice) -> int:
+    """Work out what is owed, less any repayment that is on its way."""
+    return max(owed(invoice) - total(standing(invoice).filter(booked=False), "repays"), 0)
+
+
+def incur(invoice: Invoice, kind: Kind, amount: int) -> None:
+    """Owe the customer more, as far as the shop still has their money."""
+    held = invoice.gross - total(standing(invoice)) - to_repay(invoice)
+    _move(invoice, kind, max(min(amount, held), 0))
+    # The bank may have given them the money, or taken it from them again.
+    so_far = -total(invoice.debts.filter(kind=Kind.CHARGED_BACK))
+    with_them = total(invoice.attempts.filter(surplus=False), "charged_back")
+    _move(invoice, Kind.CHARGED_BACK, so_far - min(owed(invoice) + so_far, with_them))
+
+
+def owe_for(refund: Refund, amount: int) -> None:
+    """Owe the customer for a refund that did not go through, and have them told."""
+    invoice = refund.invoice
+    if not refund.surplus:  # which is still an unapplied payment
+        incur(invoice, Kind.FAILED, amount)
+    signals.money_owed.send(Invoice, invoice=invoice, refund=refund, about=refund.public_id)
+
+
+def repay_with(refund: Refund) -> None:
+    """Take a refund off the debt. Call it just before the refund is booked."""
+    if refund.repays:
+        _move(refund.invoice, Kind.REPAID, -min(refund.repays, owed(refund.invoice)))
+
+
+def write_off(*, invoice_id: int, amount_seen: int, actor: Actor, reason: str) -> bool:
+    """Stop owing what was settled some other way. Returns False if the amount has changed."""
+    with locked_invoice(invoice_id) as invoice:
+        if not 0 < amount_seen == to_repay(invoice):
+            return False
+        _move(invoice, Kind.WRITTEN_OFF, -amount_seen)
+        audit.record(actor, "debt_written_off", invoice, reason=reason, amount=amount_seen)
+        return True
+
+
+def _move(invoice: Invoice, kind: Kind, amount: int) -> None:
+    require_lock(invoice.customer_id)
+    if amount:
+        booked = invoice.refunds.filter(state__in=Refund.MADE, booked=True, surplus=False)
+        tax = tax_after(invoice, booked, owed(invoice) + amount) - total(invoice.debts.all(), "tax")
+        debt = Debt.objects.create(invoice=invoice, kind=kind, amount=amount, tax=tax)
+        ledger.post_debt(Shop.load(), debt)
