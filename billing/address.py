@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import i18naddress
@@ -5,6 +6,8 @@ from babel import Locale
 from django.core.exceptions import ValidationError
 
 COUNTRY_NAMES = Locale("en").territories
+# The parts of an address that decide its shipping and tax.
+PLACE_FIELDS = ["country", "region", "postcode"]
 
 _FIELDS = {
     "street_address": "address1",
@@ -63,6 +66,19 @@ class Address:
             region=clean["country_area"],
             postcode=clean["postal_code"],
         )
+
+    def checked_place(self) -> "Address":
+        """Like `checked`, for an address with no street or town. Its postcode may be empty."""
+        try:
+            return replace(replace(self, address1="-", city="-").checked(), address1="", city="")
+        except ValidationError as error:
+            asked = [name for name in PLACE_FIELDS if name != "postcode" or self.postcode.strip()]
+            if wrong := {k: v for k, v in error.message_dict.items() if k in asked}:
+                raise ValidationError(wrong) from None
+        country, region = self.country.strip().upper(), self.region.strip().upper()
+        with suppress(ValidationError):  # some countries have no list of their regions
+            region = region_code(country, region, field="region")
+        return replace(self, country=country, region=region, postcode=self.postcode.strip().upper())
 
 
 def _explain(errors: dict[str, str], typed: dict[str, str]) -> dict[str, str]:

@@ -20,6 +20,7 @@ from billing.ops.web.middleware import View
 class TooManyCheckoutsError(NotChargedError):
     def __init__(self, reached: LimitReachedError) -> None:
         super().__init__(f"Too many payment pages have been opened from your network. {reached}")
+        self.seconds = reached.seconds
 
 
 @dataclass

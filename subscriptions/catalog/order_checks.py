@@ -16,6 +16,7 @@ from django.db.models import Q
 from billing import money
 from billing.address import Address
 from billing.models import Customer
+from billing.ops.days import in_full
 from billing.ops.models import Shop
 from subscriptions.boxes import Quote
 from subscriptions.catalog import code_limits, discounts, quotes
@@ -56,7 +57,7 @@ class GiftOrder:
     message: str = ""
     # As YYYY-MM-DD. Empty for at once.
     send_on: str = ""
-    # The order's address is then the buyer's own, and sets the shipping and tax.
+    # The order's address then only sets the shipping and tax, and needs no street or town.
     asks_address: bool = False
 
 
@@ -107,7 +108,8 @@ def check(shop: Shop, order: Order, *, customer: Customer | None = None) -> Chec
     with _collecting(errors):
         interval = offered_interval(order.cadence)
     with _collecting(errors):
-        address = checked_address(order.address)
+        only_place = bool(order.gift and order.gift.asks_address and not order.address.address1)
+        address = checked_address(order.address, only_place=only_place)
         method = shipping_method(address, order.shipping_method)
     with _collecting(errors):
         deal = _term(order)
@@ -115,6 +117,8 @@ def check(shop: Shop, order: Order, *, customer: Customer | None = None) -> Chec
         discount = discounts.find(shop, code) if (code := order.discount_code.strip()) else None
     if order.gift and order.gift.send_on > str(shop.today() + FURTHEST_GIFT):
         errors["gift.send_on"] = ["Choose a day within a year from now."]
+    if order.gift and "" < order.gift.send_on < str(shop.today()):
+        errors["gift.send_on"] = [f"That day has passed. Today is {in_full(shop.today())}."]
     if errors:
         raise ValidationError(errors)
     if discount:
@@ -198,8 +202,8 @@ def method_at(address: Address, present: ShippingMethod) -> ShippingMethod:
     return present if present in methods_for(address) else shipping_method(address, "")
 
 
-def checked_address(typed: Address) -> Address:
-    address = typed.checked()
+def checked_address(typed: Address, *, only_place: bool = False) -> Address:
+    address = typed.checked_place() if only_place else typed.checked()
     # Putting an address in its standard form can lengthen it: ß becomes SS.
     if too_long := [name for name, text in asdict(address).items() if len(text) > longest(name)]:
         raise ValidationError(dict.fromkeys(too_long, "This is too long."))

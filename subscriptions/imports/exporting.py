@@ -96,6 +96,7 @@ def _gift_buyers(shop: Shop, credited: set[int]) -> Iterator[dict[str, Any]]:
         assert gift.invoice
         if (buyer := gift.invoice.customer).pk not in credited:
             terms = {"old_id": buyer.public_id, "status": Subscription.State.EXPIRED}
+            terms["gift_asks_address"] = "yes" * gift.names_only_a_place
             yield from _bought(shop, gift, terms, credited)
 
 

@@ -64,16 +64,17 @@ class Places:
         self._checked: dict[tuple[str, ...], tuple[str, str, str] | dict[str, list[str]]] = {}
         self._methods: dict[tuple[str, str], list[ShippingMethod]] = {}
 
-    def check(self, typed: Address) -> Address:
+    def check(self, typed: Address, *, only_place: bool = False) -> Address:
         """Put an address in its standard form. Raises a ValidationError, by field."""
-        key = (typed.country, typed.region, typed.postcode, typed.city)
+        key = (typed.country, typed.region, typed.postcode, typed.city, str(only_place))
         if key not in self._checked:
             country = COUNTRIES.get(plain(typed.country), typed.country).upper()
             # A spreadsheet takes a ZIP code for a number.
             short = country == "US" and typed.postcode.isdecimal() and len(typed.postcode) in (3, 4)
             postcode = typed.postcode.zfill(5 * short)
             try:
-                found = replace(typed, address1="-", country=country, postcode=postcode).checked()
+                tidy = replace(typed, address1="-", country=country, postcode=postcode)
+                found = tidy.checked_place() if only_place else tidy.checked()
                 self._checked[key] = found.country, found.region, found.postcode
             except ValidationError as error:
                 self._checked[key] = error.message_dict

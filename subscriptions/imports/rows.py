@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import lru_cache, partial
@@ -152,7 +153,7 @@ class RowReader:
 
     def _check_text(self, cells: Cells) -> None:
         for name in ("email", "name", "address1", "cadence"):
-            if not cells[name]:
+            if not (cells[name] or (name == "address1" and _names_only_a_place(cells))):
                 self._refuse(name, "It is empty.")
         for name, most in LONGEST.items():
             if len(cells[name].lower()) > most:
@@ -205,7 +206,8 @@ class RowReader:
 
     def _address(self, cells: Cells) -> Address | None:
         try:
-            return self.places.check(Address(**{name: cells[name] for name in ADDRESS_FIELDS}))
+            typed = Address(**{name: cells[name] for name in ADDRESS_FIELDS})
+            return self.places.check(typed, only_place=_names_only_a_place(cells))
         except ValidationError as error:
             for name, messages in error.message_dict.items():
                 self._refuse(
@@ -308,6 +310,18 @@ def _email(text: str) -> str:
     except ValidationError:
         raise ValueError(f"{values.quoted(text)} is not an email address.") from None
     return text
+
+
+def _names_only_a_place(cells: Cells) -> bool:
+    """Whether the row has no street and needs none, since a gift's recipient is to give it.
+
+    An ended row of that kind carries the store credit of the gift's buyer.
+    """
+    sends_nothing = bool(cells.get("gift_for")) or cells.get("status") == "expired"
+    with suppress(ValueError):
+        asks = values.yes(cells.get("gift_asks_address", ""))
+        return asks and sends_nothing and not cells["address1"]
+    return False
 
 
 def _stripe_id(text: str) -> str:

@@ -26,7 +26,7 @@ class Gift(Retried):
     email = models.EmailField("for", db_index=True)
     message = models.TextField(blank=True)
     send_on = models.DateField("date of the email")
-    asks_address = models.BooleanField(help_text="If so, the signup's address is the buyer's own.")
+    asks_address = models.BooleanField(help_text="If so, the signup's address only sets the price.")
     # When the recipient is next written to, and how often they have been.
     write_on = models.DateField(null=True, blank=True)
     letters = models.PositiveSmallIntegerField(default=0)
@@ -42,3 +42,11 @@ class Gift(Retried):
 
     def __str__(self) -> str:
         return self.public_id
+
+    @property
+    def names_only_a_place(self) -> bool:
+        """Whether its signup has the recipient's country and region, with the buyer's name.
+
+        Any other that asks for the address has the buyer's own, as an import or the API can give.
+        """
+        return self.asks_address and not self.signup.address1

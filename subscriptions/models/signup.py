@@ -28,6 +28,10 @@ class Signup(Agreement):
     subscription = models.OneToOneField(
         Subscription, models.PROTECT, null=True, blank=True, related_name="signup"
     )
+    # The ended subscription that it starts afresh.
+    restarts = models.ForeignKey(
+        Subscription, models.PROTECT, null=True, blank=True, related_name="+"
+    )
     discount = models.ForeignKey(
         Discount, models.PROTECT, null=True, blank=True, related_name="signups"
     )

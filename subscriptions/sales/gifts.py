@@ -32,6 +32,7 @@ from subscriptions.lifecycle import renewals
 from subscriptions.lifecycle.records import Records
 from subscriptions.models import Gift, Item, Signup, Subscription
 from subscriptions.pricing import Deal
+from subscriptions.sales import gift_accounts
 
 # Days from each email to the next reminder. After the last, the gift simply waits.
 REMIND_AFTER = (7, 23, 60, 90, 185)
@@ -94,7 +95,7 @@ def can_redeem(gift: Gift) -> bool:
 
 
 def url(gift: Gift) -> str:
-    """The link for its recipient. It never expires, and ends if staff change their address.
+    """The link for its recipient. It never expires, and ends if their email is corrected.
 
     The gift keeps a digest of the link, which therefore outlives the key that signed it.
     """
@@ -136,7 +137,8 @@ def redeem(*, gift_id: int, address: Address, actor: Actor) -> Subscription | No
     """Give a gift's recipient its subscription, whose first box joins the next roast day.
 
     Returns None if it was redeemed or refunded, and raises a ValidationError for an address that
-    we don't ship to.
+    we don't ship to. As when a prepaid subscriber moves, another place than the one that was paid
+    for costs nobody more, and the invoice stands.
     """
     with locked_customer(invoices__gift=gift_id):
         shop, gift = Shop.load(), Gift.objects.get(pk=gift_id)
@@ -183,13 +185,19 @@ def _subscribe(shop: Shop, gift: Gift, recipient: Customer, address: Address) ->
     return subscription
 
 
+def can_readdress(gift: Gift) -> bool:
+    """Whether a gift's email can be corrected: until its recipient has made the gift their own."""
+    return gift_accounts.is_unclaimed(gift) if gift.subscription_id else can_redeem(gift)
+
+
 def readdress(*, gift_id: int, email: str, actor: Actor, reason: str) -> bool:
-    """Send a gift, or send it again, to an address. Returns False if it can't be redeemed."""
+    """Send a gift, or send it again, to an email address. Returns False if it is too late."""
     with locked_customer(invoices__gift=gift_id):
-        gift = Gift.objects.get(pk=gift_id)
-        if not can_redeem(gift):
+        gift, write_on = Gift.objects.get(pk=gift_id), None
+        if can_redeem(gift):
+            write_on = max(gift.send_on, Shop.load().today())
+        elif not (gift.subscription_id and gift_accounts.hand_over(gift_id, email)):
             return False
-        write_on = max(gift.send_on, Shop.load().today())
         Gift.objects.filter(pk=gift_id).update(email=email, write_on=write_on, link_digests=[])
         audit.record(actor, "gift_readdressed", gift, reason=reason)
         return True

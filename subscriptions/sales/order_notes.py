@@ -18,6 +18,7 @@ from subscriptions.models import (
     ShippingMethod,
     Signup,
     SignupItem,
+    Subscription,
     Variant,
 )
 from subscriptions.pricing import Deal
@@ -30,6 +31,7 @@ def write(signup: Signup) -> dict[str, str]:
         "cadence": str(signup.interval),
         "method": signup.shipping_method.public_id,
         "deal": json.dumps(asdict(signup.deal)),
+        "restarts": signup.restarts.public_id if signup.restarts else "",
     }
     if gift := getattr(signup, "gift", None):
         notes |= {f"gift_{f.name}": str(getattr(gift, f.name) or "") for f in fields(GiftOrder)}
@@ -64,6 +66,7 @@ def rebuild(shop: Shop, metadata: dict[str, str], *, paid_at: datetime, total: i
         bill=quote.bill.to_json(),
         boxes=quote.boxes_json(),
         created_at=paid_at,
+        restarts=Subscription.objects.filter(public_id=notes.get("restarts", "")).first(),
         discount=Discount.objects.filter(code=deal.discount_code).first(),
         **asdict(address),
         **asdict(deal),

@@ -216,6 +216,7 @@ def test_a_gift_from_its_checkout_to_its_recipients_account(
     typed = {
         "Your name": "Ben Sample",
         "Their email": "friend@example.com",
+        "State or region": "New York",
         "Discount code": "welcome",
     }
     for label, value in typed.items():

@@ -5,7 +5,9 @@ from django.contrib import admin
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest
 
+from billing.address import COUNTRY_NAMES
 from billing.admin.amounts import amount
+from billing.models import Addressed
 from billing.ops.admin.actions import TRY_AGAIN, Action, Result, done, refused
 from billing.ops.admin.columns import Column, badge, link, unbroken
 from billing.ops.admin.pages import WorkPage
@@ -24,6 +26,10 @@ def _state(gift: Any) -> str:
     if not gift.owed:
         return badge("Withdrawn", "quiet")
     return badge("Not redeemed", "waiting") if gift.letters else badge("Not sent yet", "quiet")
+
+
+def _place(row: Addressed) -> str:
+    return ", ".join(filter(None, [row.region, COUNTRY_NAMES.get(row.country, row.country)]))
 
 
 def _readdress(gift: Gift, actor: Actor, email: str, reason: str) -> Result:
@@ -60,7 +66,7 @@ class GiftAdmin(WorkPage):
             label="Send again",
             explanation="To this address, on its day or, if that has come, within a day.",
             run=_readdress,
-            offered=gifts.can_redeem,
+            offered=gifts.can_readdress,
             form=EmailForm,
             seen=lambda gift: {"email": gift.email},
         ),
@@ -77,6 +83,8 @@ class GiftAdmin(WorkPage):
             Column("message", "message"),
             Column("next email", "write_on"),
             Column("subscription", "subscription"),
+            Column("shipping and tax paid for", lambda gift: _place(gift.signup)),
+            Column("goes to", lambda gift: gift.subscription and _place(gift.subscription)),
         ]
         yield facts("Gift", row, [*FACTS, *more])
         yield trouble(row)

@@ -1,16 +1,20 @@
 """Start a subscription, and learn whether it was paid for."""
 
+from datetime import timedelta
 from hashlib import sha256
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.urls import reverse
 from rest_framework import exceptions, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from billing.address import PLACE_FIELDS, Address
 from billing.bills import Bill
 from billing.errors import AlreadyPaidError
 from billing.models import Customer
+from billing.ops.models import Shop
 from subscriptions.api.plumbing import idempotency, throttling
 from subscriptions.api.plumbing.endpoint import KEY, Endpoint, Rules, operation
 from subscriptions.api.resources.request_fields import (
@@ -36,17 +40,30 @@ class GiftSerializer(Body):
     message = serializers.CharField(max_length=LONGEST_MESSAGE, required=False, allow_blank=True)
     send_on = serializers.DateField(required=False, help_text="Today if left out.")
     asks_address = serializers.BooleanField(
-        required=False, help_text="If so, `address` is the buyer's own, for shipping and tax."
+        required=False, help_text="If so, the recipient gives the address. Send `place`."
     )
 
     def validate(self, attrs: dict[str, Any]) -> GiftOrder:
-        attrs["send_on"] = str(attrs.get("send_on", ""))
+        # The caller's today may be the shop's yesterday.
+        at_once = (None, Shop.load().today() - timedelta(days=1))
+        attrs["send_on"] = "" if attrs.get("send_on") in at_once else str(attrs["send_on"])
         return GiftOrder(**attrs)
+
+
+class PlaceSerializer(Body):
+    country = line(longest("country"), "A two-letter code.")
+    region = line(longest("region"), "Required where the country has them.", optional=True)
+    postcode = line(longest("postcode"), "If it is known. Tax can depend on it.", optional=True)
 
 
 class OrderSerializer(Body):
     email = Email(help_text="A customer who is signed in subscribes under their own instead.")
-    address = AddressSerializer()
+    address = AddressSerializer(required=False, help_text="Required unless there is a `place`.")
+    place = PlaceSerializer(
+        required=False,
+        help_text="Instead of `address`, for a gift that asks for it: where its recipient lives. "
+        "It sets the shipping and tax.",
+    )
     items = serializers.ListField(child=OrderItemSerializer(), min_length=1, max_length=MAX_ITEMS)
     cadence = line(20, "Such as `2 weeks` or `1 month`.")
     shipping_method = line(40, "A method's id. The cheapest delivery if left out.", optional=True)
@@ -67,6 +84,18 @@ class OrderSerializer(Body):
         if self.initial_data["accept_terms"] is not True:
             raise serializers.ValidationError("The buyer must accept the terms: send true.")
         return accepted
+
+    def to_internal_value(self, data: Any) -> Any:
+        self.fields["address"].required = "place" not in data
+        return super().to_internal_value(data)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if (place := attrs.pop("place", None)) is not None:
+            if "address" in attrs or not ("gift" in attrs and attrs["gift"].asks_address):
+                words = "Send it instead of `address`, and only for a gift with `asks_address`."
+                raise serializers.ValidationError({"place": words})
+            attrs["address"] = Address(name=attrs["gift"].sender, address1="", city="", **place)
+        return attrs
 
 
 class SignupSerializer(serializers.Serializer[Any]):
@@ -134,6 +163,11 @@ def _freeze(request: Request) -> Signup:
         return signups.freeze(Order(**fields), key=key, browser=browser, customer=customer)
     except signups.KeyReusedError:
         raise idempotency.KeyConflictError from None
+    except ValidationError as error:
+        if "place" not in request.data:
+            raise
+        wrong = error.message_dict.items()
+        raise ValidationError({"place." * (k in PLACE_FIELDS) + k: v for k, v in wrong}) from None
 
 
 def _checkout_url(signup: Signup) -> tuple[Status, str | None]:

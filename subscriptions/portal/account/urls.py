@@ -1,6 +1,6 @@
 from django.urls import path
 
-from subscriptions.portal.account import cards, change_pages, history, overview
+from subscriptions.portal.account import cards, change_pages, gifts, history, overview
 from subscriptions.portal.account.flows import FLOWS
 
 _subscription = "subscriptions/<slug:subscription_id>/"
@@ -10,6 +10,7 @@ urlpatterns = [
     path("", overview.home, name="account"),
     path("invoices/", history.invoices, name="account-invoices"),
     path("invoices/<slug:invoice_id>/", history.receipt, name="account-receipt"),
+    path("gifts/", gifts.page, name="account-gifts"),
     path("parcels/", history.parcels, name="account-parcels"),
     path(_subscription, overview.one, name="account-subscription"),
     path(f"{_subscription}use-credit/", overview.use_credit, name="account-use-credit"),

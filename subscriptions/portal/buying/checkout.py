@@ -1,7 +1,7 @@
 """The pages under /checkout/: choose, review, and off to Stripe.
 
-The idempotency key is in their address, and each POST that succeeds redirects, so a reload or the
-back button lands on the same order.
+The idempotency key is in their address, and every POST redirects, so a reload or the back button
+lands on the same order.
 """
 
 from dataclasses import replace
@@ -15,22 +15,32 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from billing.bills import Bill
-from billing.errors import AlreadyPaidError, NotChargedError, PaymentError, StillCheckingError
+from billing.errors import AlreadyPaidError, NotChargedError, PaymentError
 from billing.ops import clock
 from billing.ops.web.middleware import shop_of
 from fulfillment.roasting.roast_days import RoastCalendar
 from subscriptions import accounts
 from subscriptions.catalog import discounts, order_checks, quotes
 from subscriptions.catalog.on_sale import Shelf
-from subscriptions.models import ShippingMethod
+from subscriptions.catalog.order_checks import CheckedOrder, Order
+from subscriptions.models import ShippingMethod, Subscription
 from subscriptions.models.rates import methods_for
-from subscriptions.models.subscription import MAX_ITEMS
-from subscriptions.portal.buying import browsers, drafts, prefill, purchase, signup_return
-from subscriptions.portal.buying.drafts import Draft
+from subscriptions.portal.buying import (
+    browsers,
+    drafts,
+    editing,
+    prefill,
+    purchase,
+    setbacks,
+    signup_return,
+)
+from subscriptions.portal.buying.drafts import LONGEST_KEPT, METHOD, Draft
 from subscriptions.portal.buying.order_form import OrderForm
 from subscriptions.portal.buying.purchase import Offer
-from subscriptions.portal.responses import SeeOther, private, status_of
+from subscriptions.portal.buying.setbacks import Setback
+from subscriptions.portal.responses import SeeOther, private
 from subscriptions.pricing import Deal
+from subscriptions.sales import restarts
 from subscriptions.sales.signups import OfferChangedError
 from subscriptions.schedule import Schedule
 
@@ -58,13 +68,14 @@ def choose(request: HttpRequest, key: str) -> HttpResponse:
     if not shelf.is_open:
         return redirect("home")
     draft, complete = drafts.load(request, key), True
+    check = draft is not None and "check" in request.GET
     if draft is None:
         draft, complete = prefill.read(request.META.get("QUERY_STRING", ""), shelf)
-    if (customer := accounts.customer_of(request.user)) and not draft.is_gift:
-        prefill.add_address(draft, customer, restarting=request.GET.get("restart", ""))
-    form = _form(request, shelf, draft, check=False)
+    if (customer := accounts.customer_of(request.user)) and not (draft.is_gift or check):
+        prefill.add_address(draft, customer)
+    form = _form(request, shelf, draft, check=check)
     context = {"form": form, "key": key, "link_incomplete": not complete}
-    return render(request, "portal/choose.html", context)
+    return render(request, "portal/choose.html", context, status=400 if form.errors else 200)
 
 
 def _form(request: HttpRequest, shelf: Shelf, draft: Draft, *, check: bool) -> OrderForm:
@@ -73,22 +84,19 @@ def _form(request: HttpRequest, shelf: Shelf, draft: Draft, *, check: bool) -> O
 
 
 def _edit(request: HttpRequest, key: str, shelf: Shelf) -> HttpResponse:
-    draft = Draft.from_post(request.POST)
-    # A coffee that is picked is added, whichever button was pressed.
-    added = prefill.item({"sku": request.POST.get("add", "")}, shelf)
-    draft.items = [x for n, x in enumerate(draft.items) if str(n) != request.POST.get("remove")]
-    if added and len(draft.items) < MAX_ITEMS:
-        draft.items.append(added)
+    draft = Draft.from_post(request.POST).over(drafts.load(request, key))
+    changed = editing.change_items(draft, request.POST, shelf)
     if "switch" in request.POST:
-        draft.details["gift"] = "" if draft.is_gift else "yes"
+        editing.switch_gift(draft)
     drafts.keep(request, key, draft)
-    if added or {"remove", "stay", "switch"} & set(request.POST):
-        newest = f"#item-{len(draft.items)}" if added else ""
-        return SeeOther(reverse("checkout-choose", args=[key]) + newest)
-    form = _form(request, shelf, draft, check=True)
-    if form.is_valid():
+    here = reverse("checkout-choose", args=[key])
+    if "sign_in" in request.POST:
+        return SeeOther(f"{reverse('sign-in')}?{urlencode({'next': here})}")
+    if changed or {"remove", "stay", "switch"} & set(request.POST):
+        return SeeOther(f"{here}#item-{changed}" if changed else here)
+    if _form(request, shelf, draft, check=True).is_valid():
         return SeeOther(_review_path(key))
-    return render(request, "portal/choose.html", {"form": form, "key": key}, status=400)
+    return SeeOther(f"{here}?check=1")
 
 
 @private
@@ -96,28 +104,35 @@ def _edit(request: HttpRequest, key: str, shelf: Shelf) -> HttpResponse:
 def review(request: HttpRequest, key: str) -> HttpResponse:
     if request.method == "POST":
         return _pay(request, key)
-    if paid := purchase.paid_under(key, browsers.id_of(request)):
+    setback = setbacks.take(request)
+    found = signup_return.found_paid(request, setback)
+    if paid := found or purchase.paid_under(key, browsers.id_of(request)):
         return signup_return.already_paid(request, paid, key=key)
     draft = drafts.load(request, key)
     if draft is None:
         return redirect("checkout-choose", key)
-    return _show_review(request, key, draft, method=request.GET.get("method", ""))
+    if method := request.GET.get("method", "")[:LONGEST_KEPT]:
+        draft.details[METHOD] = method
+        drafts.keep(request, key, draft)
+    return setback.mark(_show_review(request, key, draft, setback))
 
 
 def _pay(request: HttpRequest, key: str) -> HttpResponse:
     offer = Offer.unseal(request.POST.get("offer", ""))
     if offer is None:
         raise BadRequest("The review form was altered.")
-    draft, method = Draft.from_order(offer.order), offer.order.shipping_method
+    draft = Draft.from_order(offer.order).over(drafts.load(request, key))
+    if offer.restarts:
+        draft.details["restart"] = offer.restarts
     drafts.keep(request, key, draft)
-    browser = browsers.id_of(request)
-    problem: PaymentError | None = None
+    browser, ticked = browsers.id_of(request), bool(request.POST.get("accept_terms"))
+    setback = Setback() if ticked else Setback(status=400, unticked=True)
     try:
-        if not browser:
+        if ticked and not browser:
             # With no id, each click of a double click would start a signup of its own.
             raise NotChargedError("Checkout needs its cookie, which we have now set again.")
-        if request.POST.get("accept_terms"):
-            back = _review_path(key, method)
+        if ticked:
+            back = _review_path(key, offer.order.shipping_method)
             customer = accounts.customer_of(request.user)
             url = purchase.checkout_url(
                 offer, key=key, browser=browser, customer=customer, cancel_path=back
@@ -126,33 +141,26 @@ def _pay(request: HttpRequest, key: str) -> HttpResponse:
     except AlreadyPaidError:
         pass
     except ValidationError:
-        problem = OfferChangedError("Part of this order is no longer offered. Please check it.")
-    except OfferChangedError as error:
-        # The key may belong to a signup whose prices have lapsed.
-        problem, key = error, purchase.key_after(key, "changed")
-        drafts.keep(request, key, draft)
+        words = "Part of this order is no longer offered. Please check it."
+        setback = Setback.of(OfferChangedError(words))
     except PaymentError as error:
-        problem = error
+        setback = Setback.of(error, ticked=offer.order.fingerprint())
+        if setback.offer_changed:
+            # The key may belong to a signup whose prices have lapsed.
+            key = purchase.key_after(key, "changed")
+            drafts.keep(request, key, draft)
     paid = purchase.paid_signups(browser).first()
     if paid and paid.public_id != offer.last_paid:
-        return signup_return.already_paid(request, paid, key=key, offer=offer)
-    return _show_review(request, key, draft, method=method, posted=offer, problem=problem)
+        setback = Setback(paid=paid.public_id)
+    return setback.shown_at(_review_path(key))
 
 
-def _show_review(
-    request: HttpRequest,
-    key: str,
-    draft: Draft,
-    *,
-    method: str,
-    posted: Offer | None = None,
-    problem: PaymentError | None = None,
-) -> HttpResponse:
-    shop = shop_of(request)
+def _show_review(request: HttpRequest, key: str, draft: Draft, setback: Setback) -> HttpResponse:
+    shop, method = shop_of(request), draft.details.get(METHOD)
     form = _form(request, Shelf(), draft, check=True)
     if not form.is_valid():
-        context = {"form": form, "key": key, "problem": problem}
-        return render(request, "portal/choose.html", context, status=status_of(problem))
+        context = {"form": form, "key": key, "problem": setback.problem}
+        return render(request, "portal/choose.html", context)
     checked = order_checks.check(shop, form.order())
 
     def priced(way: ShippingMethod, deal: Deal) -> Bill:
@@ -171,12 +179,14 @@ def _show_review(
     paid = purchase.paid_signups(browsers.id_of(request))
     last_paid = paid.first()
     recent = paid.filter(subscription__created_at__gte=clock.now() - RECENTLY)
-    unticked = posted is not None and not request.POST.get("accept_terms")
+    ended, restarted = _restart(order, draft.details.get("restart", ""))
+    offer = Offer(order, last_paid.public_id if last_paid else "", ended.public_id if ended else "")
     page = {
         "key": key,
-        "offer": Offer(order, last_paid.public_id if last_paid else ""),
+        "offer": offer,
         "checked": checked,
         "method": chosen,
+        "method_gone": method and method != chosen.public_id,
         "bill": bills[chosen],
         "methods": [(m, bill, _review_path(key, m.public_id)) for m, bill in bills.items()],
         "renews_on": Schedule(shop.today(), checked.interval).nth(order.boxes),
@@ -185,17 +195,34 @@ def _show_review(
         "discount": discounts.in_words(checked.deal, shop.currency),
         "roast_on": RoastCalendar.load(shop).first_open(clock.now()).on,
         "recent": None if order.gift else recent.first(),
-        "problem": problem,
-        "checking": isinstance(problem, StillCheckingError),
-        "unticked": unticked,
+        "restarted": restarted,
+        "alike": _alike(form, checked),
+        "send_on": form.cleaned_data.get("gift.send_on"),
+        "problem": setback.problem,
+        "checking": setback.checking,
+        "unticked": setback.unticked,
         # A tick stands only for the very order, price and terms that it was given for.
-        "retry": posted
-        and posted.order == order
-        and not unticked
-        and not isinstance(problem, OfferChangedError),
+        "retry": setback.ticked == order.fingerprint(),
     }
-    status = 400 if unticked else status_of(problem)
-    return render(request, "portal/review.html", page, status=status)
+    return render(request, "portal/review.html", page)
+
+
+def _restart(order: Order, named: str) -> tuple[Subscription | None, Subscription | None]:
+    """Find the ended subscription that an order restarts, or else the one that it would double."""
+    if order.gift or (first := restarts.find(named, order.email)) is None:
+        return None, None
+    last = restarts.latest(first)
+    goes_on = last.is_running or (last != first and last.state != Subscription.State.EXPIRED)
+    return (None, last) if goes_on else (last, None)
+
+
+def _alike(form: OrderForm, checked: CheckedOrder) -> Subscription | None:
+    """Find a running subscription of the signed-in buyer's that has something from this order."""
+    if form.customer is None or form.is_gift:
+        return None
+    products = [item.variant.product_id for item in checked.selections]
+    running = Subscription.objects.running().filter(customer=form.customer)
+    return running.filter(items__variant__product__in=products, items__once=False).last()
 
 
 @require_POST
@@ -204,8 +231,7 @@ def another(request: HttpRequest, key: str) -> HttpResponse:
     """Start a second order, for a buyer who has been shown their paid signup and wants one."""
     paid = purchase.paid_signups(browsers.id_of(request)).first()
     fresh = purchase.key_after(key, paid.public_id if paid else "")
-    offer = Offer.unseal(request.POST.get("offer", ""))
-    if draft := Draft.from_order(offer.order) if offer else drafts.load(request, key):
+    if draft := drafts.load(request, key):
         drafts.keep(request, fresh, draft)
     return SeeOther(reverse("checkout-choose", args=[fresh]))
 

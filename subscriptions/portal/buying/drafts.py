@@ -1,17 +1,22 @@
 """What a buyer has typed so far, unchecked. The session keeps it for reloads and Back."""
 
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, fields
 
 from django.http import HttpRequest, QueryDict
 
+from billing.address import PLACE_FIELDS
 from billing.models.customer import ADDRESS_FIELDS
 from subscriptions.catalog.order_checks import GiftOrder, Order
 from subscriptions.models.subscription import MAX_ITEMS
 
 ITEM_FIELDS = ["sku", "roast", "grind", "quantity"]
-GIFT_FIELDS = [f"gift.{field.name}" for field in fields(GiftOrder)]
+GIFT_FIELDS = [f"gift.{each.name}" for each in fields(GiftOrder)]
 PLAIN_FIELDS = ["cadence", "boxes", "discount_code", "email"]
-DETAIL_FIELDS = [*PLAIN_FIELDS, "gift", *GIFT_FIELDS, *ADDRESS_FIELDS]
+DETAIL_FIELDS = [*PLAIN_FIELDS, "restart", "gift", *GIFT_FIELDS, *ADDRESS_FIELDS]
+# The one detail that is chosen on the review, and so is not in the order form.
+METHOD = "shipping_method"
 
 # Longer than any field allows, so text that is cut to this is still refused as too long.
 LONGEST_KEPT = 1000
@@ -23,6 +28,8 @@ _SESSION_KEY = "checkout_drafts"
 class Draft:
     items: list[dict[str, str]]
     details: dict[str, str]
+    # What the form no longer shows, and `editing` may bring back.
+    aside: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
     def from_post(cls, data: QueryDict) -> "Draft":
@@ -36,12 +43,18 @@ class Draft:
     @classmethod
     def from_order(cls, order: Order) -> "Draft":
         items = [asdict(item) | {"quantity": str(item.quantity)} for item in order.items]
-        details = {name: str(getattr(order, name)) for name in PLAIN_FIELDS}
+        details = {name: str(getattr(order, name)) for name in (*PLAIN_FIELDS, METHOD)}
+        details["gift"] = "yes" if order.gift else ""
+        address = asdict(order.address)
         if order.gift:
-            details |= {f"gift.{k}": str(v) for k, v in asdict(order.gift).items()} | {
-                "gift": "yes"
-            }
-        return cls(items, asdict(order.address) | details)
+            details |= {f"gift.{k}": str(v) for k, v in asdict(order.gift).items()}
+            if order.gift.asks_address:
+                address = {name: address[name] for name in PLACE_FIELDS}
+        return cls(items, address | details)
+
+    def over(self, earlier: "Draft | None") -> "Draft":
+        """This draft, with whatever else an earlier one of the same order held."""
+        return Draft(self.items, earlier.details | self.details, earlier.aside) if earlier else self
 
     @property
     def is_gift(self) -> bool:
@@ -63,3 +76,12 @@ def load(request: HttpRequest, key: str) -> Draft | None:
 def keep(request: HttpRequest, key: str, draft: Draft) -> None:
     others = [pair for pair in request.session.get(_SESSION_KEY, {}).items() if pair[0] != key]
     request.session[_SESSION_KEY] = dict([*others, (key, asdict(draft))][-DRAFTS_KEPT:])
+
+
+@contextmanager
+def surviving(request: HttpRequest) -> Iterator[None]:
+    """Keep the drafts through a sign-in, which empties the session if someone else had it."""
+    kept = request.session.get(_SESSION_KEY)
+    yield
+    if kept:
+        request.session[_SESSION_KEY] = kept

@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.utils.text import capfirst
 
 from billing import money
-from billing.address import COUNTRY_NAMES, Address
+from billing.address import COUNTRY_NAMES, PLACE_FIELDS, Address
 from billing.models.customer import ADDRESS_FIELDS, Customer
 from billing.ops.models import Shop
 from subscriptions.catalog import order_checks
@@ -41,6 +41,7 @@ class Row:
 
     listing: Listing | None
     fields: dict[str, forms.BoundField]
+    typed: dict[str, str]
 
 
 class OrderForm(forms.Form):
@@ -54,7 +55,7 @@ class OrderForm(forms.Form):
             data["boxes"] = str(shelf.terms[0].boxes)
         data["boxes"] = data.get("boxes") or "1"
         super().__init__(data if check else None, initial=data, label_suffix="")
-        self.shop, self.shelf, self.customer = shop, shelf, customer
+        self.shop, self.shelf, self.customer, self.draft = shop, shelf, customer, draft
         self.listings = [shelf.listing_of(item["sku"]) for item in draft.items]
         for n, listing in enumerate(self.listings):
             self.fields |= {f"items.{n}.{k}": v for k, v in item_fields(shop, listing).items()}
@@ -65,10 +66,24 @@ class OrderForm(forms.Form):
             **address_fields(shelf),
             "boxes": boxes,
         }
-        self.fields |= _gift_fields() if self.is_gift else {}
+        if self.is_gift:
+            self._make_it_a_gift(asks_address=data.get("gift.asks_address") == "True")
         if customer:
             self.fields["email"].widget.attrs["readonly"] = True
             self.fields["email"].help_text = "You are signed in, so this joins your account."
+
+    def _make_it_a_gift(self, *, asks_address: bool) -> None:
+        self.fields |= _gift_fields(self.shop)
+        self.fields["email"].label, self.fields["email"].help_text = (
+            "Your email",
+            "For the receipt.",
+        )
+        self.fields["name"].error_messages["required"] = "Enter their name."
+        for name in ADDRESS_FIELDS:
+            # Or the browser would offer the buyer's own.
+            self.fields[name].widget.attrs["autocomplete"] = "off"
+            if asks_address and name not in PLACE_FIELDS:
+                self.fields[name].required = False
 
     @property
     def rows(self) -> list[Row]:
@@ -76,13 +91,18 @@ class OrderForm(forms.Form):
             Row(
                 listing,
                 {k: self[name] for k in ITEM_FIELDS if (name := f"items.{n}.{k}") in self.fields},
+                self.draft.items[n],
             )
             for n, listing in enumerate(self.listings)
         ]
 
     @property
     def gift_fields(self) -> list[forms.BoundField]:
-        return [self[name] for name in self.fields if name.startswith("gift.")]
+        return [self[f"gift.{name}"] for name in ("sender", "email", "message", "send_on")]
+
+    @property
+    def whose_address(self) -> forms.BoundField:
+        return self["gift.asks_address"]
 
     @property
     def has_room(self) -> bool:
@@ -98,9 +118,13 @@ class OrderForm(forms.Form):
             send_on=str(typed.get("gift.send_on") or ""),
             asks_address=typed.get("gift.asks_address") == "True",
         )
+        address = Address(**{name: typed.get(name, "") for name in ADDRESS_FIELDS})
+        if gift.asks_address:
+            place = {name: getattr(address, name) for name in PLACE_FIELDS}
+            address = Address(name=gift.sender, address1="", city="", **place)
         return Order(
             email=typed.get("email", ""),
-            address=Address(**{name: typed.get(name, "") for name in ADDRESS_FIELDS}),
+            address=address,
             items=tuple(
                 OrderItem(
                     sku=typed.get(f"items.{n}.sku", ""),
@@ -177,8 +201,9 @@ def _boxes_field(shelf: Shelf, *, gift: bool) -> forms.Field:
     return _choice("Give" if gift else "Pay for", choices, "Choose how many boxes.")
 
 
-def _gift_fields() -> dict[str, forms.Field]:
-    whose = [("False", "I will give their address"), ("True", "Ask them for it, and take mine")]
+def _gift_fields(shop: Shop) -> dict[str, forms.Field]:
+    whose = [("False", "I will give their address"), ("True", "Ask them for it")]
+    days = {"min": shop.today(), "max": shop.today() + order_checks.FURTHEST_GIFT}
     return {
         "gift.sender": _line("Your name", longest("name"), "Say who the gift is from."),
         "gift.email": EmailField(label="Their email"),
@@ -194,7 +219,7 @@ def _gift_fields() -> dict[str, forms.Field]:
             help_text="Leave it empty to tell them as soon as you have paid.",
             required=False,
             input_formats=["%Y-%m-%d"],
-            widget=forms.DateInput({"type": "date"}),
+            widget=forms.DateInput({"type": "date"} | {end: str(on) for end, on in days.items()}),
         ),
         "gift.asks_address": _choice("Their address", whose, "Choose who gives the address."),
     }

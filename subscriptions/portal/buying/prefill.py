@@ -47,19 +47,21 @@ def restart_path(subscription: Subscription) -> str:
     return f"{reverse('checkout')}?{urlencode(pairs)}"
 
 
-def add_address(draft: Draft, customer: Customer, *, restarting: str) -> None:
+def add_address(draft: Draft, customer: Customer) -> None:
     """Give a draft with no address that of the subscription being restarted, or of the latest."""
-    if draft.details.get("address1"):
+    typed = draft.details
+    if any(typed.get(name) for name in ("address1", "address2", "city", "postcode")):
         return
-    own = customer.subscriptions.order_by("id")
+    own = customer.subscriptions.exclude(address1="").order_by("id")
     source = (
-        next((each for each in own if each.public_id == restarting), None)
+        next((each for each in own if each.public_id == typed.get("restart")), None)
         # Not a later guest's: anyone can check out under this email, with an address of theirs.
         or own.filter(signup__customer=customer).last()
         or own.first()
     )
     if source:
-        draft.details |= asdict(source.address)
+        person = {name: typed[name] for name in ("name", "phone") if typed.get(name)}
+        draft.details |= asdict(source.address) | person
 
 
 def item(asked: dict[str, str], shelf: Shelf) -> dict[str, str] | None:

@@ -11,7 +11,7 @@ from billing.models import Customer
 from billing.ops.ids import token
 from subscriptions.catalog.order_checks import GiftOrder, Order, OrderItem
 from subscriptions.models import Signup
-from subscriptions.sales import signups
+from subscriptions.sales import restarts, signups
 
 KEY_LENGTH = 20
 _SALT = "nextbag.checkout.offer"
@@ -24,6 +24,8 @@ class Offer:
     order: Order
     # The browser's latest paid signup when the page was drawn. A later one is news to the buyer.
     last_paid: str
+    # The id of the ended subscription that it starts afresh, if it does.
+    restarts: str = ""
 
     def sealed(self) -> str:
         return signing.dumps(asdict(self), salt=_SALT, compress=True)
@@ -34,11 +36,11 @@ class Offer:
             data = signing.loads(text, salt=_SALT)
         except signing.BadSignature:
             return None
-        order = data["order"]
+        order = data.pop("order")
         order["address"] = Address(**order["address"])
         order["items"] = tuple(OrderItem(**item) for item in order["items"])
         order["gift"] = order["gift"] and GiftOrder(**order["gift"])
-        return cls(Order(**order), data["last_paid"])
+        return cls(Order(**order), **data)
 
 
 def new_key() -> str:
@@ -75,6 +77,8 @@ def checkout_url(
     except signups.KeyReusedError:
         changed = f"{key}:{offer.order.fingerprint()}:{customer.public_id if customer else ''}"
         signup = signups.freeze(offer.order, key=changed, browser=browser, customer=customer)
+    restarts.mark(signup, restarts.find(offer.restarts, signup.email))
+    restarts.make_way(signup)
     url = signups.checkout_url(signup, cancel_path=cancel_path)
     # A payment that was being recorded during the first look has been committed by now.
     _refuse_if_paid_since(offer, browser)

@@ -10,17 +10,17 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from billing.bills import Bill
-from billing.errors import AlreadyPaidError, NotChargedError, StillCheckingError
+from billing.errors import AlreadyPaidError, PaymentError
 from billing.models import Invoice
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
 from fulfillment.models import Shipment
 from subscriptions.catalog import quotes
 from subscriptions.models import Signup, Subscription
-from subscriptions.portal.buying import browsers, purchase
-from subscriptions.portal.buying.purchase import Offer
-from subscriptions.portal.responses import SeeOther, private, status_of, still_checking
-from subscriptions.sales import signup_status, signups
+from subscriptions.portal.buying import browsers, purchase, setbacks
+from subscriptions.portal.buying.setbacks import Setback
+from subscriptions.portal.responses import SeeOther, private, still_checking
+from subscriptions.sales import restarts, signup_status, signups
 from subscriptions.sales.signup_status import Status
 
 
@@ -31,33 +31,42 @@ def page(request: HttpRequest, signup_id: str) -> HttpResponse:
         raise Http404
     if request.method == "POST" and _may_pay(request, signup):
         return _pay(request, signup)
+    setback = setbacks.take(request)
+    if other := found_paid(request, setback):
+        return already_paid(request, other, key=purchase.new_key())
+    if setback.checking:
+        return still_checking(request, _path(signup))
+    if setback.problem:
+        return _unpaid(request, signup, setback)
     match signup_status.ask(signup):
         case Status.PAID:
             return render(request, "portal/subscribed.html", _paid_facts(request, signup))
         case Status.CHECKING:
             return still_checking(request, _path(signup))
-    return _unpaid(request, signup)
+    return _unpaid(request, signup, setback)
 
 
-def already_paid(
-    request: HttpRequest, signup: Signup, *, key: str, offer: Offer | None = None
-) -> HttpResponse:
+def found_paid(request: HttpRequest, setback: Setback) -> Signup | None:
+    """The paid signup that stopped this browser's press of Pay, if one did."""
+    paid = purchase.paid_signups(browsers.id_of(request))
+    return paid.filter(public_id=setback.paid).first() if setback.paid else None
+
+
+def already_paid(request: HttpRequest, signup: Signup, *, key: str) -> HttpResponse:
     """Show their paid signup to a buyer who is about to pay again, perhaps without meaning to."""
-    context = _paid_facts(request, signup) | {"key": key, "offer": offer}
-    return render(request, "portal/already_paid.html", context)
+    return render(request, "portal/already_paid.html", _paid_facts(request, signup) | {"key": key})
 
 
 def _pay(request: HttpRequest, signup: Signup) -> HttpResponse:
     try:
+        restarts.make_way(signup)
         return SeeOther(signups.checkout_url(signup))
     except signups.OtherSignupPaidError as error:
-        return already_paid(request, error.signup, key=purchase.new_key())
+        return Setback(paid=error.signup.public_id).shown_at(_path(signup))
     except AlreadyPaidError:
         return SeeOther(_path(signup))
-    except StillCheckingError:
-        return still_checking(request, _path(signup))
-    except NotChargedError as error:
-        return _unpaid(request, signup, error)
+    except PaymentError as error:
+        return Setback.of(error).shown_at(_path(signup))
 
 
 def _may_pay(request: HttpRequest, signup: Signup) -> bool:
@@ -65,16 +74,14 @@ def _may_pay(request: HttpRequest, signup: Signup) -> bool:
     return signup.scope == browsers.id_of(request) or not signup.scope.startswith(browsers.PREFIX)
 
 
-def _unpaid(
-    request: HttpRequest, signup: Signup, problem: NotChargedError | None = None
-) -> HttpResponse:
+def _unpaid(request: HttpRequest, signup: Signup, setback: Setback) -> HttpResponse:
     context = {
         "signup": signup,
         "bill": Bill.from_json(signup.bill),
-        "problem": problem,
-        "may_pay": _may_pay(request, signup) and not isinstance(problem, signups.OfferChangedError),
+        "problem": setback.problem,
+        "may_pay": _may_pay(request, signup) and not setback.offer_changed,
     }
-    return render(request, "portal/unpaid.html", context, status=status_of(problem))
+    return setback.mark(render(request, "portal/unpaid.html", context))
 
 
 def _paid_facts(request: HttpRequest, signup: Signup) -> dict[str, Any]:

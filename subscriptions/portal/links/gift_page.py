@@ -5,15 +5,17 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from billing.address import Address
+from billing.address import PLACE_FIELDS, Address
 from billing.ops.audit import Actor
 from subscriptions.catalog.on_sale import Shelf
 from subscriptions.portal.buying.order_form import address_fields
+from subscriptions.portal.outcomes import after_redirect
 from subscriptions.portal.responses import SeeOther, secret
 from subscriptions.sales import gifts
 
 
 @secret
+@after_redirect
 def page(request: HttpRequest, token: str) -> HttpResponse:
     if (gift := gifts.by_token(token)) is None:
         return render(request, "portal/links/broken.html", status=404)
@@ -30,5 +32,7 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
             form.add_error(None, error)
         else:
             return SeeOther(request.path)
+    if gift.names_only_a_place:
+        form.initial = {name: getattr(gift.signup, name) for name in PLACE_FIELDS}
     context = {"gift": gift, "form": form, "items": gift.signup.items.all()}
     return render(request, "portal/links/gift.html", context, status=400 if form.errors else 200)

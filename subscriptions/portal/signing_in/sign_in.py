@@ -20,6 +20,7 @@ from billing.ops.web.clients import address_of
 from billing.ops.web.limits import Limit, LimitReachedError
 from subscriptions import accounts
 from subscriptions.customers import codes, email_change, sign_in_mail
+from subscriptions.portal.buying import drafts
 from subscriptions.portal.outcomes import after_redirect
 from subscriptions.portal.responses import SeeOther, private
 from subscriptions.portal.signing_in.code_forms import CodeForm, EmailForm
@@ -77,7 +78,9 @@ def enter_code(request: HttpRequest) -> HttpResponse:
         proved = pending.matches(form.cleaned_data["code"])
         if proved and (customer := accounts.who_signs_in_with(email)):
             pending.end()
-            auth.login(request, accounts.user_for(customer), "subscriptions.accounts.CodeBackend")
+            user = accounts.user_for(customer)
+            with drafts.surviving(request):
+                auth.login(request, user, "subscriptions.accounts.CodeBackend")
             request.session.set_expiry(SESSION_LIFETIME)
             response = SeeOther(_destination(request))
             known_browsers.CUSTOMER.remember(response, email)
@@ -113,10 +116,11 @@ def _path(request: HttpRequest, name: str) -> str:
 def _page(
     request: HttpRequest, template: str, form: Form, *, error_status: int = 400, email: str = ""
 ) -> HttpResponse:
-    form.label_suffix = ""
+    form.label_suffix, going_to = "", _destination(request)
     context = {
         "form": form,
         "email": email,
+        "order_path": going_to if going_to.startswith(reverse("checkout")) else "",
         "minutes": codes.MINUTES,
         "ask_path": _path(request, "sign-in"),
         "code_path": _path(request, "sign-in-code"),

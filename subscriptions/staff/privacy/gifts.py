@@ -30,13 +30,15 @@ def forget_recipient(gift: Gift, nobody: str) -> None:
         payment.save(update_fields=["metadata"])
     _delete_emails(gift, notice_kinds.GIFT, notice_kinds.RECEIPT)
     Signup.objects.filter(pk=signup.pk).update(fingerprint="")
-    if not gift.asks_address:
-        Signup.objects.filter(pk=signup.pk).update(**NO_ADDRESS)
-        Invoice.objects.filter(gift=gift).update(**NO_ADDRESS)
-        Shipment.objects.filter(reference=signup.reserved_id).update(**NO_ADDRESS)
+    if not gift.asks_address or gift.names_only_a_place:
+        # With only a place, the name beside it is the buyer's, and a region tells of nobody.
+        gone = {"postcode": ""} if gift.asks_address else NO_ADDRESS
+        Signup.objects.filter(pk=signup.pk).update(**gone)
+        Invoice.objects.filter(gift=gift).update(**gone)
+        Shipment.objects.filter(reference=signup.reserved_id).update(**gone)
         if signup.scope == GIFT_SCOPE:  # A subscription of the buyer's kept its place at first.
-            Subscription.objects.filter(public_id=signup.key).update(**NO_ADDRESS)
-            Subscription.objects.filter(arrival__old_id=signup.key).update(**NO_ADDRESS)
+            Subscription.objects.filter(public_id=signup.key).update(**gone)
+            Subscription.objects.filter(arrival__old_id=signup.key).update(**gone)
     Gift.objects.filter(pk=gift.pk).update(message="", email=nobody, write_on=None)
 
 

@@ -84,9 +84,7 @@ def test_restart_fills_in_the_box_for_anyone_and_the_address_for_its_owner(shop)
     for page in (visit(path), signed_in("bob@example.com").open(path)):
         assert order_form(page)["items.0.roast"] == "dark"
         assert HOME.address1 not in page.html
-    page = visit(path)
-    page = page.open(next(a["href"] for a in page.controls.links if "?next=" in a["href"]))
-    review = signed_in(ADA, page).press("Review your order")
+    review = signed_in(ADA, visit(path).press("Sign in")).press("Review your order")
     shop.sandbox.pay_checkout(review.pay().stripe_url)
     checkouts.read(Checkout.objects.latest("id"))
 

@@ -13,6 +13,7 @@ from subscriptions.sales import gifts
 from tests import database
 from tests.shop import STAFF
 from tests.subscriptions.imports.files import counts, go_live, run, table
+from tests.subscriptions.portal.test_gifts_given import HIDDEN, bought_for
 
 
 def test_unredeemed_gifts_move_with_their_boxes_message_and_day(shop):
@@ -115,3 +116,27 @@ def test_a_gift_with_no_boxes_or_too_long_a_message_is_refused(shop):
     errors = run(table({"gift_for": "friend@example.com", "gift_message": "x" * 401}))["errors"]
 
     assert [error["column"] for error in errors] == ["gift_message", "boxes_owed"]
+
+
+def test_a_gift_that_names_only_a_place_moves_and_so_does_the_credit_of_its_buyer(shop):
+    redeemed = bought_for(shop, "TN", email="first@example.com")
+    gifts.redeem(gift_id=redeemed.pk, address=HIDDEN, actor=STAFF)
+    buyer = redeemed.invoice.customer
+    credits.give(customer_id=buyer.pk, amount=750, credits_seen=0, actor=STAFF, reason="Late")
+    bought_for(shop, "HI")
+    file = "".join(exporting.lines(shop.settings)).encode()
+    database.empty()
+    create_catalog()
+
+    assert counts(run(file)) == (3, 0, 0)
+    go_live(shop)
+
+    signup = Gift.objects.get().signup
+    assert (signup.address1, signup.region, signup.shipping_method.price) == ("", "HI", 1200)
+    assert Customer.objects.get(email=buyer.email).credit == 750
+
+
+def test_only_a_gift_can_do_without_a_street(shop):
+    errors = run(table({"address1": "", "gift_asks_address": "yes"}))["errors"]
+
+    assert [error["column"] for error in errors] == ["address1"]

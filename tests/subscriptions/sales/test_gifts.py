@@ -36,7 +36,7 @@ def test_a_gift_is_announced_on_its_day_redeemed_once_shows_no_price_and_is_no_c
     url = re.search(r"http\S+/gift/\S+", first.body)[0]
 
     assert "<b>birthday" not in client.get(url).text
-    assert client.post(url, asdict(AddressFactory(postcode="1"))).status_code == 400
+    assert client.post(url, asdict(AddressFactory(postcode="1")), follow=True).status_code == 400
     for street in ("9 Friend Road", "10 Other Road"):
         client.post(url, asdict(AddressFactory(address1=street)))
     subscription = Subscription.objects.get()
@@ -100,7 +100,7 @@ def test_a_mistyped_gift_is_sent_again_and_a_refunded_one_cannot_be_redeemed(
     refund(gift.invoice, 6900, cancel=True)
     shop.catch_up(days=8)
 
-    assert "withdrawn" in text(client.post(new, asdict(AddressFactory())))
+    assert "withdrawn" in text(client.post(new, asdict(AddressFactory()), follow=True))
     assert (len(letters("right@example.com")), deferred()) == (1, 0)
     assert "3 remaining boxes" in letters(gift.signup.email)[-1].body
     shop.assert_sound()

@@ -13,10 +13,16 @@ from subscriptions import changes
 from subscriptions.catalog.order_checks import OrderItem
 from subscriptions.models import Gift, Product, Subscription
 from subscriptions.operations.monitoring.verify import verify
+from subscriptions.portal.buying.prefill import restart_path
 from subscriptions.sales import signups
 from tests.factories import AddressFactory, OrderFactory, VariantFactory
 from tests.shop import GOOD, NO_FUNDS, STAFF
+from tests.subscriptions.customers.test_known_buyers import pay_and_return
 from tests.subscriptions.imports.files import go_live, run, saved_card, table
+from tests.subscriptions.portal.account_holder import home_of
+from tests.subscriptions.portal.test_gifts_given import bought_for
+from tests.subscriptions.portal.test_restarting import end, restarts
+from tests.subscriptions.portal.visitor import visit
 from tests.system.workers import worker
 from tests.waiting import eventually
 
@@ -186,6 +192,22 @@ def test_a_restore_adopts_a_prepaid_term_with_its_discount_and_a_gift(shop, back
     assert (again.deal, len(shop.outlook(again).owed)) == (prepaid.deal, 5)
     assert again.paid_until == prepaid.paid_until
     assert (Gift.objects.get().message, Gift.objects.get().write_on) == (gift.message, gift.send_on)
+    shop.assert_sound()
+
+
+def test_a_restore_keeps_a_gifts_place_and_what_was_restarted(shop, back_up):
+    ended = end(shop.subscription(email="ada@example.com"))
+    shop.run_until_idle()
+    restore = back_up()
+    pay_and_return(shop, visit(restart_path(ended)).review())
+    bought_for(shop, "TN")
+    shop.catch_up()
+
+    restore()
+    shop.catch_up()
+
+    assert restarts(home_of(shop, ended)) == []
+    assert (Gift.objects.get().invoice.region, Gift.objects.get().invoice.tax) == ("TN", 466)
     shop.assert_sound()
 
 

@@ -1,0 +1,56 @@
+"""Moving a gift that has begun under a mistyped email to the right account.
+
+A gift whose buyer gave the address begins by itself, often before anyone can see the mistake.
+"""
+
+from billing.locks import locked_customer
+from billing.models import Customer
+from billing.ops.ids import token
+from billing.ops.models import SentMail
+from fulfillment.models import Shipment
+from subscriptions import notice_kinds, notices
+from subscriptions.models import Gift, Subscription
+
+# Takes the recipient's name off an account that only the mistake made.
+NOBODY = "Mistyped address"
+
+
+def is_unclaimed(gift: Gift) -> bool:
+    """Whether a gift that has begun is still just as its buyer gave it, with nobody signed in."""
+    subscription = gift.subscription
+    return (
+        subscription is not None
+        and not gift.asks_address
+        and subscription.state != Subscription.State.EXPIRED
+        and subscription.address == gift.signup.address
+        and subscription.customer.email == gift.email
+        and subscription.customer.user_id is None
+    )
+
+
+def hand_over(gift_id: int, email: str) -> bool:
+    """Move a gift to an email's account, and write to it. Returns False if it is claimed."""
+    with locked_customer(subscriptions__gift=gift_id) as mistaken:
+        gift = Gift.objects.get(pk=gift_id)
+        if not (gift.subscription and is_unclaimed(gift)):
+            return False
+        if email != mistaken.email:
+            _move(gift.subscription, mistaken, email)
+        notices.queue(notice_kinds.GIFT_BEGUN, gift.subscription, about=token(10), urgent=True)
+        return True
+
+
+def _move(subscription: Subscription, mistaken: Customer, email: str) -> None:
+    made_for_it = mistaken.subscriptions.count() == 1 and not mistaken.invoices.exists()
+    if made_for_it and not Customer.objects.filter(email=email).exists():
+        Customer.objects.filter(pk=mistaken.pk).update(email=email)
+        return
+    recipient, _ = Customer.objects.get_or_create(email=email, defaults={"name": subscription.name})
+    with locked_customer(pk=recipient.pk):
+        Subscription.objects.filter(pk=subscription.pk).update(customer=recipient)
+        Shipment.objects.filter(reference=subscription.public_id).update(customer=recipient)
+        # They quote the recipient's address, so the recipient's erasure must find them.
+        sent = SentMail.objects.filter(customer=mistaken.public_id)
+        sent.filter(key__contains=subscription.public_id).update(customer=recipient.public_id)
+    if made_for_it:
+        Customer.objects.filter(pk=mistaken.pk).update(name=NOBODY)

@@ -1,0 +1,48 @@
+"""Starting an ended subscription afresh, only once, on however many devices."""
+
+from billing.errors import StillCheckingError
+from billing.models import Checkout
+from billing.payments import checkouts
+from subscriptions.models import Signup, Subscription
+from subscriptions.sales.signups import OfferChangedError
+
+
+class RestartedError(OfferChangedError):
+    verdict = "You have not been charged a second time."
+
+    def __init__(self) -> None:
+        super().__init__("This subscription has just been restarted in another browser.")
+
+
+def find(public_id: str, email: str) -> Subscription | None:
+    """Find the subscription that a restart link names, if it belongs to this email address."""
+    if not (public_id and public_id.isprintable()):  # PostgreSQL refuses text that holds a NUL
+        return None
+    return Subscription.objects.filter(public_id=public_id, customer__email=email.lower()).first()
+
+
+def latest(subscription: Subscription) -> Subscription:
+    """Follow a subscription's restarts to the last. One that was never restarted is its own."""
+    while later := Subscription.objects.filter(signup__restarts=subscription).last():
+        subscription = later
+    return subscription
+
+
+def mark(signup: Signup, restarted: Subscription | None) -> None:
+    """Record which subscription an unpaid signup restarts, if any."""
+    if signup.paid_at is None and signup.restarts != restarted:
+        signup.restarts = restarted
+        Signup.objects.filter(pk=signup.pk, paid_at=None).update(restarts=restarted)
+
+
+def make_way(signup: Signup) -> None:
+    """Expire other browsers' checkouts for the same restart. Raises if one may be paid."""
+    if signup.restarts_id is None:
+        return
+    rivals = Signup.objects.filter(restarts=signup.restarts_id).exclude(scope=signup.scope)
+    references = [rival.reference for rival in rivals.filter(paid_at=None)]
+    for checkout in Checkout.objects.filter(reference__in=references, state=Checkout.State.OPEN):
+        if checkouts.read(checkout, expire=True).is_open:
+            raise StillCheckingError("We can't yet tell whether your other checkout was paid.")
+    if rivals.exclude(paid_at=None).exists():
+        raise RestartedError
