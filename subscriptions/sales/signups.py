@@ -50,6 +50,11 @@ class OfferChangedError(NotChargedError):
     code = "offer_changed"
 
 
+class CodeRefusedError(OfferChangedError):
+    # They may have just paid for another one, on another device.
+    verdict = "You have not been charged for this order."
+
+
 def freeze(
     order: Order, *, key: str, browser: str = "", customer: Customer | None = None
 ) -> Signup:
@@ -169,7 +174,7 @@ def _prepare(signup: Signup, cancel_path: str) -> Checkout:
         try:
             code_limits.hold_use(signup, signup.discount_id)
         except ValidationError as error:
-            raise OfferChangedError(*error.messages) from None
+            raise CodeRefusedError(*error.messages) from None
     return checkout
 
 

@@ -152,6 +152,21 @@ def test_a_gift_is_an_order_of_its_buyer_and_not_of_its_recipient(shop, make_cod
         assert order(code, customer=friend)
 
 
+def test_a_guest_whose_gift_has_no_street_is_known_by_its_recipient_and_not_its_region(shop):
+    def give(to, *, street=""):
+        gift = GiftOrder(sender="Ada", email=to, asks_address=True)
+        return order(boxes=3, gift=gift, address=AddressFactory(address1=street))
+
+    declined = signups.checkout_url(give("friend@example.com"))
+    buy(shop, give("friend@example.com"))
+
+    assert shop.sandbox.pay_checkout(declined) == "expired"
+    with pytest.raises(ValidationError, match=USED):
+        give("Friend@example.com")
+    for street in ("", "-"):
+        assert give("guess@example.com", street=street)
+
+
 def test_someone_who_was_erased_is_not_remembered(shop):
     subscription = shop.subscription(email=ADA, **WELCOME)
     with pytest.raises(ValidationError, match=USED):
@@ -223,7 +238,7 @@ def test_a_checkout_that_was_paid_unseen_keeps_the_code_from_the_other_device(sh
 
     page = laptop.pay()
 
-    assert USED in page.text
+    assert f"{USED}. Leave it out to go on. You have not been charged for this order." in page.text
     assert (Checkout.objects.count(), Subscription.objects.count()) == (1, 1)
 
 
