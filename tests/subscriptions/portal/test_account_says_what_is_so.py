@@ -11,6 +11,7 @@ from billing.ops.admin.columns import page_url
 from fulfillment.parcels import progress
 from subscriptions import changes
 from subscriptions.customers import links
+from subscriptions.imports import exporting
 from subscriptions.models import ShippingMethod
 from tests.factories import AddressFactory, ParcelFactory, SubscriptionFactory
 from tests.shop import AUTHENTICATES, STAFF
@@ -167,6 +168,7 @@ def test_a_card_that_needs_confirming_is_not_called_unusable(shop):
     staff_view = support.get(page_url(subscription.open_invoice)).text
     assert "The bank wants the customer to confirm the payment" in staff_view
     assert "Not tried again" not in staff_view
+    assert subscription.card.stripe_id in "".join(exporting.lines(shop.settings))
 
 
 def test_after_a_skip_such_a_card_is_still_only_asked_to_be_confirmed(shop):
