@@ -170,7 +170,9 @@ SENTENCES = {
     r"We have refunded <amount>": lambda amount: [k.Refunded(amount)],
     r"(?:Our refund of|We owe you) <amount>": nothing,
     r"We have added <amount> to your store credit": lambda amount: [k.Credited(amount)],
-    r"(?:Shipped|Handed over|Your box left us) on <day>": lambda day: [k.Shipped(day)],
+    r"(?:(?:Shipped|Was ready|Your box left us) on|Ready since) <day>": lambda day: [
+        k.Shipped(day)
+    ],
     r"of your gift on <day>": lambda day: [k.GiftLetter(day)],
 }
 SHAPES = {"<day>": f"({DATE})", "<amount>": f"({AMOUNT})", "<figure>": DATE}

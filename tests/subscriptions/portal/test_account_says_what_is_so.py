@@ -203,11 +203,11 @@ def second(shop):
 def test_with_two_subscriptions_each_page_says_which(shop, second):
     home, name = home_of(shop, second), f"{SECOND}, to 2 Office Road"
     pages = [url for url in account_pages(second).values() if second.public_id in url]
-    pages = [url for url in pages if not url.endswith((f"{second.public_id}/", "credit/"))]
 
     assert len(pages) > 15
     for url in pages:
         assert name in home.open(url).text, url
+    assert "Subscription 1: House Blend, every month, to 1 Sample Street" in home.text
     assert name in home.follow("Receipts").follow("15 January").text
     pause = reverse("staff-change", args=[second.public_id, "pause"])
     assert name in as_role("Support").get(pause).text
