@@ -11,7 +11,7 @@ from billing.payments import breaker, charging, checkouts, collection
 from billing.refunds import refund_sending
 from billing.safeguards import sweep
 from billing.stripe_account import customer_updates
-from fulfillment.parcels import owing, release
+from fulfillment.parcels import holiday_moves, owing, release
 from fulfillment.shipping import bulk_work
 from subscriptions.emails import reminders
 from subscriptions.imports import going_live, uploads
@@ -64,6 +64,7 @@ JOBS = {
                 renewals.SEND_OWED,
                 gifts.WRITE,
                 ending.FINISH,
+                holiday_moves.MOVE,
                 release.RELEASE,
                 reminders.REMIND,
                 price_changes.BOOK_CUTS,

@@ -106,6 +106,20 @@ class Parcels(models.QuerySet["Shipment"]):
         """Released, and still in the roastery."""
         return self.filter(state__in=Shipment.READY)
 
+    def to_send(self) -> Self:
+        """Released and not on the pull list, so they may have slips and labels."""
+        return self.ready().filter(to_pull=False)
+
+    def kept_back(self) -> Self:
+        """Held until staff deal with a problem."""
+        return self.filter(state=Shipment.State.HELD).exclude(problem="")
+
+    def to_fill(self) -> Self:
+        """Waiting for their coffee: not packed yet, and not kept back."""
+        return self.filter(
+            Q(state=Shipment.State.RELEASED) | Q(state=Shipment.State.HELD, problem="")
+        )
+
     def pickups(self) -> Self:
         """Those that can be handed over. One that has "shipped" waits at the counter."""
         return self.filter(pickup=True, state__in=[*Shipment.READY, Shipment.State.SHIPPED])
@@ -183,6 +197,8 @@ class Shipment(Addressed):
     delivered_at = models.DateTimeField(null=True, blank=True)
     # It was stopped or changed when the roastery may have had it in hand.
     to_pull = models.BooleanField(default=False)
+    # When it last left the pull list. A label from before then is void.
+    pulled_at = models.DateTimeField(null=True, blank=True)
     # A replacement shares its original's invoice, and none of its revenue.
     replaces = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="replacements"
@@ -269,6 +285,10 @@ class Shipment(Addressed):
         return self.purpose == self.Purpose.REPLACEMENT
 
     @property
+    def is_kept_back(self) -> bool:
+        return self.state == self.State.HELD and bool(self.problem)
+
+    @property
     def tracking_url(self) -> str:
         return tracking.url(self.carrier, self.tracking_number)
 
@@ -328,6 +348,10 @@ class Task(Retried):
     roast_day = models.ForeignKey(RoastDay, models.CASCADE, null=True, blank=True, related_name="+")
     by = models.CharField(max_length=254)
     terms = models.JSONField(default=dict)
+    # Staff are being shown what it would do. No worker takes it until they confirm.
+    is_draft = models.BooleanField(db_default=False)
+    # What it does, in sentences, one a line.
+    summary = models.TextField(blank=True, db_default="")
     # Parcels' ids, or a file's rows. They are dropped when it is finished.
     items = models.JSONField(default=list)
     total = models.PositiveIntegerField()

@@ -7,5 +7,7 @@ shipment_shipped = Signal()
 shipment_returned = Signal()
 # shipment, which is the new one
 shipment_replaced = Signal()
-# shipment, short (the coffee that it lacks, or empty if it was postponed)
-shipment_amended = Signal()
+# shipment, short (the coffee that it lacks)
+shipment_substituted = Signal()
+# shipment, for_holiday
+shipment_postponed = Signal()

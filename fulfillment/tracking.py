@@ -19,6 +19,11 @@ def squeezed(number: str) -> str:
     return "".join(number.split()).upper()
 
 
+def key(number: str) -> str:
+    """Write a number as the index of tracking numbers does, so that two can be compared."""
+    return squeezed(number).replace("-", "")
+
+
 def carrier_of(number: str) -> str:
     """Tell the carrier from a number's form, if possible. A file may name only a reseller."""
     if re.fullmatch(r"1Z[A-Z0-9]{16}", number):

@@ -83,6 +83,13 @@ AMENDED = Notice(
     subject="A change to your paid box from {shop}",
     opening="We are sorry: our roast did not go as planned.",
 )
+HOLIDAY = Notice(
+    name="holiday",
+    title="Roast day moved by a holiday",
+    when="When a new holiday moves a paid box, or the roast day that a reminder gave",
+    subject="A new roast day for your box from {shop}",
+    opening="We are sorry to keep you waiting a little longer.",
+)
 RETURNED = Notice(
     name="returned",
     title="Parcel returned",

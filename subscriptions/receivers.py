@@ -15,10 +15,9 @@ from billing.ops.audit import SYSTEM
 from billing.ops.models import Shop
 from fulfillment import signals as parcel_signals
 from fulfillment.models import Shipment
-from fulfillment.parcels import shipments
 from subscriptions import notice_kinds, notices
 from subscriptions.changes import card_pages
-from subscriptions.lifecycle import dispute_holds, holds, renewals, store_credit
+from subscriptions.lifecycle import dispute_holds, holds, later_roasts, store_credit
 from subscriptions.lifecycle import payment_outcomes as outcomes
 from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Subscription
@@ -113,13 +112,17 @@ def replaced(shipment: Shipment, **_: object) -> None:
     _tell_of(notice_kinds.REPLACEMENT, shipment)
 
 
-@receiver(parcel_signals.shipment_amended)
-def amended(shipment: Shipment, short: str, **_: object) -> None:
+@receiver(parcel_signals.shipment_substituted)
+def substituted(shipment: Shipment, short: str, **_: object) -> None:
     _tell_of(notice_kinds.AMENDED, shipment, f":{ids.token(6)}", short=short)
-    if not short and shipments.is_in_the_way(shipment):  # it was postponed
-        with _locked_recipient(shipment) as records:
-            renewals.make_way(records, shipment.day.cutoff_at)
-            records.save()
+
+
+@receiver(parcel_signals.shipment_postponed)
+def postponed(shipment: Shipment, for_holiday: bool, **_: object) -> None:
+    with _locked_recipient(shipment) as records:
+        skips = later_roasts.make_way_for(records, shipment)
+    notice = notice_kinds.HOLIDAY if for_holiday else notice_kinds.AMENDED
+    _tell_of(notice, shipment, f":{ids.token(6)}", skips=skips)
 
 
 @receiver(parcel_signals.shipment_returned)

@@ -1,10 +1,10 @@
-"""When the roastery roasts: weekly days, single days and holidays."""
+"""When the roastery roasts: its weekly days, and single days."""
 
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpRequest
@@ -17,9 +17,7 @@ from billing.ops.admin.pages import Page
 from billing.ops.audit import Actor
 from billing.ops.jobs import leases
 from billing.ops.models import Shop
-from billing.ops.web.middleware import shop_of
 from fulfillment.models import Holiday, RoastDay, RoastWeekday, Shipment
-from fulfillment.roasting import roast_days
 
 FURTHEST_AHEAD = timedelta(days=730)
 
@@ -33,39 +31,17 @@ class RoastWeekdayAdmin(Page):
     list_display = ["weekday", "cutoff_days_before", Column("cut-off time", "cutoff_time")]
 
 
-def _coming(day: date) -> date:
+def coming(day: date) -> date:
+    """Return a typed date, or raise a ValidationError if it is past or too far off."""
     today = Shop.load().today()
     if not today <= day <= today + FURTHEST_AHEAD:
         raise forms.ValidationError("Choose today, or a date within the next two years.")
     return day
 
 
-class HolidayForm(forms.ModelForm[Holiday]):
-    def clean_on(self) -> date:
-        day: date = self.cleaned_data["on"]
-        return _coming(day) if "on" in self.changed_data else day
-
-
-@admin.register(Holiday)
-class HolidayAdmin(Page):
-    introduction = "Nothing is roasted on a holiday. Its boxes move to the next roast day."
-    form = HolidayForm
-    list_display = [Column("date", "on"), "name"]
-    search_fields = ["name"]
-    ordering = ["-on"]
-
-    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        obj.save()
-        moved = roast_days.move_off_holidays(shop_of(request))
-        boxes = "1 box" if moved == 1 else f"{moved or 'No'} boxes"
-        messages.info(request, f"{boxes} moved to a later roast day.")
-        if count := Shipment.objects.ready().filter(roast_day__on=obj.on).count():
-            messages.warning(request, f"Already released for that day, and not moved: {count}.")
-
-
 class RoastDayForm(forms.ModelForm[RoastDay]):
     def clean_on(self) -> date:
-        day = _coming(self.cleaned_data["on"])
+        day = coming(self.cleaned_data["on"])
         if Holiday.objects.filter(on=day).exists():
             raise forms.ValidationError("This date is a holiday.")
         return day

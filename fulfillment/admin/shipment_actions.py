@@ -59,12 +59,8 @@ def _correct_address(shipment: Shipment, actor: Actor, address: Address, reason:
     )
 
 
-def _kept_back(shipment: Shipment) -> bool:
-    return shipment.state == State.HELD and bool(shipment.problem)
-
-
 def _check_again(shipment: Shipment, actor: Actor) -> Result:
-    if not _kept_back(shipment):
+    if not shipment.is_kept_back:
         return unchanged(f"{shipment} is not being kept back.")
     may_override = User.objects.get(email=actor.name).has_perm(OVERRIDE)
     if not release.check_again(shipment_id=shipment.pk, actor=actor, may_override=may_override):
@@ -137,7 +133,7 @@ BUTTONS = [
         explanation="Reads the payment from Stripe again, and releases the parcel if it now "
         "passes.",
         run=_check_again,
-        offered=_kept_back,
+        offered=lambda shipment: shipment.is_kept_back,
     ),
     Action(
         name="release",

@@ -1,18 +1,16 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from billing.admin import ledger
 from billing.admin.amounts import amount
 from billing.admin.invoices import ADDRESS, CUSTOMER
-from billing.ops.admin.actions import MOST_AT_ONCE, staff
 from billing.ops.admin.columns import (
     Column,
     Tone,
@@ -29,9 +27,9 @@ from billing.ops.admin.filters import one_of
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, Table, facts, related, table
 from billing.ops.web.middleware import shop_of
-from fulfillment.admin.shipment_actions import BUTTONS, OVERRIDE
+from fulfillment.admin import bulk_actions
+from fulfillment.admin.shipment_actions import BUTTONS
 from fulfillment.models import RoastDay, Shipment
-from fulfillment.parcels import progress, release
 
 State = Shipment.State
 WITH_CONTENTS = Shipment.objects.select_related("roast_day").prefetch_related("lines")
@@ -98,32 +96,6 @@ WORK = one_of(
 )
 
 
-def _in_bulk(name: str, title: str, move: Callable[..., bool]) -> Callable[..., None]:
-    def run(page: Any, request: HttpRequest, queryset: QuerySet[Shipment]) -> None:
-        if queryset.count() > MOST_AT_ONCE:
-            messages.error(
-                request,
-                f"Choose up to {MOST_AT_ONCE}, or use the roast day's page. Nothing was done.",
-            )
-            return
-        moved, refusals = [], []
-        for pk in queryset.values_list("pk", flat=True):
-            try:
-                moved.append(move(shipment_id=pk, actor=staff(request)))
-            except progress.WrongStateError as error:
-                refusals.append(str(error))
-        if count := sum(moved):
-            messages.success(request, f"Marked {count} parcel{pluralize(count)} {name}.")
-        if already := moved.count(False):
-            messages.info(request, f"{already} had been marked so already.")
-        if refusals:
-            more = f" And {len(refusals) - 20} more." if len(refusals) > 20 else ""
-            messages.error(request, " ".join(refusals[:20]) + more)
-
-    run.__name__ = f"mark_{name}"
-    return admin.action(description=title, permissions=["act"])(run)
-
-
 class ShipmentAdmin(RecordPage):
     list_display = [NUMBER, ROAST_DAY, Column("to", _place, order="name"), CONTENTS, STATE]
     list_filter = [WORK, "state", RoastDayFilter, "problem", "pickup"]
@@ -141,31 +113,8 @@ class ShipmentAdmin(RecordPage):
     numbers = {"BOX": "pk", "INV": "invoice"}
     ordering = ["-id"]
     buttons = BUTTONS
-    actions: Any = [
-        _in_bulk("packed", "Mark packed", progress.pack),
-        _in_bulk("shipped", "Mark shipped, or ready to collect", progress.mark_shipped),
-        _in_bulk("delivered", "Mark delivered, or handed over", progress.mark_delivered),
-        _in_bulk("pulled", "Mark pulled", progress.mark_pulled),
-        "check_again",
-    ]
+    actions: Any = bulk_actions.ACTIONS
     queryset = WITH_CONTENTS
-
-    @admin.action(description="Check again, if kept back", permissions=["act"])
-    def check_again(self, request: HttpRequest, queryset: QuerySet[Shipment]) -> None:
-        kept = queryset.filter(state=State.HELD).exclude(problem="")
-        if not (may_override := request.user.has_perm(OVERRIDE)):
-            kept = kept.exclude(problem__in=Shipment.PROBLEMS_OF_A_RESTORE)
-        chosen = list(kept.values_list("pk", flat=True)[:MOST_AT_ONCE])
-        for pk in chosen:
-            release.check_again(shipment_id=pk, actor=staff(request), may_override=may_override)
-        if chosen:
-            messages.success(
-                request, f"{len(chosen)} will be checked again, and released if they pass."
-            )
-        else:
-            messages.warning(request, "None of these is kept back for a cause that you can clear.")
-        if left := kept.count():
-            messages.warning(request, f"{left} more are kept back. Run the action again.")
 
     def status(self, row: Shipment) -> str:
         return lines([state(row), badge("To pull", "bad") if row.to_pull else ""], between=" ")
@@ -195,6 +144,7 @@ class ShipmentAdmin(RecordPage):
                 Column("problem found", "problem"),
                 Column("released", "released_at"),
                 Column("exported", "exported_at"),
+                Column("pulled", "pulled_at"),
                 Column("packed", "packed_at"),
                 Column("shipped", "shipped_at"),
                 Column("delivered", "delivered_at"),

@@ -1,5 +1,6 @@
 """What staff do to a paid parcel: another coffee, day or address."""
 
+from collections.abc import Collection
 from dataclasses import asdict
 
 from django.db.models import Q, QuerySet
@@ -22,8 +23,9 @@ def holding(skus: list[str], roast: str = "") -> QuerySet[ShipmentLine]:
     return lines.filter(roast=roast) if roast else lines
 
 
-def _unpacked_on(shipment: Shipment, day_id: int) -> bool:
-    return shipment.roast_day_id == day_id and shipment.state in Shipment.UNPACKED
+def _is_to_fill(shipment: Shipment, day_id: int) -> bool:
+    is_unpacked = shipment.state in Shipment.UNPACKED
+    return shipment.roast_day_id == day_id and is_unpacked and not shipment.is_kept_back
 
 
 def substitute(
@@ -36,6 +38,7 @@ def substitute(
     new_roast: str,
     actor: Actor,
     reason: str,
+    has_roasts: bool = True,
 ) -> bool:
     """Pack another coffee in the place of one that is short.
 
@@ -43,32 +46,42 @@ def substitute(
     """
     with locked_shipment(shipment_id) as shipment:
         lines = list(holding(list(skus), roast).filter(shipment=shipment))
-        if not (lines and _unpacked_on(shipment, day_id)):
+        if not (lines and _is_to_fill(shipment, day_id)):
             return False
         short = lines[0].packed_name or lines[0].name
         for line in lines:
             line.packed_sku, line.packed_name = skus[line.packed_sku or line.sku], name
-            line.roast, line.substituted = new_roast or line.roast, True
+            line.roast = (new_roast or line.roast) if has_roasts else ""
+            line.substituted = True
             line.save()
+        export_again([shipment_id])
         audit.record(actor, "substituted", shipment, reason=reason, source=short, target=name)
-        signals.shipment_amended.send(Shipment, shipment=shipment, short=short)
+        signals.shipment_substituted.send(Shipment, shipment=shipment, short=short)
         return True
 
 
-def postpone(*, shipment_id: int, day_id: int, to_id: int, actor: Actor, reason: str) -> bool:
-    """Move a parcel to a later roast day. Returns False if it has moved on already.
+def postpone(
+    *,
+    shipment_id: int,
+    day_id: int,
+    to_id: int,
+    actor: Actor,
+    reason: str,
+    for_holiday: bool = False,
+) -> bool:
+    """Move a parcel to a later roast day. Returns False if it has moved on, or is kept back.
 
-    Its payment is read again at the new day's cut-off.
+    Its payment is read again at the new day's cut-off, even if it had been released by hand.
     """
     with locked_shipment(shipment_id) as shipment:
-        if not _unpacked_on(shipment, day_id):
+        if not _is_to_fill(shipment, day_id):
             return False
         day = RoastDay.objects.get(pk=to_id)
-        shipment.change(state=State.HELD, released_at=None, roast_day=day)
-        _export_again(shipment)
+        shipment.change(state=State.HELD, problem="", released_at=None, roast_day=day)
+        export_again([shipment_id])
         roast_days.name_choices(ShipmentLine.objects.filter(shipment=shipment))
         audit.record(actor, "postponed", shipment, reason=reason, roast_on=day.on)
-        signals.shipment_amended.send(Shipment, shipment=shipment, short="")
+        signals.shipment_postponed.send(Shipment, shipment=shipment, for_holiday=for_holiday)
         return True
 
 
@@ -81,12 +94,13 @@ def correct_address(*, shipment_id: int, address: Address, actor: Actor, reason:
         # A slip with the old address may be in its box.
         to_pull = shipment.to_pull or shipment.state == State.PACKED
         shipment.change(to_pull=to_pull, **asdict(address))
-        _export_again(shipment)
+        export_again([shipment_id])
         audit.record(actor, "address_corrected", shipment, reason=reason)
 
 
-def _export_again(shipment: Shipment) -> None:
-    """Take a parcel out of past exports. If it was in one, its label may have been printed."""
-    OrderRow.objects.filter(shipment=shipment).delete()
-    to_pull = shipment.to_pull or shipment.exported_at is not None
-    shipment.change(exported_at=None, to_pull=to_pull)
+def export_again(shipment_ids: Collection[int]) -> int:
+    """Take changed parcels out of past exports. Those that were in one go on the pull list, since
+    their labels may have been printed. Returns how many those are."""
+    OrderRow.objects.filter(shipment__in=shipment_ids).delete()
+    exported = Shipment.objects.filter(pk__in=shipment_ids).exclude(exported_at=None)
+    return exported.update(exported_at=None, to_pull=True)

@@ -1,18 +1,31 @@
 """A parcel's way from the roastery to its customer. Only a released one can begin it."""
 
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.db import connection
+from django.db.models import QuerySet
+
 from billing import ledger
 from billing.ops import audit, clock
 from billing.ops.audit import Actor
+from billing.ops.folding import Squeezed
 from billing.ops.models import Shop
 from fulfillment import signals, tracking
 from fulfillment.models import Shipment
 from fulfillment.parcels.shipments import locked_shipment
 
 State = Shipment.State
+# Carriers give a number out again, but not this soon.
+NUMBER_IN_USE_FOR = timedelta(days=120)
 
 
 class WrongStateError(Exception):
     """A parcel can't take this step. The message says what state it is in."""
+
+
+class NumberInUseError(WrongStateError):
+    """A tracking number is that of a parcel for another customer or address."""
 
 
 def _require(shipment: Shipment, states: tuple[str, ...], verb: str) -> None:
@@ -20,6 +33,51 @@ def _require(shipment: Shipment, states: tuple[str, ...], verb: str) -> None:
         is_early = shipment.state in (State.OWED, State.HELD)
         state = "has not been released" if is_early else f"is {shipment.state}"
         raise WrongStateError(f"{shipment} {state}, so it can't {verb}.")
+
+
+def require_may_ship(shipment: Shipment) -> None:
+    """Raise a WrongStateError unless a parcel may leave now."""
+    _require(shipment, Shipment.READY, "ship")
+    if shipment.to_pull:
+        raise WrongStateError(f"{shipment} is on the pull list, so it can't ship yet.")
+
+
+def tracked_as(numbers: Iterable[str]) -> QuerySet[Shipment]:
+    """Find the parcels that have shipped with any of these tracking numbers."""
+    parcels = Shipment.objects.alias(key=Squeezed("tracking_number"))
+    return parcels.filter(key__in=set(map(tracking.key, numbers)) - {""})
+
+
+def may_share_label(one: Shipment, other: Shipment) -> bool:
+    """Whether two parcels can travel as one: to the same customer, at the same place."""
+    return one.customer_id == other.customer_id and one.address.is_at(other.address)
+
+
+def require_own_number(shipment: Shipment, holders: Iterable[Shipment]) -> None:
+    """Raise a NumberInUseError if one of the parcels that have a number went elsewhere lately."""
+    for other in holders:
+        is_recent = other.shipped_at and other.shipped_at > clock.now() - NUMBER_IN_USE_FOR
+        if is_recent and not may_share_label(shipment, other):
+            raise NumberInUseError(
+                f"{shipment} can't have the tracking number of {other}, which went to another "
+                "customer or address."
+            )
+
+
+def _take_number(shipment: Shipment, carrier: str, number: str) -> None:
+    if key := tracking.key(number):
+        with connection.cursor() as cursor:  # two customers' parcels have no lock in common
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [key])
+        require_own_number(shipment, tracked_as([number]))
+    carrier = carrier or tracking.carrier_of(tracking.squeezed(number))
+    shipment.change(carrier=carrier, tracking_number=number)
+
+
+def add_tracking(*, shipment_id: int, carrier: str, tracking_number: str) -> None:
+    """Give a tracking number to a parcel that shipped without one."""
+    with locked_shipment(shipment_id) as shipment:
+        if shipment.shipped_at and not shipment.tracking_number:
+            _take_number(shipment, carrier, tracking_number)
 
 
 def pack(*, shipment_id: int, actor: Actor) -> bool:
@@ -40,16 +98,9 @@ def mark_shipped(
     with locked_shipment(shipment_id) as shipment:
         if shipment.shipped_at:
             return False
-        _require(shipment, Shipment.READY, "ship")
-        if shipment.to_pull:
-            raise WrongStateError(f"{shipment} is on the pull list, so it can't ship yet.")
-        carrier = carrier or tracking.carrier_of(tracking.squeezed(tracking_number))
-        shipment.change(
-            state=State.SHIPPED,
-            shipped_at=clock.now(),
-            carrier=carrier,
-            tracking_number=tracking_number,
-        )
+        require_may_ship(shipment)
+        _take_number(shipment, carrier, tracking_number)
+        shipment.change(state=State.SHIPPED, shipped_at=clock.now())
         ledger.post_shipment(
             Shop.load(),
             source=shipment.public_id,
@@ -88,7 +139,8 @@ def mark_returned(*, shipment_id: int, actor: Actor, reason: str = "") -> bool:
 
 def mark_pulled(*, shipment_id: int, actor: Actor) -> bool:
     with locked_shipment(shipment_id) as shipment:
-        if not Shipment.objects.to_pull().filter(pk=shipment_id).update(to_pull=False):
+        if not shipment.to_pull:
             return False
+        shipment.change(to_pull=False, pulled_at=clock.now())
         audit.record(actor, "pulled", shipment)
         return True

@@ -16,7 +16,7 @@ from billing.ops.models import Shop
 from billing.payments import payment_checks
 from billing.refunds import refunds
 from billing.safeguards import sweep
-from fulfillment.models import RoastDay, Shipment
+from fulfillment.models import Holiday, RoastDay, Shipment
 from fulfillment.parcels.shipments import locked_shipment
 from fulfillment.roasting.roast_days import RoastCalendar
 
@@ -35,7 +35,8 @@ def due() -> QuerySet[RoastDay]:
     if Shop.load().releases_held:
         return RoastDay.objects.none()
     waiting = unchecked().filter(roast_day=OuterRef("pk"))
-    return RoastDay.objects.filter(Exists(waiting), cutoff_at__lte=clock.now()).order_by("on")
+    days = RoastDay.objects.exclude(on__in=Holiday.objects.values("on"))
+    return days.filter(Exists(waiting), cutoff_at__lte=clock.now()).order_by("on")
 
 
 def release_batch(roast_day_id: int) -> None:

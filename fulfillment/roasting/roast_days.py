@@ -6,7 +6,6 @@ from datetime import date, datetime, time, timedelta
 from itertools import count
 from zoneinfo import ZoneInfo
 
-from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 
@@ -14,7 +13,7 @@ from billing.ops import clock
 from billing.ops.db import prepared
 from billing.ops.db.compiled import Compiled
 from billing.ops.models import Shop
-from fulfillment.models import Assignment, RoastDay, Shipment, ShipmentLine
+from fulfillment.models import Assignment, RoastDay, ShipmentLine
 
 
 @dataclass(frozen=True)
@@ -89,11 +88,16 @@ def day_for(slot: Slot) -> RoastDay:
     return RoastDay.objects.get_or_create(on=slot.on, defaults={"cutoff_at": slot.cutoff_at})[0]
 
 
-def day_after(shop: Shop, day: RoastDay) -> RoastDay:
+def slot_after(shop: Shop, day: date) -> Slot:
+    """Find the first roast day after a date whose cut-off has not passed."""
     calendar, at = RoastCalendar.load(shop), clock.now()
-    while (slot := calendar.first_open(at)).on <= day.on:
+    while (slot := calendar.first_open(at)).on <= day:
         at = slot.cutoff_at
-    return day_for(slot)
+    return slot
+
+
+def day_after(shop: Shop, day: RoastDay) -> RoastDay:
+    return day_for(slot_after(shop, day.on))
 
 
 def name_choices(lines: QuerySet[ShipmentLine]) -> None:
@@ -105,19 +109,3 @@ def name_choices(lines: QuerySet[ShipmentLine]) -> None:
     lines.filter(substituted=False).update(
         **{name: Coalesce(Subquery(assigned.values(name)), Value("")) for name in columns}
     )
-
-
-@transaction.atomic
-def move_off_holidays(shop: Shop) -> int:
-    """Move boxes that wait for a day which has become a holiday to the next roast day after it."""
-    calendar = RoastCalendar.load(shop)
-    moved = 0
-    for closed in RoastDay.objects.filter(on__in=calendar.holidays):
-        roast_day = day_for(calendar.first_open(max(closed.cutoff_at, clock.now())))
-        moved += closed.shipments.filter(state=Shipment.State.HELD).update(roast_day=roast_day)
-        name_choices(
-            ShipmentLine.objects.filter(
-                shipment__roast_day=roast_day, shipment__state=Shipment.State.HELD
-            )
-        )
-    return moved

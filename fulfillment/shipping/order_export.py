@@ -97,7 +97,7 @@ LAYOUTS = {
 
 
 def needing_labels() -> QuerySet[Shipment]:
-    return Shipment.objects.ready().filter(pickup=False).order_by("id")
+    return Shipment.objects.to_send().filter(pickup=False).order_by("id")
 
 
 def export(layout: str, shipment_ids: Sequence[int]) -> dict[int, str]:

@@ -26,11 +26,13 @@ def shipped(shop: Shop, subscription: Subscription, shipment_id: int) -> Context
     return _contents(shipment) | ({"subject": READY_TO_COLLECT} if shipment.pickup else {})
 
 
-def amended(shop: Shop, subscription: Subscription, shipment_id: int, short: str) -> Context | None:
+def amended(
+    shop: Shop, subscription: Subscription, shipment_id: int, short: str = "", skips: bool = False
+) -> Context | None:
     shipment = Shipment.objects.select_related("roast_day").get(pk=shipment_id)
     if shipment.state == Shipment.State.CANCELED or (shipment.problem and not short):
         return None
-    return _contents(shipment) | {"short": short}
+    return _contents(shipment) | {"short": short, "skips": skips}
 
 
 def replacement(shop: Shop, subscription: Subscription, shipment_id: int) -> Context | None:

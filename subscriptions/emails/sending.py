@@ -9,7 +9,7 @@ from billing.ops.messages import mail, outbox
 from billing.ops.models import OutboxMessage, Shop
 from subscriptions import locks
 from subscriptions import notice_kinds as kinds
-from subscriptions.emails import catalog, letters, news, parcels, paying, renewing
+from subscriptions.emails import catalog, holidays, letters, news, parcels, paying, renewing
 from subscriptions.models import Gift
 from subscriptions.notice_kinds import Context, Notice
 from subscriptions.sales import gifts
@@ -26,6 +26,7 @@ CHECKS: dict[Notice, Callable[..., Context | None]] = {
     kinds.SOLD_OUT: news.sold_out,
     kinds.SHIPPED: parcels.shipped,
     kinds.AMENDED: parcels.amended,
+    kinds.HOLIDAY: holidays.moved,
     kinds.RETURNED: parcels.returned,
     kinds.REPLACEMENT: parcels.replacement,
     kinds.UNAVAILABLE: catalog.unavailable,

@@ -77,6 +77,7 @@ def test_the_roastery_runs_a_day_from_cutoff_to_the_customers_email(shop, desk, 
         expect(page.get_by_text(words).first).to_be_visible()
         page.goto(day)
     open_button(page, "Export orders").get_by_role("button").click()
+    page.get_by_role("button", name="Export 1 parcel").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
     shop.run_until_idle()
     with page.expect_download() as download:
@@ -87,7 +88,8 @@ def test_the_roastery_runs_a_day_from_cutoff_to_the_customers_email(shop, desk, 
     page.goto(day)
     form = open_button(page, "Import tracking")
     form.locator("[type=file]").set_input_files(labels)
-    form.get_by_role("button", name="Import").click()
+    form.get_by_role("button", name="See who is affected").click()
+    page.get_by_role("button", name="Update 1 parcel").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
     shop.run_until_idle()
 

@@ -28,9 +28,10 @@ class Command(ReportCommand):
             raise CommandError(str(error)) from None
         with self.progress() as progress:
             outcome = label_import.apply(
-                progress.track(rows, description="Shipping"),
+                rows,
                 columns,
                 Actor("staff", "command line"),
+                watch=lambda matches: progress.track(matches, description="Shipping"),
             )
         counts = {name: outcome.counts[name] for name in ("shipped", "unchanged")}
         lines = ["Row {row}, {column}: {message}".format(**error) for error in outcome.errors]

@@ -1,121 +1,39 @@
-"""The buttons that act on a roast day's parcels, and the list of all of its page's buttons."""
+"""The buttons that send a roast day's parcels off, and the list of all of its page's buttons."""
 
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 from django.core.files.uploadedfile import UploadedFile
-from django.db.models import QuerySet
 from unfold.widgets import UnfoldAdminSelectWidget as Select
-from unfold.widgets import UnfoldAdminTextInputWidget as TextInput
 
-from billing.ops import clock
-from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
-from billing.ops.admin.columns import page_url
+from billing.ops.admin.actions import Action, Result
 from billing.ops.audit import Actor
 from billing.ops.files.tables import TableError
-from billing.ops.models import Shop
+from fulfillment.admin.previews import counted
 from fulfillment.models import RoastDay, Shipment, Task
-from fulfillment.parcels import amending
-from fulfillment.roasting import roast_days
 from fulfillment.shipping import bulk_work, label_import, order_export
-from subscriptions.admin.roastery.sheet_actions import (
-    ADD_EXTRA,
-    ASSIGN,
-    PLAN,
-    REMOVE_EXTRA,
-    OnceForm,
-    coffee_field,
-    once,
-    roast_field,
-)
-from subscriptions.models import Product, Roast
-from subscriptions.staff.roastery import choices
+from fulfillment.shipping.labels import Row
+from subscriptions.admin.roastery.drafting import drafted, ids_of, if_any, show
+from subscriptions.admin.roastery.sheet_actions import ADD_EXTRA, ASSIGN, REMOVE_EXTRA
+from subscriptions.admin.roastery.short_roasts import POSTPONE, SUBSTITUTE
 
 HANDLE = "fulfillment.change_shipment"
 
 
-def _begun(
-    key: str, kind: Task.Kind, parcels: QuerySet[Shipment], actor: Actor, **terms: Any
-) -> Result:
-    def begin() -> str:
-        chosen = list(parcels.values_list("pk", flat=True))
-        return page_url(bulk_work.begin(kind, chosen, actor, **terms)) if chosen else ""
-
-    url = once(key, begin)
-    return done("A worker is on it.", then=url) if url else unchanged("No parcel is concerned.")
+def _to_pull(day: RoastDay) -> list[str]:
+    parcels = Shipment.objects.ready().to_pull().filter(roast_day=day)
+    return if_any("Left out until marked pulled", parcels)
 
 
-class ShortForm(OnceForm, ReasonForm):
-    coffee = coffee_field("The coffee that is short")
-    roast = roast_field("In which roast", "Every roast")
-    most = forms.IntegerField(
-        label="How many parcels",
-        min_value=1,
-        max_value=10**6,
-        required=False,
-        help_text="Those that were paid for last. Leave it empty for all.",
-        widget=TextInput({"inputmode": "numeric"}),
-    )
-    field_order = ["coffee", "roast", "most", "substitute", "new_roast", "reason"]
+def _pack(day: RoastDay, actor: Actor) -> Result:
+    released = Shipment.objects.to_send().filter(roast_day=day, state=Shipment.State.RELEASED)
+    ids = ids_of(released.order_by("id"))
+    does = [f"Marks {counted(len(ids))} packed.", "Their coffee and day can no longer be changed."]
+    return drafted(Task.Kind.PACK, ids, actor, does=does, left_out=_to_pull(day), day=day)
 
 
-class SubstituteForm(ShortForm):
-    substitute = coffee_field("Send instead")
-    new_roast = roast_field("In this roast", "The same")
-
-    def clean(self) -> None:
-        typed = self.cleaned_data
-        if not self.errors and typed["coffee"] == typed["substitute"]:
-            self.add_error("substitute", "Choose another coffee.")
-
-
-class PostponeForm(ShortForm):
-    coffee = coffee_field("The coffee that is short", required=False, empty_label="Every parcel")
-
-
-def _short_of(
-    day: RoastDay, coffee: Product | None, roast: Roast | None, most: int | None
-) -> QuerySet[Shipment]:
-    parcels = day.shipments.filter(state__in=Shipment.UNPACKED)
-    if coffee:
-        lines = amending.holding(
-            list(coffee.variants.values_list("sku", flat=True)), str(roast or "")
-        )
-        parcels = parcels.filter(problem="", pk__in=lines.values("shipment"))
-    return parcels.order_by("-id")[:most]
-
-
-def _substitute(
-    day: RoastDay,
-    actor: Actor,
-    key: str,
-    substitute: Product,
-    new_roast: Roast | None,
-    reason: str,
-    **short: Any,
-) -> Result:
-    try:
-        skus = choices.same_sizes(short["coffee"], substitute)
-    except ValidationError as error:
-        return refused(f"{' '.join(error.messages)} Nothing was changed.")
-    roasts = {"roast": str(short["roast"] or ""), "new_roast": str(new_roast or "")}
-    terms = {"day_id": day.pk, "skus": skus, "name": substitute.name, "reason": reason, **roasts}
-    return _begun(key, Task.Kind.SUBSTITUTE, _short_of(day, **short), actor, day=day, **terms)
-
-
-def _postpone(day: RoastDay, actor: Actor, key: str, reason: str, **short: Any) -> Result:
-    later = roast_days.day_after(Shop.load(), day)
-    terms = {"day_id": day.pk, "to_id": later.pk, "reason": reason}
-    return _begun(key, Task.Kind.POSTPONE, _short_of(day, **short), actor, day=day, **terms)
-
-
-def _pack(day: RoastDay, actor: Actor, key: str) -> Result:
-    released = day.shipments.filter(state=Shipment.State.RELEASED).order_by("id")
-    return _begun(key, Task.Kind.PACK, released, actor, day=day)
-
-
-class ExportForm(OnceForm):
+class ExportForm(forms.Form):
     layout = forms.ChoiceField(
         label="For",
         choices=[(name, x.title) for name, x in order_export.LAYOUTS.items()],
@@ -127,17 +45,23 @@ class ExportForm(OnceForm):
     )
 
 
-def _export(day: RoastDay, actor: Actor, key: str, layout: str, which: str) -> Result:
+def _export(day: RoastDay, actor: Actor, layout: str, which: str) -> Result:
     parcels = order_export.needing_labels().filter(roast_day=day)
     if which == "new":
         parcels = parcels.filter(exported_at=None)
-    return _begun(key, Task.Kind.EXPORT, parcels, actor, day=day, layout=layout)
+    ids = ids_of(parcels)
+    does = [
+        f"Makes a file of {counted(len(ids))} for {order_export.LAYOUTS[layout].title}.",
+        *if_any("Exported before, so may have a label", parcels.exclude(exported_at=None)),
+    ]
+    terms: dict[str, Any] = {"day": day, "layout": layout}
+    return drafted(Task.Kind.EXPORT, ids, actor, does=does, left_out=_to_pull(day), **terms)
 
 
 class TrackingForm(forms.Form):
     file = forms.FileField(widget=forms.FileInput({"accept": ".csv,.xlsx,.txt"}))
 
-    def clean_file(self) -> tuple[dict[str, str], list[label_import.Label]]:
+    def clean_file(self) -> tuple[dict[str, str], list[Row]]:
         upload: UploadedFile[bytes] = self.cleaned_data["file"]
         try:
             return label_import.read(upload.read(label_import.MOST_BYTES + 1))
@@ -145,50 +69,33 @@ class TrackingForm(forms.Form):
             raise ValidationError(str(error)) from None
 
 
-def _import(
-    day: RoastDay, actor: Actor, file: tuple[dict[str, str], list[label_import.Label]]
-) -> Result:
+def _import(day: RoastDay, actor: Actor, file: tuple[dict[str, str], list[Row]]) -> Result:
     columns, rows = file
-    task = bulk_work.begin(Task.Kind.TRACKING, rows, actor, day=day, columns=columns)
-    return done("A worker is on it.", then=page_url(task))
+    news, others = label_import.preview(rows, columns)
+    summary = [
+        f"Applies {counted(len(news), 'label')}.",
+        "The customer is emailed when a parcel ships or comes back. This can't be undone.",
+    ]
+    if count := others.counts["unchanged"]:
+        summary.append(f"Applied before: {counted(count, 'row')}.")
+    if others.errors:
+        summary.append(f"Not applied, and listed below: {counted(len(others.errors), 'row')}.")
+    terms: dict[str, Any] = {"summary": summary, "so_far": others, "day": day, "columns": columns}
+    return show(bulk_work.draft(Task.Kind.TRACKING, news, actor, **terms))
 
 
 def _has(*states: str) -> Any:
     return lambda day: day.pk and day.shipments.filter(state__in=states).exists()
 
 
-def _short_roast(day: RoastDay) -> bool:
-    return day.cutoff_at <= clock.now() and bool(_has(*Shipment.UNPACKED)(day))
-
-
-SUBSTITUTE = Action(
-    name="substitute",
-    label="Substitute",
-    explanation="Puts another coffee in the parcels that are not packed yet, at no extra charge. "
-    "Each customer gets one email.",
-    run=_substitute,
-    offered=_short_roast,
-    form=SubstituteForm,
-    permission=PLAN,
-)
-POSTPONE = Action(
-    name="postpone",
-    label="Postpone",
-    explanation="Moves parcels that are not packed yet to the next roast day. Each customer gets "
-    "one email.",
-    run=_postpone,
-    offered=_short_roast,
-    form=PostponeForm,
-    permission=PLAN,
-)
 PACK = Action(
     name="pack",
     label="Mark all packed",
-    explanation="Every released parcel of this day. Those that are held stay as they are.",
+    explanation="Every released parcel of this day. Those held or to pull stay as they are.",
     run=_pack,
     offered=_has(Shipment.State.RELEASED),
-    form=OnceForm,
     permission=HANDLE,
+    submit="See who is affected",
 )
 EXPORT = Action(
     name="export",
@@ -198,7 +105,7 @@ EXPORT = Action(
     offered=_has(*Shipment.READY),
     form=ExportForm,
     permission=HANDLE,
-    submit="Make the file",
+    submit="See who is affected",
 )
 IMPORT = Action(
     name="import",
@@ -209,7 +116,7 @@ IMPORT = Action(
     offered=_has(*Shipment.READY, Shipment.State.SHIPPED),
     form=TrackingForm,
     permission=HANDLE,
-    submit="Import",
+    submit="See who is affected",
 )
 ACTIONS = {
     a.name: a for a in (ASSIGN, ADD_EXTRA, REMOVE_EXTRA, SUBSTITUTE, POSTPONE, PACK, EXPORT, IMPORT)

@@ -5,18 +5,22 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from unfold.widgets import UnfoldAdminSelectWidget as Select
 from unfold.widgets import UnfoldAdminTextInputWidget as TextInput
 
 from billing.ops import audit, ids
-from billing.ops.admin.actions import Action, Result, done, refused
+from billing.ops.admin.actions import Action, Result, done, refused, unchanged
 from billing.ops.audit import Actor
 from billing.ops.web import request_keys
-from fulfillment.models import RoastDay
+from fulfillment.admin import previews
+from fulfillment.admin.previews import Preview, counted
+from fulfillment.models import Holiday, RoastDay
 from subscriptions.models import ExtraRoast, Product, Roast
 from subscriptions.staff.roastery import choices
 
 PLAN = "fulfillment.plan_roasts"
+PULLS = "Exported already, so put on the pull list"
 
 
 def coffee_field(label: str, **options: Any) -> "forms.ModelChoiceField[Product]":
@@ -30,16 +34,6 @@ def roast_field(label: str, empty: str) -> "forms.ModelChoiceField[Roast]":
     )
 
 
-class OnceForm(forms.Form):
-    """Carries a key, for an action that a second click would do a second time."""
-
-    key = forms.CharField(widget=forms.HiddenInput, max_length=40, initial=lambda: ids.token(24))
-
-
-def once(key: str, action: Any) -> Any:
-    return request_keys.once(scope="roastery", key=key, contents="", action=action)[0]
-
-
 def _plans() -> dict[str, tuple[Product, str]]:
     plans = Product.objects.filter(kind=Product.Kind.PLAN).prefetch_related("roasts")
     return {
@@ -50,6 +44,8 @@ def _plans() -> dict[str, tuple[Product, str]]:
 
 
 class AssignForm(forms.Form):
+    shown = forms.CharField(widget=forms.HiddenInput, required=False)
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         for name, (plan, roast) in _plans().items():
@@ -68,15 +64,35 @@ def _assigned(day: RoastDay) -> dict[str, object]:
     }
 
 
-def _assign(day: RoastDay, actor: Actor, **chosen: Product | None) -> Result:
-    try:
-        choices.assign(day, {key: chosen.get(name) for name, key in _plans().items()}, actor)
-    except ValidationError as error:
-        return refused(f"{' '.join(error.messages)} Nothing was assigned.")
-    return done("The sheets and slips now name these coffees.")
+@transaction.atomic
+def _assign(day: RoastDay, actor: Actor, shown: str, **chosen: Product | None) -> Result:
+    coffees = {key: chosen.get(name) for name, key in _plans().items()}
+    assigned = choices.assign(day, coffees, actor)  # undone if it has not been shown
+    count, notes = len(assigned.changed), []
+    if assigned.to_pull:
+        notes.append(f"{PULLS}: {counted(assigned.to_pull)}.")
+    if assigned.kept:
+        notes.append(f"Packed or shipped already, and not changed: {counted(assigned.kept)}.")
+    notes += [
+        f"{coffee} is not sold in {roast} roast, but the sheets will ask for that."
+        for (_, roast), coffee in coffees.items()
+        if coffee and roast and not coffee.roasts.filter(name=roast).exists()
+    ]
+    if count:
+        preview = Preview(
+            summary=[f"Changes the roaster's choice in {counted(count)}.", *notes],
+            shipment_ids=list(assigned.changed),
+            submit="Assign the coffees",
+            remarks={pk: f"Gets {names}" for pk, names in assigned.changed.items()},
+        )
+        previews.require_shown(preview, shown)
+    said = f"Assigned, in {counted(count)}." if count else "Saved. No parcel has changed."
+    return (unchanged if assigned.kept else done)(" ".join([said, *notes]))
 
 
-class ExtraForm(OnceForm):
+class ExtraForm(forms.Form):
+    # Or a second click would add it a second time.
+    key = forms.CharField(widget=forms.HiddenInput, max_length=40, initial=lambda: ids.token(24))
     coffee = coffee_field("Coffee")
     roast = roast_field("Roast", "Any")
     kilograms = forms.DecimalField(
@@ -94,7 +110,9 @@ def _add_extra(day: RoastDay, actor: Actor, key: str, kilograms: Decimal, **type
         extra = ExtraRoast.objects.create(roast_day=day, grams=int(kilograms * 1000), **typed)
         audit.record(actor, "extra_added", day, extra=str(extra))
 
-    once(key, add)
+    if Holiday.objects.filter(on=day.on).exists():
+        return refused("This date is a holiday, so nothing was added. Use another roast day.")
+    request_keys.once(scope="roastery", key=key, contents="", action=add)
     return done("It is on the roast sheet.")
 
 
@@ -114,6 +132,7 @@ ASSIGN = Action(
     label="Assign coffees",
     explanation="What goes into the roaster's-choice bags on this day.",
     run=_assign,
+    refusals=(ValidationError,),
     offered=lambda day: Product.objects.filter(kind=Product.Kind.PLAN).exists(),
     form=AssignForm,
     seen=_assigned,

@@ -4,6 +4,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse
@@ -17,7 +18,7 @@ from billing.ops.admin.actions import Action
 from billing.ops.admin.columns import list_url
 from billing.ops.admin.views import render_page, require
 from billing.ops.web.middleware import shop_of
-from fulfillment.admin import tasks
+from fulfillment.admin import previews, tasks
 from fulfillment.models import Holiday, RoastDay, Shipment
 from fulfillment.parcels import release
 from fulfillment.roasting import roast_days
@@ -127,6 +128,7 @@ def _show(request: HttpRequest, day: RoastDay, refused: dict[Action, forms.Form]
         "day",
         "Roast day",
         day=day,
+        is_holiday=Holiday.objects.filter(on=day.on).exists(),
         is_open=day.cutoff_at > clock.now(),
         checked=counts.total() - unchecked,
         total=counts.total(),
@@ -151,9 +153,14 @@ def act(request: HttpRequest, on: str, name: str) -> HttpResponse:
     if not form.is_valid():
         return _show(request, day, {action: form})
     saved = roast_days.day_for(roast_days.Slot(day.on, day.cutoff_at))
-    return redirect(
-        actions.perform(request, action, saved, form) or reverse("roast-day", args=[day.on])
-    )
+    back = reverse("roast-day", args=[day.on])
+    try:
+        return redirect(actions.perform(request, action, saved, form) or back)
+    except ValidationError as error:
+        form.add_error(None, error)
+        return _show(request, saved, {action: form})
+    except previews.NotShownError as error:
+        return previews.ask(request, f"{action.label} for {day}", error.preview, back=back)
 
 
 @require_safe
@@ -170,14 +177,11 @@ def print_sheets(request: HttpRequest, on: str) -> HttpResponse:
 def print_slips(request: HttpRequest, on: str) -> HttpResponse:
     require(request, VIEW, ADDRESSES)
     day = _day(request, on)
-    parcels = (
-        Shipment.objects.ready()
-        .filter(roast_day__on=day.on)
-        .prefetch_related("lines")
-        .order_by("id")
-    )
-    page = Paginator(parcels, SLIPS_A_PAGE).get_page(request.GET.get("page"))
-    return _render(request, "slips", f"Packing slips for {day}", day=day, page=page)
+    parcels = Shipment.objects.ready().filter(roast_day__on=day.on)
+    slips = parcels.to_send().prefetch_related("lines").order_by("id")
+    page = Paginator(slips, SLIPS_A_PAGE).get_page(request.GET.get("page"))
+    context = {"day": day, "page": page, "to_pull": parcels.to_pull().count()}
+    return _render(request, "slips", f"Packing slips for {day}", **context)
 
 
 @require_safe

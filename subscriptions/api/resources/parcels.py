@@ -96,12 +96,18 @@ class ShipView(Endpoint):
 
     @_step("ship_parcel", TrackingSerializer)
     def post(self) -> Shipment:
-        """Mark a released parcel shipped. Otherwise a 409: `not_released` or `already_shipped`."""
+        """Mark a released parcel shipped.
+
+        Otherwise a 409: `not_released`, `already_shipped`, or `tracking_in_use` if a parcel for
+        another customer or address has that tracking number.
+        """
         tracking = TrackingSerializer.read(self.request.data)
         try:
             shipped = progress.mark_shipped(
                 shipment_id=self.row.pk, actor=callers.actor(self.caller), **tracking
             )
+        except progress.NumberInUseError as error:
+            raise NotShippedError(str(error), "tracking_in_use") from None
         except progress.WrongStateError as error:
             raise NotShippedError(str(error), "not_released") from None
         if not shipped:

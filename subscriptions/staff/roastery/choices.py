@@ -1,11 +1,16 @@
 """Naming the coffee that goes in the place of another, or of a roaster's-choice plan."""
 
+from collections import defaultdict
+from dataclasses import dataclass
+
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import F
 
 from billing.ops import audit
 from billing.ops.audit import Actor
 from fulfillment.models import Assignment, RoastDay, Shipment, ShipmentLine
+from fulfillment.parcels import amending
 from fulfillment.roasting import roast_days
 from subscriptions.models import Product
 
@@ -21,19 +26,59 @@ def same_sizes(product: Product, other: Product) -> dict[str, str]:
     return {size.sku: theirs[size.grams] for size in sizes}
 
 
+@dataclass(frozen=True)
+class Assigned:
+    """What naming a day's coffees did to its parcels."""
+
+    # The ids of those that changed, each with the coffees that it now gets.
+    changed: dict[int, str]
+    # How many of those went on the pull list.
+    to_pull: int
+    # How many are packed or gone with another coffee, and keep it.
+    kept: int
+
+
 @transaction.atomic
-def assign(day: RoastDay, coffees: dict[tuple[Product, str], Product | None], actor: Actor) -> None:
-    """Name a day's coffee for each plan and roast. Parcels that are packed keep what they have."""
+def assign(
+    day: RoastDay, coffees: dict[tuple[Product, str], Product | None], actor: Actor
+) -> Assigned:
+    """Name a day's coffee for each plan and roast.
+
+    A packed parcel keeps the coffee that it has. If none was named for it, this names it.
+    """
     RoastDay.objects.select_for_update(no_key=True).get(pk=day.pk)
     day.assignments.all().delete()
-    Assignment.objects.bulk_create(
+    made = Assignment.objects.bulk_create(
         Assignment(roast_day=day, sku=sku, roast=roast, packed_sku=packed, packed_name=coffee.name)
         for (plan, roast), coffee in coffees.items()
         if coffee
         for sku, packed in same_sizes(plan, coffee).items()
     )
-    roast_days.name_choices(
-        ShipmentLine.objects.filter(shipment__roast_day=day, shipment__state__in=Shipment.UNPACKED)
-    )
+    assigned = _name_lines(day, {(each.sku, each.roast): each for each in made})
     chosen = sorted({str(coffee) for coffee in coffees.values() if coffee})
     audit.record(actor, "coffees_assigned", day, coffees=", ".join(chosen))
+    return assigned
+
+
+def _name_lines(day: RoastDay, assignments: dict[tuple[str, str], Assignment]) -> Assigned:
+    lines = ShipmentLine.objects.filter(
+        shipment__roast_day=day, roasters_choice=True, substituted=False
+    ).exclude(shipment__state=Shipment.State.CANCELED)
+    to_name: list[int] = []
+    names: dict[int, list[str]] = defaultdict(list)
+    renamed: set[int] = set()
+    kept: set[int] = set()
+    for line in lines.annotate(state=F("shipment__state")).order_by("shipment", "id"):
+        new = assignments.get((line.sku, line.roast))
+        if line.packed_sku == (new.packed_sku if new else ""):
+            continue
+        if line.state not in (Shipment.UNPACKED if line.packed_sku else Shipment.UNDER_WAY):
+            kept.add(line.shipment_id)
+            continue
+        to_name.append(line.pk)
+        names[line.shipment_id].append(new.packed_name if new else "no coffee yet")
+        if line.packed_sku:
+            renamed.add(line.shipment_id)
+    roast_days.name_choices(ShipmentLine.objects.filter(pk__in=to_name))
+    changed = {pk: " and ".join(coffees) for pk, coffees in names.items()}
+    return Assigned(changed, amending.export_again(renamed), len(kept))

@@ -5,7 +5,6 @@ import pytest
 from billing.models import Dispute
 from fulfillment.models import Holiday, Shipment
 from fulfillment.parcels import progress, release
-from fulfillment.roasting import roast_days
 from subscriptions import changes
 from subscriptions.lifecycle import dispute_holds
 from subscriptions.operations.monitoring.status import status
@@ -134,5 +133,6 @@ def test_a_new_holiday_moves_waiting_boxes_to_the_next_roast_day(shop):
     subscription = shop.subscription()
     Holiday.objects.create(on=date(2027, 1, 18))
 
-    assert roast_days.move_off_holidays(shop.settings) == 1
+    shop.run_until_idle()
+
     assert shop.shipments(subscription).get().roast_day.on == date(2027, 1, 21)

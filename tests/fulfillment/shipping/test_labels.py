@@ -25,7 +25,7 @@ from tests.factories import AddressFactory
 from tests.shop import STAFF
 from tests.subscriptions.admin.browsing import act, as_role, listed, text
 from tests.subscriptions.api.calling import WAREHOUSE, as_token, refusal
-from tests.subscriptions.staff.roastery.day import do, page, released
+from tests.subscriptions.staff.roastery.day import confirm, do, page, released
 
 USPS = "9400111899223197428490"
 UPS = "1Z999AA10123456784"
@@ -87,7 +87,7 @@ def test_an_export_keeps_zeros_and_text_and_drops_what_is_stopped_later(shop):
 
 
 def test_good_rows_apply_bad_ones_are_listed_and_a_second_import_mails_nobody(shop, monkeypatch):
-    monkeypatch.setattr(bulk_work, "ITEMS_A_TURN", 2)
+    monkeypatch.setattr(bulk_work, "ITEMS_A_TURN", 1)
     good, relabeled, mangled = released(shop, {}, {}, {})
     warehouse = as_role("Warehouse")
     data = as_csv(
@@ -101,9 +101,9 @@ def test_good_rows_apply_bad_ones_are_listed_and_a_second_import_mails_nobody(sh
         ]
     )
 
-    for counts in ({"shipped": 2}, {"unchanged": 2}):
+    for counts, bar in (({"shipped": 2}, "0 of 2"), ({"unchanged": 2}, "0 of 0")):
         progress = do(warehouse, good.roast_day, "import", file=SimpleUploadedFile("a.csv", data))
-        assert "0 of 5" in text(progress)
+        assert bar in text(progress)
         shop.run_until_idle()
         task = Task.objects.latest("id")
         assert task.counts == counts
@@ -157,10 +157,12 @@ def test_no_route_packs_exports_or_ships_a_held_parcel(shop):
         owner.post(admin_url(Shipment, "do", held.pk, step))
         assert api.post(f"parcels/{held.public_id}/{step}", {}).status_code == 409
     for action in ("mark_packed", "mark_shipped", "mark_delivered"):
-        owner.post(list_url(Shipment), {"action": action, "_selected_action": held.pk})
+        chosen = {"action": action, "_selected_action": held.pk, "shown": "forged"}
+        owner.post(list_url(Shipment), chosen)
     do(owner, ready.roast_day, "pack")
-    bulk_work.begin(Task.Kind.PACK, [held.pk], STAFF)
-    bulk_work.begin(Task.Kind.EXPORT, [held.pk, ready.pk], STAFF, layout="pirateship")
+    bulk_work.confirm(bulk_work.draft(Task.Kind.PACK, [held.pk], STAFF), STAFF)
+    both = bulk_work.draft(Task.Kind.EXPORT, [held.pk, ready.pk], STAFF, layout="pirateship")
+    bulk_work.confirm(both, STAFF)
     shop.run_until_idle()
     call_command("export_orders", format="pirateship", stdout=printed)
     [error] = apply(as_csv([HEADER, [held.number, UPS]])).errors
@@ -278,5 +280,6 @@ def test_only_an_owner_lets_go_a_parcel_that_a_restore_left_in_doubt(shop):
     for role, problem in (("Warehouse", "may_have_shipped"), ("Owner", "")):
         client = as_role(role)
         act(client, parcel, "check")
-        client.post(list_url(Shipment), {"action": "check_again", "_selected_action": parcel.pk})
+        chosen = {"action": "check_again", "_selected_action": parcel.pk}
+        confirm(client, client.post(list_url(Shipment), chosen))
         assert Shipment.objects.get().problem == problem

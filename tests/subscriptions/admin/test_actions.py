@@ -13,6 +13,7 @@ from subscriptions.models import Subscription
 from tests.factories import InvoiceFactory, ParcelFactory, SubscriptionFactory
 from tests.shop import GOOD, STOLEN
 from tests.subscriptions.admin.browsing import act, buttons, press, said, staff_client, text
+from tests.subscriptions.staff.roastery.day import confirm
 
 OWNER = "owner@example.com"
 
@@ -75,11 +76,12 @@ def test_a_held_parcel_is_refused_by_name_while_the_others_ship(shop, owner_clie
     released = ParcelFactory(state="released")
     held = ParcelFactory()
 
-    together = bulk(owner_client, "mark_shipped", [released, held])
+    preview = bulk(owner_client, "mark_shipped", [released, held])
+    together = confirm(owner_client, preview)
     alone = owner_client.post(admin_url(Shipment, "do", held.pk, "ship"), follow=True)
 
     assert "Marked 1 parcel shipped." in said(together)
-    assert f"{held} has not been released" in said(together)
+    assert f"{held} has not been released" in text(preview)
     assert f"{held} has not been released" in said(alone)
     assert (state(released), state(held)) == ("shipped", "held")
 

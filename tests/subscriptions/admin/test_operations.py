@@ -16,6 +16,7 @@ from tests.factories import InvoiceFactory, SubscriptionFactory
 from tests.shop import NO_FUNDS, STAFF
 from tests.subscriptions.admin.browsing import Forms, buttons, press, said, staff_client, text
 from tests.subscriptions.admin.restored import forgotten_payment
+from tests.subscriptions.staff.roastery.day import confirm
 
 PAGE = "/admin/operations/"
 
@@ -182,7 +183,9 @@ def test_parcels_that_were_kept_back_are_checked_again_together(shop, owner_clie
     Shipment.objects.update(problem="may_have_shipped")
     chosen = {"_selected_action": list(Shipment.objects.values_list("pk", flat=True))}
 
-    owner_client.post(list_url(Shipment), {"action": "check_again", **chosen})
+    confirm(
+        owner_client, owner_client.post(list_url(Shipment), {"action": "check_again", **chosen})
+    )
     shop.run("calendar")
 
     assert [shipment.state for shipment in Shipment.objects.all()] == ["released"] * 2

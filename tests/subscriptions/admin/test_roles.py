@@ -89,7 +89,7 @@ BUTTONS = {
         "SWO": "correct-address",
         "SFO": "reship",
     },
-    "task": {"WO": "try-again try_again"},
+    "task": {"WO": "try-again try_again confirm"},
     "roastday": {"WO": "try-again"},
     "payout": {"FO": "tick"},
     "difference": {"FO": "book explain"},

@@ -154,15 +154,6 @@ def test_a_stale_settings_page_does_not_restart_renewals(shop, owner_client):
     assert "Renewals are stopped" in text(owner_client.get("/admin/"))
 
 
-def test_a_holiday_moves_its_boxes_and_says_how_many(shop, owner_client):
-    boxes = shop.shipments(SubscriptionFactory())
-
-    saved = save(owner_client, admin_url(Holiday, "add"), on="2027-01-18")
-
-    assert "1 box moved" in said(saved)
-    assert boxes.get().roast_day.on == date(2027, 1, 21)
-
-
 def test_a_cutoff_is_in_shop_time_and_can_change_until_it_passes(shop, owner_client):
     save(owner_client, admin_url(RoastDay, "add"), on="2027-01-16", cutoff_at="2027-01-15T12:00")
     day = ParcelFactory().roast_day

@@ -9,7 +9,7 @@ from django.core import mail
 from billing.models import Checkout, Customer, Invoice
 from billing.ops import clock
 from billing.ops.models import SentMail
-from fulfillment.models import Shipment
+from fulfillment.models import Holiday, Shipment
 from fulfillment.parcels import amending, progress, reshipping
 from fulfillment.roasting import roast_days
 from subscriptions import changes, notice_kinds, notices
@@ -63,6 +63,8 @@ def staff_write_to(shop, subscription):
     parcel = ParcelFactory()
     later = roast_days.day_after(shop.settings, parcel.roast_day)
     amending.postpone(shipment_id=parcel.pk, day_id=parcel.roast_day_id, to_id=later.pk, **why)
+    Holiday.objects.create(on=later.on)
+    shop.run_until_idle()
     Shipment.objects.filter(pk=parcel.pk).update(state="released", released_at=clock.now())
     progress.mark_shipped(shipment_id=parcel.pk, actor=STAFF)
     progress.mark_returned(shipment_id=parcel.pk, actor=STAFF)

@@ -32,11 +32,11 @@ def test_a_parcel_that_is_kept_back_is_given_no_new_roast_day_by_email(shop):
     parcel = shop.shipments(subscription).get()
     shop.run_until_idle()
     sent = len(shop.mails(subscription))
-    Shipment.objects.update(problem="refunded")
     later = roast_days.day_after(shop.settings, parcel.roast_day)
 
     days = {"day_id": parcel.roast_day_id, "to_id": later.pk}
     assert amending.postpone(shipment_id=parcel.pk, **days, actor=STAFF, reason="Short roast")
+    Shipment.objects.update(problem="refunded")
     shop.run_until_idle()
 
     assert len(shop.mails(subscription)) == sent

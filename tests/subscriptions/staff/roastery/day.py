@@ -1,5 +1,8 @@
 """Uses a roast day's page."""
 
+import re
+from html import unescape
+
 from django.urls import reverse
 
 from tests.subscriptions.admin.browsing import Forms, press
@@ -14,8 +17,29 @@ def button(client, day, name):
     return url, Forms(page(client, day)).found[url]
 
 
-def do(client, day, name, **typed):
+def ask(client, day, name, **typed):
+    """Send a button's form, and stop at the page that shows who is affected."""
     return press(client, button(client, day, name), **typed)
+
+
+def confirm(client, response):
+    """Press the button of a page that shows who is affected. Any other page is just returned."""
+    form = re.search(r'action="([^"]*)" id="preview_form"(.*?)</form>', response.text, re.DOTALL)
+    if form is None:
+        return response
+    fields = {}
+    for name, value in re.findall(r'name="([^"]*)" value="([^"]*)"', form[2]):
+        fields.setdefault(name, []).append(unescape(value))
+    return client.post(unescape(form[1]), fields, follow=True)
+
+
+def do(client, day, name, **typed):
+    return confirm(client, ask(client, day, name, **typed))
+
+
+def shown(response):
+    """The parcels that a page lists, by number."""
+    return re.findall(r">(BOX-\d+)</a>", response.text)
 
 
 def released(shop, *orders):

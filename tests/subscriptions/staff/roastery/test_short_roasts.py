@@ -4,8 +4,8 @@ from django.core import mail
 
 from subscriptions.catalog.order_checks import OrderItem
 from subscriptions.models import Product
-from tests.subscriptions.admin.browsing import act, as_role, press
-from tests.subscriptions.staff.roastery.day import button, do, released
+from tests.subscriptions.admin.browsing import act, as_role
+from tests.subscriptions.staff.roastery.day import ask, confirm, do, released
 
 TWO_SIZES = [
     OrderItem(sku=sku, roast="medium", grind="filter") for sku in ("HOUSE-340", "HOUSE-907")
@@ -27,9 +27,10 @@ def test_a_substitution_reaches_the_unpacked_parcels_with_one_email_each(shop):
     act(warehouse, packed, "pack")
     huila = Product.objects.get(name="Colombia Huila").pk
 
-    substitute = button(warehouse, both.roast_day, "substitute")
+    typed = {"coffee": house(), "substitute": huila, "reason": "Short roast"}
+    preview = ask(warehouse, both.roast_day, "substitute", **typed)
     for _ in range(2):
-        press(warehouse, substitute, coffee=house(), substitute=huila, reason="Short roast")
+        confirm(warehouse, preview)
     shop.run_until_idle()
 
     assert [line.packed_sku for line in both.lines.all()] == ["HUILA-340", "HUILA-907"]
