@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from django.contrib.postgres.search import SearchQuery
-from django.db.models import Func, QuerySet, Value
+from django.db.models import Func, OuterRef, Q, QuerySet, Value
 
 from billing.events import mirror
 from billing.models import Attempt, BalanceLine, Card, Checkout, Customer, Dispute, Invoice, Refund
@@ -18,6 +19,9 @@ from subscriptions.models import Arrival, FormerEmail, Gift, Signup, Subscriptio
 LONGEST = 300
 # For each way of looking. Whoever gets more can type more.
 MOST = 500
+MOST_NAMESAKES = 20_000
+# In words. More is a sentence.
+LONGEST_NAME_AND_PLACE = 6
 NUMBER = re.compile(r"#?(INV|BOX|CN)?[-#\u2010-\u2015]?([0-9]{1,18})")
 # What a ticket may call a number, and how that number begins. An order may be of either kind.
 LABELS = {
@@ -134,21 +138,27 @@ def _by_name(text: str) -> Iterator[Found]:
 
 
 def _by_name_and_place(text: str) -> set[int]:
-    """Try each way to read the words as a name beside a place, the longest name first.
-
-    The name is found by its index, and only those who have it are asked where they live.
-    """
+    """Try each way to read the words as a name beside a place, the longest name first."""
     words = [word for word in _words(text) if word.lower() not in ("in", "from")]
-    place = Words(Func("city", "region", "postcode", template="concat_ws(' ', %(expressions)s)"))
-    for n in range(1, len(words) * ("@" not in text)):
-        for name, town in ((words[:-n], words[-n:]), (words[n:], words[:n])):
-            if min(len("".join(name)), len("".join(town))) < 2:
-                continue
-            there = Subscription.objects.alias(place=place).filter(place=_starting(town))
-            named = (there.alias(words=Words(field)) for field in ("name", "customer__name"))
-            if found := _owners((rows.filter(words=_starting(name)), "customer") for rows in named):
+    if "@" in text or len(words) > LONGEST_NAME_AND_PLACE:
+        return set()
+    for n in range(1, len(words)):
+        for name, place in ((words[:-n], words[-n:]), (words[n:], words[:n])):
+            long_enough = min(len("".join(name)), len("".join(place))) > 1
+            if long_enough and (found := set(islice(_living_in(place, name), MOST))):
                 return found
     return set()
+
+
+def _living_in(place: list[str], name: list[str]) -> Iterator[int]:
+    # The place is read and not filtered by, or PostgreSQL might start from it, and it has no index.
+    home = Words(Func("city", "region", "postcode", template="concat_ws(' ', %(expressions)s)"))
+    homes = Subscription.objects.alias(home=home).annotate(there=Q(home=_starting(place)))
+    theirs = homes.filter(customer=OuterRef("pk")).order_by("-there").values("there")[:1]
+    for rows, path in ((homes, "customer"), (Customer.objects.annotate(there=theirs), "pk")):
+        named = rows.alias(words=Words("name")).filter(words=_starting(name))
+        namesakes = named.values_list(path, "there")[:MOST_NAMESAKES]
+        yield from (customer for customer, there in namesakes if there)
 
 
 def _by_code(code: str) -> Iterator[Found]:

@@ -101,6 +101,8 @@ def test_what_is_pasted_from_a_ticket_finds_its_customer(shop):
     assert hers in found(support, f"order #{invoice.pk}") & found(support, f"Order {parcel.pk}")
     for typed in ["Ada Denver", "Boston", "unez", "invoice 987654", "bob@example.com."]:
         assert found(support, typed) == set(), typed
+    Customer.objects.filter(pk=subscription.customer_id).update(name="Grace Payer")
+    assert found(support, "grace boston") == found(support, "nunez boston") == {hers}
 
 
 def test_a_former_email_finds_its_customer_and_is_exported_until_they_are_erased(shop):
