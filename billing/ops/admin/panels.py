@@ -7,6 +7,7 @@ from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import QuerySet
+from django.utils.html import format_html
 
 from billing.ops import audit_words
 from billing.ops.admin.columns import NOTHING, Column, aside, lines, list_url
@@ -129,7 +130,8 @@ def what(currency: str) -> Column:
 
     def read(entry: AuditEntry) -> str:
         details = audit_words.particulars(entry, show_amount if currency else None)
-        return lines([entry.headline, *map(aside, details)])
+        said = lines([entry.headline, *map(aside, details)])
+        return format_html('<div class="nb-said">{}</div>', said)
 
     return Column("what", read, order="action")
 
