@@ -62,6 +62,9 @@ def test_deferred_revenue_lists_the_parcels_that_have_no_roast_day_yet(shop, own
     _, *rows = csv.reader(owner_client.get(url, query).getvalue().decode().splitlines())
 
     assert [row[2] for row in rows] == ["2027-01-18", "", ""]
+    del query["csv"]
+    page = owner_client.get(url, query).text
+    assert all(parcel.number in page for parcel in Shipment.objects.all())
 
 
 def test_an_incident_takes_no_owed_or_canceled_parcel_for_one_that_is_held_up(shop):

@@ -121,6 +121,7 @@ def test_an_export_has_all_that_is_theirs_and_nothing_of_another(shop, owner_cli
         "disputes",
         "former_emails",
         "gifts_given",
+        "refunds_owed",
         "store_credit",
         "invoice_taxes",
     }
