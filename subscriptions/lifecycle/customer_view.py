@@ -110,6 +110,13 @@ class Outlook:
         return IF_PAID_TODAY if self.unpaid and self.next_box else ""
 
     @property
+    def waiting_item(self) -> str:
+        """The id of the item for whose coffee the prepaid boxes wait, if they do."""
+        going = {item.public_id for item in self.next_box.items} if self.next_box else set()
+        lines = self.owed[0] if self.owed else self.unpaid.lines if self.unpaid else ()
+        return next((line.item for line in lines if line.item not in going), "")
+
+    @property
     def price_sentences(self) -> list[str]:
         return list(dict.fromkeys(map(str, self.price_changes)))
 
@@ -169,7 +176,7 @@ def outlook(records: Records) -> Outlook:
         items=records.items,
         invoiced_items=records.items_in(tuple(others.values())),
         usual_bill=facts.tariff.usual_on(records.items, priced_on, dates.today),
-        price_changes=price_changes.coming(records, facts.timing),
+        price_changes=price_changes.coming(records, facts.timing) if charge else [],
         credit_to_claim=records.shared_credit if may_claim else 0,
         discount=discounts.what_is_left(deal, records.shop.currency),
         next_box=next(iter(coming), None),

@@ -63,6 +63,7 @@ def test_boxes_whose_coffee_is_retired_take_any_other_of_their_size(shop, client
     assert [("wait" in each.body, "not charged" in each.body) for each in letters] == [
         (True, False)
     ] * 2
+    assert f"{subscription.items.get().public_id}/swap/#others" in client.get("/account/").text
     assert "paid_boxes_stuck" in needing_a_person()
 
     assert "We roast your next prepaid box" in " ".join(
