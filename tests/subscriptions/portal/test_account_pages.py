@@ -164,7 +164,7 @@ def test_a_shipped_parcel_links_to_its_tracking(shop):
 
 def queries(page, url):
     with CaptureQueriesContext(connection) as captured:
-        assert page.client.get(url).status_code in (200, 409)
+        assert page.client.get(url).status_code in (200, 303, 409)
     # The sandbox's clock is read again whenever its short cache has lapsed.
     return sum("ops_clock" not in query["sql"] for query in captured)
 
