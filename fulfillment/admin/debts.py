@@ -100,4 +100,4 @@ def debt_panels(invoice: Invoice) -> Iterator[Panel]:
             amount("amount", "amount", invoice.currency),
         ]
         left = money.show(sum(row.amount for row in rows), invoice.currency)
-        yield table("Owed to the customer", rows, columns, totals=[("Still owed", left)])
+        yield table(f"Still owed to the customer: {left}", rows, columns)

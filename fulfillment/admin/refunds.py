@@ -3,6 +3,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
+from django.utils.text import capfirst
 
 from billing.admin import ledger
 from billing.admin.amounts import amount
@@ -62,7 +63,7 @@ class RefundAdmin(WorkPage):
                 WHEN,
                 Column("made", "made_at"),
                 Column("Stripe id", "stripe_id"),
-                Column("failure", "failure"),
+                Column("failure", lambda refund: capfirst(refund.failure.replace("_", " "))),
             ],
         )
         yield from debt_panels(row.invoice)

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_safe
 from billing.models import Customer, Refund
 from billing.models.payment import UNRETURNED_SURPLUS
 from billing.payments import pay_now
+from billing.refunds import debts
 from subscriptions.portal.access import for_customer
 
 ROWS_A_PAGE = 12
@@ -33,7 +34,10 @@ def receipt(request: HttpRequest, customer: Customer, invoice_id: str) -> HttpRe
         "customer": customer,
         "invoice": invoice,
         "standing": standing,
-        "refunds": invoice.refunds.filter(state__in=Refund.MADE).order_by("id"),
+        "refunds": invoice.refunds.filter(state__in=[*Refund.MADE, Refund.State.FAILED]).order_by(
+            "id"
+        ),
+        "owed": debts.owed(invoice),
         "unapplied": invoice.attempts.filter(UNRETURNED_SURPLUS).exists(),
     }
     return render(request, "portal/account/receipt.html", context)

@@ -61,7 +61,7 @@ def test_a_failed_refund_is_told_and_booked_as_owed_and_not_as_a_gain(shop, book
 
     assert books() == {"stripe_balance": 2455, "refunds_owed": -2455}
     [told] = shop.mails(subscription, FAILED)
-    assert "$24.55 for invoice INV-000001 did not reach your card" in told.body
+    assert f"$24.55 for invoice {invoice} did not reach your card" in told.body
     assert "We owe you $24.55" in told.body
     assert (waiting("refunds_owed"), shop.reconcile()) == (1, [])
     out = StringIO()
@@ -72,6 +72,18 @@ def test_a_failed_refund_is_told_and_booked_as_owed_and_not_as_a_gain(shop, book
     assert journal["Refunds owed"]["*Amount"] == "-24.55"
     assert "Refunds owed" in text(as_role("Finance").get("/admin/finance/trial-balance/"))
     shop.assert_sound()
+
+
+def test_the_receipt_says_that_the_refund_failed_and_what_is_owed(shop, client):
+    subscription, invoice = taxed(shop)
+    fail(shop, refund(invoice, 2455, cancel=True))
+    shop.sign_in(client, subscription)
+
+    receipt = text(client.get(f"/account/invoices/{invoice.public_id}/"))
+    assert "did not reach your card" in receipt and "We owe you $24.55" in receipt
+    act(as_role("Support"), invoice, "repay", to="credit", **WHY)
+    receipt = text(client.get(f"/account/invoices/{invoice.public_id}/"))
+    assert "as store credit" in receipt and "We owe you" not in receipt
 
 
 @pytest.mark.parametrize(
@@ -235,7 +247,7 @@ def test_a_dispute_won_with_its_parcel_canceled_is_told_owed_and_repaid(
     assert books() == {"stripe_balance": 955, "fees": 1500, "refunds_owed": -2455}
     [told] = shop.mails(subscription, "owes you")
     assert "We had canceled its box" in told.body and "We owe you $24.55" in told.body
-    assert "Still owed $24.55" in text(owner_client.get(page_url(disputed)))
+    assert "owed to the customer: $24.55" in text(owner_client.get(page_url(disputed)))
     act(owner_client, disputed, "repay", to="card", **WHY)
     shop.catch_up()
 
