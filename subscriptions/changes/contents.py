@@ -92,9 +92,10 @@ class EditItem(Change):
             return _repacked(line, held, new, chosen=new.variant != old.variant or not renews)
 
         invoiced: Repack = repack if self.paid_box else lambda line: line
+        lines = occasion.before.lines_of(self.item, owed_only=not self.paid_box)
+        repacked = list(map(repack, lines))  # while the records still hold the old coffee
         if not renews:
-            lines = occasion.before.lines_of(self.item, owed_only=not self.paid_box)
-            _check_it_reaches(old, new, [repack(line) for line in lines])
+            _check_it_reaches(old, new, repacked)
         if old.pk:
             new.save(force_update=True)
             occasion.records.set_items([new if x == old else x for x in occasion.records.items])

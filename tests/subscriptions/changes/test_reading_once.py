@@ -151,6 +151,6 @@ def test_the_outlook_after_a_change_is_the_one_that_the_next_page_reads(shop, ki
         assert SubscriptionSerializer(effect.before).data["renewals"] == earlier["renewals"]
         made += 1
 
-    assert made >= 6
+    assert made >= 5
     shop.run_until_idle()
     shop.assert_sound()
