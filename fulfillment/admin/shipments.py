@@ -11,6 +11,7 @@ from django.urls import reverse
 from billing.admin import ledger
 from billing.admin.amounts import amount
 from billing.admin.invoices import ADDRESS, CUSTOMER
+from billing.ops import roles
 from billing.ops.admin.columns import (
     Column,
     Tone,
@@ -111,6 +112,7 @@ class ShipmentAdmin(RecordPage):
     customer_path = "customer"
     search_help_text = "Name, postcode, BOX-, INV- or tracking"
     numbers = {"BOX": "pk", "INV": "invoice"}
+    concealed = ["sales", "shipping", "discount"]
     ordering = ["-id"]
     buttons = BUTTONS
     actions: Any = bulk_actions.ACTIONS
@@ -133,6 +135,8 @@ class ShipmentAdmin(RecordPage):
                 TRACKING,
             ],
         )
+        names = ["sales", "shipping", *(["discount"] if row.discount else [])]
+        shares = [amount(name, name, row.invoice.currency) for name in names]
         yield facts(
             "Progress",
             row,
@@ -148,9 +152,7 @@ class ShipmentAdmin(RecordPage):
                 Column("packed", "packed_at"),
                 Column("shipped", "shipped_at"),
                 Column("delivered", "delivered_at"),
-                amount("sales", "sales", row.invoice.currency),
-                amount("shipping", "shipping", row.invoice.currency),
-                *([amount("discount", "discount", row.invoice.currency)] if row.discount else []),
+                *(shares if roles.sees_amounts(request.user) else []),
             ],
         )
         columns = [

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils.decorators import method_decorator
 from django.views.decorators.http import require_safe
 
+from billing.ops import roles
 from billing.ops.admin.actions import TRY_AGAIN, Action, Result, done, refused, staff, unchanged
 from billing.ops.admin.columns import Column, anchor, badge, link, list_url
 from billing.ops.admin.pages import WorkPage
@@ -117,9 +118,10 @@ class TaskAdmin(WorkPage):
         require(request, "fulfillment.change_shipment")
         exports = self.get_queryset(request).filter(kind=Task.Kind.EXPORT).exclude(finished_at=None)
         task = get_object_or_404(exports, public_id=object_id)
-        return spreadsheets.download(
-            f"orders-{task.terms['layout']}-{task.pk}", bulk_work.exported(task)
-        )
+        text = bulk_work.exported(task)
+        if not roles.sees_amounts(request.user):
+            text = spreadsheets.without_column("Item Unit Price", text)
+        return spreadsheets.download(f"orders-{task.terms['layout']}-{task.pk}", text)
 
     def status(self, row: Task) -> str:
         return _state(row)
