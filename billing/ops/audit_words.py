@@ -82,6 +82,12 @@ def particulars(entry: AuditEntry, show_amount: ShowAmount) -> list[str]:
     return [", ".join(said.values())] if said else []
 
 
+def why(entry: AuditEntry) -> str:
+    """Say an entry's reason. Where no person gave it, it may be one of Stripe's codes."""
+    is_code = entry.actor_kind == "system" and re.fullmatch(r"[a-z_]+", entry.reason)
+    return entry.reason.replace("_", " ").capitalize() if is_code else entry.reason
+
+
 def _change(label: str, old: str | None, new: str | None) -> str:
     if old is None:
         return f"{label}: {new}"

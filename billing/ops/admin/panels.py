@@ -138,7 +138,7 @@ def what(currency: str) -> Column:
 
 WHEN = Column("when", "at")
 WHO = Column("who", "who", order="actor")
-WHY = Column("why", "reason")
+WHY = Column("why", audit_words.why, order="reason")
 
 
 def history(public_id: str, *, currency: str = "") -> Table:

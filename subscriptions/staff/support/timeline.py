@@ -86,7 +86,7 @@ def _audited(shop: Shop, entry: AuditEntry, names: dict[str, Model | str]) -> Mo
     show_amount = partial(money.show, currency=shop.currency)
     particulars = "; ".join(audit_words.particulars(entry, show_amount))
     what = f"{entry.headline} ({particulars})" if particulars else entry.headline
-    return Moment(entry.at, entry.who, what, names[entry.subject], entry.reason)
+    return Moment(entry.at, entry.who, what, names[entry.subject], audit_words.why(entry))
 
 
 def _attempt(attempt: Attempt) -> Moment:

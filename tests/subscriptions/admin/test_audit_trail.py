@@ -10,7 +10,7 @@ from django.contrib.auth.models import Group
 from django.urls import reverse
 
 from billing.models import AccountName
-from billing.ops import roles
+from billing.ops import audit, roles
 from billing.ops.admin.columns import admin_url, list_url, page_url
 from billing.ops.admin.pages import RecordPage
 from billing.ops.alerts import lifecycle
@@ -57,6 +57,7 @@ def test_the_trail_has_money_and_words_and_nothing_raw(shop, owner_client):
     )
     shop.change(subscription, changes.Skip(renews_on=subscription.renews_on))
     shop.change(subscription, changes.Pause(until=None))
+    audit.record(audit.SYSTEM, "refund_failed", credit_note, reason="expired_or_canceled_card")
     switches.set_renewals(percent=50, actor=STAFF)
     lifecycle.open_alert(name="queue_age", severity="page", summary="Renewals are waiting.")
 
@@ -67,6 +68,7 @@ def test_the_trail_has_money_and_words_and_nothing_raw(shop, owner_client):
         f"{credit_note} staff@example.com Refund requested $1.50",
         "Rescheduled from Monday 15 February 2027 to Wednesday 3 March 2027",
         "Skipped the renewal of Wednesday 3 March 2027",
+        "Refund failed Expired or canceled card",
         "Paused until further notice",
         "Renewals switched from 100% to 50%",
         "Urgent alert queue age",
