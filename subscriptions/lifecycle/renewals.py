@@ -109,8 +109,8 @@ def take_up_prices(records: Records, day: date) -> None:
     if deal is not tariff.deal:
         subscription.set_deal(deal)
         subscription.forget_new_price()
-        shipping = {"item": "Shipping", "unit_price": deal.shipping_price}
-        audit.record(SYSTEM, "price_changed", subscription, **shipping)
+        price = deal.shipping_price
+        audit.record(SYSTEM, "price_changed", subscription, item="Shipping", unit_price=price)
 
 
 def charge_for(

@@ -83,7 +83,9 @@ class Withdrawal(Announcement):
     def effects(self) -> Iterator[str]:
         product, substitute = self.subject, self.cleaned_data["substitute"]
         weights = set(substitute.variants.values_list("grams", flat=True)) if substitute else set()
-        items = announcements.items_of(product).filter(subscription__in=self.affected().running())
+        items = announcements.items_of(product).filter(
+            subscription__in=Subscription.objects.running()
+        )
         sizes = items.order_by().values_list("variant__size", "variant__grams")
         for size, grams, count in sizes.annotate(n=Count("*")):
             fate = (

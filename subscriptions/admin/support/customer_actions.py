@@ -72,8 +72,8 @@ def _give_credit(
     customer: Customer, actor: Actor, subscription_id: str = "", **typed: Any
 ) -> Result:
     meant = customer.subscriptions.filter(public_id=subscription_id).first()
-    terms = typed | {"customer_id": customer.pk, "actor": actor, "limit": limit_for(actor)}
-    if not store_credit.give(subscription=meant, **terms):
+    typed |= {"customer_id": customer.pk, "actor": actor, "limit": limit_for(actor)}
+    if not store_credit.give(subscription=meant, **typed):
         return unchanged("Their credit has changed since you looked, so none was added.")
     if store_credit.will_be_used(customer.pk) and meant:
         return done("The credit goes towards their next renewal.")

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from django import forms
 from django.core.exceptions import ValidationError
 from django.http import Http404, QueryDict
+from django.utils.choices import CallableChoiceIterator
 
 from billing.address import Address
 from billing.models.customer import ADDRESS_FIELDS
@@ -148,7 +149,9 @@ class AddressForm(ChangeForm):
         self.fields |= address_fields(Shelf())
         # Which methods there are depends on the address, so the change checks this one.
         self.fields["shipping_method"] = forms.CharField(
-            label="Delivery", required=False, widget=forms.RadioSelect(choices=self._methods)
+            label="Delivery",
+            required=False,
+            widget=forms.RadioSelect(choices=CallableChoiceIterator(self._methods)),
         )
         self.ask_about_boxes(self.outlook.changeable_boxes, None, "Send it this way too")
 
