@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from structlog.contextvars import bind_contextvars
 
 from billing.models import Attempt, Customer, Invoice
@@ -41,6 +42,11 @@ def locked_customer(**lookup: int | str) -> Iterator[Customer]:
         customer = _lock_by(name).get(value)
         transaction.on_commit(_Held(customer.pk))
         yield customer
+
+
+def lock_customers(customers: QuerySet[Customer]) -> None:
+    """Lock many customers until the open transaction ends, for one update of all of their rows."""
+    list(customers.order_by("pk").select_for_update(no_key=True, of=["self"]).values_list("pk"))
 
 
 def require_lock(customer_id: int) -> None:

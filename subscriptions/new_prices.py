@@ -18,10 +18,12 @@ class NewPrice:
     applies_on: date
     # When the subscriber was last emailed about it.
     told_on: date | None
+    # A lower price needs no notice. Only an earlier platform or version announces one for a day.
+    is_cut: bool = False
 
     def was_told_for(self, day: date) -> bool:
         notice = (day - self.told_on).days if self.told_on else 0
-        return LEAST_PRICE_NOTICE <= notice <= MOST_PRICE_NOTICE
+        return self.is_cut or LEAST_PRICE_NOTICE <= notice <= MOST_PRICE_NOTICE
 
     def applies(self, day: date, today: date) -> bool:
         """Whether a renewal on this day pays it, given the notice that has gone or can still go."""

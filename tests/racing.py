@@ -43,6 +43,13 @@ def racing_for(customer, *actions):
     return results
 
 
+def start_rival(action):
+    """Start `action`, and let it run until it ends or waits for a lock. Returns its future."""
+    future = in_thread(action)
+    eventually(lambda: future.done() or _blocked())
+    return future
+
+
 def _blocked():
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_stat_clear_snapshot()")

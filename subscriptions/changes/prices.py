@@ -11,6 +11,8 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from billing.locks import lock_customers
+from billing.models import Customer
 from billing.ops import audit, ids
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
@@ -142,6 +144,9 @@ def _cut_shipping(
 
     A rise that was announced beyond either is withdrawn.
     """
+    if price is None and free_from is None:
+        return
+    _lock_payers(rows)
     beyond = _free_later(free_from, "next_free_from")
     beyond |= Q(pk=None) if price is None else Q(next_price__gt=price)
     _take_back(method, rows.exclude(next_price=None).filter(beyond), **NO_NEXT_PRICE)
@@ -167,15 +172,23 @@ def follow_zones() -> int:
         )
         if old.zone_id not in zones and offered:
             new, there = offered[0], {"country": country, "region": region}
+            _lock_payers(everyone.filter(shipping_method=old, **there))
             _cut_shipping(old, paying_for(old).filter(**there), new.price, new.free_from)
             moved += everyone.filter(shipping_method=old, **there).update(shipping_method=new)
     return moved
 
 
 def _locked(priced: Priced) -> Rows:
+    """Lock a size or a method, and those who pay for it."""
     row: Rows = type(priced).objects.filter(pk=priced.pk)
     row.select_for_update(no_key=True).get()
+    _lock_payers(paying_for(priced))
     return row
+
+
+def _lock_payers(rows: Rows) -> None:
+    """Wait for their renewals and changes, which would write back the prices that they read."""
+    lock_customers(Customer.objects.filter(pk__in=subscribers(rows).values("customer")))
 
 
 def _check_day(shop: Shop, applies_on: date) -> None:

@@ -51,6 +51,8 @@ def _rows(
         }
         if isinstance(item, Item):
             columns["once"] = "yes" * item.once
+        # Whoever imports a next price takes it that the subscriber knows of it.
+        if isinstance(item, Item) and item.next_price_told_on:
             columns["next_price"] = _major(shop, item.next_price)
             columns["next_price_on"] = item.next_price_on
         yield row | columns

@@ -64,9 +64,7 @@ def just_cut() -> QuerySet[Subscription]:
 def book_cut(subscription_id: int) -> None:
     """Note what a subscription is worth a month, now that its price has been cut."""
     with locked_records(subscription_id) as records:
-        # This waits for a cut that is being made, so the subscription is then read again.
-        just_cut().filter(pk=subscription_id).update(worth_changed=False)
-        records.reload()
+        records.subscription.worth_changed = False
         records.set_items(records.items)
         records.save()
         leases.give_up(records.subscription)

@@ -25,6 +25,7 @@ class Repriced(models.Model):
             free_from=getattr(self, "next_free_from", None),
             applies_on=self.next_price_on,
             told_on=self.next_price_told_on,
+            is_cut=self.next_price < getattr(self, "unit_price", 0),
         )
 
     def forget_new_price(self) -> None:

@@ -1,0 +1,93 @@
+"""A new price holds when it meets a customer's change, a renewal, an import or an export."""
+
+import csv
+
+import pytest
+
+from subscriptions import changes
+from subscriptions.changes import prices
+from subscriptions.imports import exporting
+from subscriptions.lifecycle import renewals
+from subscriptions.lifecycle.records import locked_records
+from subscriptions.models import Subscription, Variant
+from tests.factories import SubscriptionFactory
+from tests.racing import start_rival
+from tests.shop import CUSTOMER, STAFF
+from tests.subscriptions.imports.files import go_live, run, saved_card, table
+
+BY_OWNER = {"actor": STAFF, "reason": "Sample"}
+
+
+def house():
+    return Variant.objects.get(sku="HOUSE-340")
+
+
+def set_price(shop, priced, price):
+    prices.change(priced, price=price, applies_on=prices.soonest(shop.settings), **BY_OWNER)
+
+
+def told_of_a_rise(shop, price=2000, priced=lambda subscription: house()):
+    subscription = SubscriptionFactory()
+    set_price(shop, priced(subscription), price)
+    shop.catch_up(days=10)
+    assert len(shop.mails(subscription, "price change")) == 1
+    return subscription
+
+
+@pytest.mark.parametrize(
+    ("owner", "renewal"),
+    [
+        (lambda shop: prices.withdraw(house(), **BY_OWNER), 2300),
+        (lambda shop: set_price(shop, house(), 1700), 2200),
+    ],
+    ids=["withdrawal", "cut"],
+)
+def test_a_new_grind_at_that_moment_undoes_no_change_of_price(shop, owner, renewal):
+    subscription, rivals = told_of_a_rise(shop), []
+
+    def new_grind(outlook):
+        rivals.append(start_rival(lambda: owner(shop)))
+        return changes.EditItem(item=outlook.items[0].public_id, grind="filter")
+
+    changes.apply(subscription_id=subscription.pk, change=new_grind, actor=CUSTOMER)
+    rivals[0].result(30)
+    shop.renew(subscription)
+
+    assert shop.charged(subscription) == [2300, renewal]
+
+
+def test_a_renewal_at_that_moment_undoes_no_cut_in_shipping(shop):
+    subscription = told_of_a_rise(shop, 1200, lambda each: each.shipping_method)
+    shop.jump_to(subscription.renews_on)
+
+    with locked_records(subscription.pk) as records:
+        cut = start_rival(lambda: set_price(shop, subscription.shipping_method, 400))
+        renewals.begin_period(records)
+    cut.result(30)
+
+    assert Subscription.objects.get().shipping_price == 400
+
+
+def test_a_cut_that_was_announced_elsewhere_waits_for_no_notice(shop):
+    cut = {"next_renewal": "2027-02-20", "next_price": "15.00", "next_price_on": "2027-02-01"}
+    run(table(saved_card(shop) | cut))
+    shop.catch_up(days=33)
+    go_live(shop)
+    subscription = Subscription.objects.get()
+
+    shop.renew(subscription)
+
+    assert shop.charged(subscription) == [2000]
+
+
+def test_an_export_calls_a_rise_announced_only_once_its_subscriber_is_told(shop):
+    def exported():
+        [row] = csv.DictReader("".join(exporting.lines(shop.settings)).splitlines())
+        return row["next_price"], row["next_price_on"]
+
+    SubscriptionFactory()
+    set_price(shop, house(), 2000)
+    untold = exported()
+    shop.catch_up(days=10)
+
+    assert (untold, exported()) == (("", ""), ("20.00", "2027-02-05"))
