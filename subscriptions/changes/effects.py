@@ -80,7 +80,9 @@ def _begin(records: Records, asked: Asked, actor: Actor, reason: str) -> tuple[O
 
 def _make(occasion: Occasion, change: Change) -> Effect:
     said = change.make(occasion)
-    occasion.subscription.takes_credit |= occasion.actor.kind == "customer"
+    # Stopping a charge is also what a customer does to a stranger's subscription.
+    if occasion.actor.kind == "customer" and not change.only_stops_charges(occasion.before):
+        occasion.subscription.takes_credit = True
     occasion.records.save()
     before, after = occasion.before, customer_view.outlook(occasion.records)
     if _dearest(after) > max(_dearest(before), money.MAXIMUM_CHARGE):

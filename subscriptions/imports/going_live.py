@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from billing.bills import Bill, Line
-from billing.invoicing import credits, invoices
+from billing.invoicing import invoices
 from billing.models import Card, Invoice
 from billing.ops import audit, clock, ids
 from billing.ops.audit import Actor
@@ -23,7 +23,7 @@ from subscriptions.catalog.order_checks import GiftOrder
 from subscriptions.imports import writing
 from subscriptions.imports.entries import carried_on
 from subscriptions.imports.lookups import Products
-from subscriptions.lifecycle import renewals
+from subscriptions.lifecycle import renewals, store_credit
 from subscriptions.lifecycle.records import Records, locked_records
 from subscriptions.models import Arrival, Item, Move, Signup, SignupItem, Subscription
 from subscriptions.sales import gifts
@@ -116,8 +116,9 @@ def _go_live(records: Records, move: Move, arrival: Arrival) -> None:
         )
         imported.update(foreign_until=clock.now())
     if arrival.credit:
-        credits.give(
+        store_credit.give(
             customer_id=subscription.customer_id,
+            subscription=subscription,
             amount=arrival.credit,
             credits_seen=subscription.customer.credits.count(),
             actor=actor,

@@ -155,13 +155,21 @@ def go_on(records: Records, actor: Actor, reason: str) -> bool:
     subscription, invoice = records.subscription, records.subscription.open_invoice
     if not can_undo(records):
         return subscription.is_running
-    subscription.reinstate(actor, reason or "The cancellation was withdrawn.")
+    reinstate(records, actor, reason or "The cancellation was withdrawn.")
     records.timetable = records.timetable.caught_up()
     if invoice and invoice.void_reason == Invoice.VoidReason.CANCELED:
         invoices.withdraw_void(invoice)
     if invoice and invoice.declined_on:
         subscription.fall_past_due(SYSTEM, f"{invoice} is still unpaid.")
     return True
+
+
+def reinstate(records: Records, actor: Actor, reason: str) -> None:
+    """Let it run again, with what other subscriptions have left of the credit that it had."""
+    subscription = records.subscription
+    subscription.reinstate(actor, reason)
+    had, subscription.kept_credit = subscription.kept_credit, 0
+    subscription.kept_credit = min(had, records.shared_credit) if had else 0
 
 
 def can_undo(records: Records) -> bool:

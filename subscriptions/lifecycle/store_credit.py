@@ -3,7 +3,7 @@
 A guest can check out with anyone's email, so one customer's subscriptions may not all be one
 person's. Credit is therefore kept for the subscription that it was given for. What is kept for
 none goes to those that `takes_credit`: the customer began them signed in, or has since signed in
-and claimed them, or they were the first under that email.
+and claimed them, or they were the first under that email and came before any credit.
 """
 
 from typing import Any
@@ -13,7 +13,7 @@ from django.db.models import F
 from billing.address import Address
 from billing.invoicing import credits
 from billing.locks import locked_customer, require_lock
-from billing.models import Invoice
+from billing.models import Customer, Invoice
 from billing.ops import audit
 from billing.ops.audit import Actor
 from subscriptions.locks import locked_subscription
@@ -39,12 +39,27 @@ def _keep(customer_id: int, amount: int, meant: Subscription | None, home: Addre
     """Keep credit for a subscription or, if it no longer runs, for another at the same address."""
     require_lock(customer_id)
     running = Subscription.objects.filter(customer=customer_id).running().order_by("renews_on")
-    theirs = [row.pk for row in running if row == meant or (home and row.address.is_at(home))]
-    if theirs:
-        chosen = meant.pk if meant and meant.pk in theirs else theirs[0]
-        running.filter(pk=chosen).update(kept_credit=F("kept_credit") + amount)
+    rows = list(running.select_related("card"))
+    theirs = [row for row in rows if row == meant or (home and row.address.is_at(home))]
     # A guest's at another address may be a stranger's, which must not get what is left over.
-    running.filter(card__from_guest=True).exclude(pk__in=theirs).update(takes_credit=False)
+    doubted = [row for row in rows if row not in theirs and row.card and row.card.from_guest]
+    first = next((row for row in rows if row.takes_credit), None)
+    if first and first in doubted:
+        # Its next renewal was promised the credit that was there before.
+        balance = Customer.objects.get(pk=customer_id).credit
+        _add(first, max(balance - amount - sum(row.kept_credit for row in rows), 0))
+    if theirs:
+        _add(meant if meant and meant in theirs else theirs[0], amount)
+    running.filter(pk__in=[row.pk for row in doubted]).update(takes_credit=False)
+
+
+def _add(subscription: Subscription, amount: int) -> None:
+    Subscription.objects.filter(pk=subscription.pk).update(kept_credit=F("kept_credit") + amount)
+
+
+def is_first(customer: Customer) -> bool:
+    """Whether a guest's new subscription can be taken for this customer's own."""
+    return not (customer.credit or customer.subscriptions.exists())
 
 
 def claim(*, subscription_id: int, actor: Actor) -> None:

@@ -305,7 +305,6 @@ class Subscription(Agreement, Repriced, Leased):
     @transition(state, source=State.CANCELED_PENDING, target=State.ACTIVE)
     def reinstate(self, actor: Actor, reason: str) -> None:
         self.ending = self.cancel_reason = self.ending_note = ""
-        self.kept_credit = 0  # another subscription may have used it meanwhile
         self._record(State.ACTIVE, actor, reason)
 
     @transition(

@@ -21,7 +21,7 @@ from billing.payments import checkouts
 from subscriptions import notices
 from subscriptions.catalog import code_limits, order_checks
 from subscriptions.catalog.order_checks import Order
-from subscriptions.lifecycle import renewals
+from subscriptions.lifecycle import renewals, store_credit
 from subscriptions.lifecycle.records import Records
 from subscriptions.models import Item, Signup, SignupItem, Subscription
 from subscriptions.sales import gifts, order_notes
@@ -217,7 +217,7 @@ def subscribe(signup: Signup, card: Card, *, on: date) -> Subscription:
         public_id=signup.reserved_id,
         customer=card.customer,
         card=card,
-        takes_credit=bool(signup.customer_id) or not card.customer.subscriptions.exists(),
+        takes_credit=bool(signup.customer_id) or store_credit.is_first(card.customer),
         anchor_on=on,
         renews_on=Schedule(on, signup.interval).nth(1),
         paid_until=on,

@@ -148,7 +148,8 @@ def _go_on(records: Records, choice: Choice) -> None:
         return
     undone = not choice.ending and "ending" not in choice.changed_since
     if undone and subscription.ending == Ending.CANCELED:
-        subscription.reinstate(SYSTEM, "The cancellation was withdrawn after the backup was made.")
+        reason = "The cancellation was withdrawn after the backup was made."
+        ending.reinstate(records, SYSTEM, reason)
     cycle = subscription.cycles.select_related("invoice").last()
     if cycle and cycle.starts_on > choice.billed_on:
         return  # It has renewed since, which moved the dates on from the note's.
