@@ -93,10 +93,11 @@ class Entry:
 
     @property
     def agreed_deal(self) -> Deal:
-        """Its deal, with the method's shipping price if the file gives none."""
-        price = self.deal.shipping_price
+        """Its deal, with the method's shipping prices where the file gives none."""
+        price, free_from = self.deal.shipping_price, self.deal.shipping_free_from
         return self.deal.shipping_at(
-            self.method.price if price is None else price, self.method.free_from
+            self.method.price if price is None else price,
+            self.method.free_from if free_from is None else free_from,
         )
 
     @property

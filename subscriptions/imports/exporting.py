@@ -168,6 +168,7 @@ def _subscription(shop: Shop, each: Subscription, boxes: list[list[list[Any]]]) 
         gives = str(money.to_major(each.discount_amount, shop.currency))
     sound = card and (card.usable or card.needs_confirmation)
     own_shipping = each.shipping_price != each.shipping_method.price
+    own_free_from = each.shipping_free_from != each.shipping_method.free_from
     return _agreed(each) | {
         "email": each.customer.email,
         "old_id": _id_of(gift) if gift else (arrival and arrival.old_id) or each.public_id,
@@ -176,6 +177,7 @@ def _subscription(shop: Shop, each: Subscription, boxes: list[list[list[Any]]]) 
         "stripe_customer": card.stripe_customer_id if card and sound else "",
         "stripe_card": card.stripe_id if card and sound else "",
         "shipping_price": _major(shop, each.shipping_price if own_shipping else None),
+        "shipping_free_from": _major(shop, each.shipping_free_from if own_free_from else None),
         "anchor": each.anchor_on,
         "skipped": " ".join(map(str, each.skipped_on)),
         "paused_until": each.paused_until if status == "paused" else None,

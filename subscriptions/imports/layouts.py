@@ -34,6 +34,7 @@ OWN = {
     "currency": "order_currency currency_code",
     "shipping_method": "",
     "shipping_price": "order_shipping",
+    "shipping_free_from": "",
     "anchor": "",
     "skipped": "",
     "paused_until": "",

@@ -260,6 +260,7 @@ class RowReader:
             "shipping_price": self._read(
                 cells, "shipping_price", self._share if self.woo else self.amount
             ),
+            "shipping_free_from": self._read(cells, "shipping_free_from", self.amount),
         }
         if gives := self._read(cells, "discount", self._discount):
             found |= gives | {

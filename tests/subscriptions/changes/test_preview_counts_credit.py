@@ -11,7 +11,7 @@ def test_the_preview_of_a_guests_first_change_counts_the_credit_that_it_unlocks(
     address = reverse("account-cadence", args=[guest.public_id])
     asked = {"cadence": "2 weeks", "review": "1"}
 
-    shown = shop.sign_in(client, guest).post(address, asked)
+    shown = shop.sign_in(client, guest).post(address, asked, follow=True)
     agreed = {"key": shown.context["key"], "expected": shown.context["effect"].digest}
     assert client.post(address, asked | agreed).status_code == 303
     shop.renew(guest)

@@ -4,12 +4,14 @@ import csv
 
 import pytest
 
+from config.demo.catalog import create_catalog
 from subscriptions import changes
 from subscriptions.changes import prices
 from subscriptions.imports import exporting
 from subscriptions.lifecycle import renewals
 from subscriptions.lifecycle.records import locked_records
-from subscriptions.models import Subscription, Variant
+from subscriptions.models import ShippingMethod, Subscription, Variant
+from tests import database
 from tests.factories import SubscriptionFactory
 from tests.racing import start_rival
 from tests.shop import CUSTOMER, STAFF
@@ -91,3 +93,17 @@ def test_an_export_calls_a_rise_announced_only_once_its_subscriber_is_told(shop)
     shop.catch_up(days=10)
 
     assert (untold, exported()) == (("", ""), ("20.00", "2027-02-05"))
+
+
+def test_an_export_keeps_the_amount_from_which_shipping_was_agreed_to_be_free(shop):
+    ShippingMethod.objects.update(free_from=1000)
+    SubscriptionFactory()
+    ShippingMethod.objects.update(free_from=None)
+    file = "".join(exporting.lines(shop.settings)).encode()
+    database.empty()
+    create_catalog()
+
+    run(file)
+    go_live(shop)
+
+    assert shop.outlook(Subscription.objects.get()).next_box.bill.total == 1800
