@@ -4,10 +4,10 @@ from billing.errors import StillCheckingError
 from billing.models import Checkout
 from billing.payments import checkouts
 from subscriptions.models import Signup, Subscription
-from subscriptions.sales.signups import OfferChangedError
+from subscriptions.sales import signups
 
 
-class RestartedError(OfferChangedError):
+class RestartedError(signups.OfferChangedError):
     verdict = "You have not been charged a second time."
 
     def __init__(self) -> None:
@@ -35,7 +35,16 @@ def mark(signup: Signup, restarted: Subscription | None) -> None:
         Signup.objects.filter(pk=signup.pk, paid_at=None).update(restarts=restarted)
 
 
-def make_way(signup: Signup) -> None:
+def checkout_url(signup: Signup, *, cancel_path: str = "") -> str:
+    """Do as `signups.checkout_url` does, leaving no other checkout open for the same restart."""
+    _make_way(signup)
+    url = signups.checkout_url(signup, cancel_path=cancel_path)
+    # Of two browsers that both found the way clear, at least one now sees the other's checkout.
+    _make_way(signup)
+    return url
+
+
+def _make_way(signup: Signup) -> None:
     """Expire other browsers' checkouts for the same restart. Raises if one may be paid."""
     if signup.restarts_id is None:
         return

@@ -78,8 +78,7 @@ def checkout_url(
         changed = f"{key}:{offer.order.fingerprint()}:{customer.public_id if customer else ''}"
         signup = signups.freeze(offer.order, key=changed, browser=browser, customer=customer)
     restarts.mark(signup, restarts.find(offer.restarts, signup.email))
-    restarts.make_way(signup)
-    url = signups.checkout_url(signup, cancel_path=cancel_path)
+    url = restarts.checkout_url(signup, cancel_path=cancel_path)
     # A payment that was being recorded during the first look has been committed by now.
     _refuse_if_paid_since(offer, browser)
     return url

@@ -59,8 +59,7 @@ def already_paid(request: HttpRequest, signup: Signup, *, key: str) -> HttpRespo
 
 def _pay(request: HttpRequest, signup: Signup) -> HttpResponse:
     try:
-        restarts.make_way(signup)
-        return SeeOther(signups.checkout_url(signup))
+        return SeeOther(restarts.checkout_url(signup))
     except signups.OtherSignupPaidError as error:
         return Setback(paid=error.signup.public_id).shown_at(_path(signup))
     except AlreadyPaidError:

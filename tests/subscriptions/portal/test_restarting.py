@@ -5,6 +5,7 @@ import pytest
 from subscriptions.lifecycle import ending
 from subscriptions.models import Signup, Subscription
 from subscriptions.portal.buying.prefill import restart_path
+from tests.racing import in_thread
 from tests.shop import STAFF
 from tests.subscriptions.customers.test_known_buyers import ADA, pay_and_return
 from tests.subscriptions.portal.account_holder import home_of
@@ -70,6 +71,22 @@ def test_only_one_of_two_devices_checkouts_can_be_paid(shop, ended):
 
     assert shop.sandbox.pay_checkout(first) == "expired"
     assert "just been restarted" in phone.open(turned_back).press("Continue to payment").text
+
+
+def test_two_devices_that_press_pay_together_get_one_checkout(shop, ended):
+    phone, laptop, tablet = (visit(restart_path(ended)).review() for _ in range(3))
+    tablet.pay()
+    gate = shop.sandbox.hold("checkout.expire", in_transit=True)
+    slow = in_thread(phone.pay)
+    gate.wait_for_arrival()
+    quick = laptop.pay()
+    gate.release()
+
+    for page in (slow.result(30), quick):
+        shop.sandbox.pay_checkout(page.stripe_url)
+    shop.catch_up()
+
+    assert Subscription.objects.running().count() == 1
 
 
 def test_a_friend_who_uses_the_link_learns_nothing_and_uses_nothing_up(shop, ended):
