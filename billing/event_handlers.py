@@ -1,5 +1,7 @@
 """What a worker does with each stored event. Every step can run twice."""
 
+from datetime import UTC, datetime
+
 from django.db.models import QuerySet
 from structlog.contextvars import bind_contextvars
 
@@ -66,7 +68,8 @@ def _act_on(subject: Snapshot, as_of: int) -> Unknown | None:
         case "payment_intent":
             return intent_changed(subject, as_of)
         case "refund":
-            return None if refunds.record(gateway.refund_from(subject)) else _if_ours(subject)
+            news, when = gateway.refund_from(subject), datetime.fromtimestamp(as_of, UTC)
+            return None if refunds.record(news, as_of=when) else _if_ours(subject)
         case "dispute":
             dispute = disputes.refresh(subject["id"])
             if dispute is None:

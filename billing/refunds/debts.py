@@ -4,6 +4,8 @@ A debt arises when a refund does not go through, or a dispute leaves the shop wi
 a parcel that it canceled. It is repaid by a new refund, which says how much of it `repays`.
 """
 
+from datetime import datetime
+
 from django.db.models import QuerySet, Sum
 
 from billing import ledger, signals
@@ -32,6 +34,11 @@ def to_repay(invoice: Invoice) -> int:
     return max(owed(invoice) - total(standing(invoice).filter(booked=False), "repays"), 0)
 
 
+def granted(invoice: Invoice) -> int:
+    """Add up what is the customer's with no refund to show for it: owed, or settled elsewhere."""
+    return to_repay(invoice) - total(invoice.debts.filter(kind=Kind.WRITTEN_OFF))
+
+
 def incur(invoice: Invoice, kind: Kind, amount: int) -> None:
     """Owe the customer more, as far as the shop still has their money."""
     held = invoice.gross - total(standing(invoice)) - to_repay(invoice)
@@ -48,6 +55,17 @@ def owe_for(refund: Refund, amount: int) -> None:
     if not refund.surplus:  # which is still an unapplied payment
         incur(invoice, Kind.FAILED, amount)
     signals.money_owed.send(Invoice, invoice=invoice, refund=refund, about=refund.public_id)
+
+
+def less_repaid_since(failed: Refund, amount: int, since: datetime) -> int:
+    """Set a failure against later refunds that were heard of first. Returns what is left."""
+    later = failed.invoice.refunds.filter(booked=True, made_at__gte=since, attempt=failed.attempt)
+    spare = later.filter(origin=Refund.Origin.DASHBOARD, canceled_shipments=None)
+    for refund in spare.exclude(pk=failed.pk).order_by("made_at"):
+        part = min(amount, refund.amount - refund.repays)
+        Refund.objects.filter(pk=refund.pk).update(repays=refund.repays + part)
+        amount -= part
+    return amount
 
 
 def repay_with(refund: Refund) -> None:

@@ -35,7 +35,7 @@ def carry_on(refund_id: int) -> None:
     if isinstance(listed, Unknown):
         leases.back_off(refund, str(listed))
         return
-    for news in listed:
+    for news in sorted(listed, key=lambda news: news.created_at):  # a failure before its repayment
         refunds.record(news)
     if not refunds.clear_to_send(refund_id):
         return

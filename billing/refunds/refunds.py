@@ -1,6 +1,9 @@
 """Refunds, from the staff's request or the provider's news to the books."""
 
+from datetime import datetime
+
 from django.core.exceptions import ValidationError
+from django.db.models import Exists, Q, QuerySet
 
 from billing import gateway, ledger, money, signals
 from billing.gateway import RefundRecord
@@ -45,11 +48,23 @@ def is_with_the_bank(invoice: Invoice, payment: Attempt | None) -> bool:
     return disputes.filter(status__in=Dispute.WITHDRAWN).exists()
 
 
+def is_charged_back(invoice: Invoice) -> bool:
+    """Whether the bank has an invoice's own payment, and staff have not said to ship anyway."""
+    own = invoice.disputes.filter(attempt__surplus=False)
+    return own.filter(status__in=Dispute.WITHDRAWN, ships_anyway=False).exists()
+
+
+def awaiting_ruling(invoice: Invoice) -> QuerySet[Refund]:
+    """Find the refunds, made or still owed, for which staff must say whether the parcels go."""
+    failed = Q(Exists(invoice.debts.all()), state=State.FAILED)
+    return invoice.refunds.filter(Q(state__in=Refund.MADE) | failed, needs_ruling=True)
+
+
 def require_within(limit: int | None, invoice: Invoice, *, amount: int, reshipped: int) -> None:
     """Raise if giving this much more would take an invoice past a member of staff's limit."""
     if limit is None or not amount:
         return
-    refunded = total(invoice.refunds.filter(state__in=Refund.STANDING)) + debts.to_repay(invoice)
+    refunded = total(invoice.refunds.filter(state__in=Refund.STANDING)) + debts.granted(invoice)
     if refunded + reshipped + amount > limit:
         most, more = (
             money.show(n, invoice.currency) for n in (limit, refunded + reshipped + amount)
@@ -97,6 +112,8 @@ def request(
     refund = _draft(invoice, payment, amount, invoice.currency, reason=why)
     if for_parcels:  # it repays only as much as would otherwise be left beyond refunding
         refund.repays = max(amount + debts.to_repay(invoice) - refundable(invoice, None), 0)
+    elif not refund.surplus:
+        refund.repays = min(amount, debts.to_repay(invoice))
     require_within(limit, invoice, amount=amount - refund.repays, reshipped=reshipped)
     if payment is None and invoice.customer.erased_at:
         raise RefundError("This customer is erased, and could never use store credit.")
@@ -125,16 +142,16 @@ def _draft(
         surplus=surplus,
         amount=amount,
         tax=0 if surplus else tax_after(invoice, standing(invoice), amount),
-        repays=0 if surplus else min(amount, debts.to_repay(invoice)),
         currency=currency,
         **fields,
     )
 
 
-def record(news: RefundRecord) -> Refund | None:
+def record(news: RefundRecord, *, as_of: datetime | None = None) -> Refund | None:
     """Take in the provider's account of a refund, any number of times and in any order.
 
-    Returns None if it is not of a payment that is recorded here.
+    `as_of` is when the provider gave it, if not just now. Returns None if it is not of a payment
+    that is recorded here.
     """
     paid = Attempt.objects.filter(state=Attempt.State.PAID, stripe_intent_id=news.intent_id)
     payment_id = paid.values_list("pk", flat=True).first() if news.intent_id else None
@@ -156,15 +173,22 @@ def record(news: RefundRecord) -> Refund | None:
             )
         elif refund.state == State.ABANDONED:
             refund.origin = Refund.Origin.LATE
-            if not refund.surplus:
-                refund.repays = min(refund.amount, debts.to_repay(payment.invoice))
+        if refund.origin != Refund.Origin.STAFF and not (refund.stripe_id or refund.surplus):
+            # It has happened, so it comes before any repayment that is still to be sent.
+            refund.repays = min(refund.amount, debts.owed(payment.invoice))
         refund.stripe_id = news.id
         refund.made_at = refund.made_at or news.created_at
-        _take(Shop.load(), refund, STATES.get(news.status, State.PENDING), news)
+        _take(Shop.load(), refund, STATES.get(news.status, State.PENDING), news, as_of)
         return refund
 
 
-def _take(shop: Shop, refund: Refund, state: State, news: RefundRecord | None = None) -> None:
+def _take(
+    shop: Shop,
+    refund: Refund,
+    state: State,
+    news: RefundRecord | None = None,
+    as_of: datetime | None = None,
+) -> None:
     was = refund.state
     if was == State.FAILED or (was, state) == (State.SUCCEEDED, State.PENDING):
         return
@@ -178,7 +202,7 @@ def _take(shop: Shop, refund: Refund, state: State, news: RefundRecord | None = 
         None,
     )
     refund.made_at = refund.made_at or clock.now()
-    refund.needs_ruling = state != State.FAILED and (refund.needs_ruling or was == State.ABANDONED)
+    refund.needs_ruling |= was == State.ABANDONED
     refund.booked |= books
     refund.save()
     if books:
@@ -188,7 +212,12 @@ def _take(shop: Shop, refund: Refund, state: State, news: RefundRecord | None = 
         ledger.post_refund_failure(shop, refund)
         audit.record(SYSTEM, "refund_failed", refund, reason=refund.failure)
         # One that was never booked has not come off the debt that it was to repay.
-        debts.owe_for(refund, refund.amount - (0 if refund.booked else refund.repays))
+        left = refund.amount - (0 if refund.booked else refund.repays)
+        debts.owe_for(refund, debts.less_repaid_since(refund, left, as_of) if as_of else left)
+        # The parcels of one from the dashboard go on waiting, since its money will still go back.
+        refund.needs_ruling &= refund.origin == Refund.Origin.DASHBOARD
+        refund.needs_ruling &= debts.owed(refund.invoice) > 0
+        refund.save(update_fields=["needs_ruling"])
     if payment := refund.attempt:
         made = total(payment.refunds.filter(state__in=Refund.MADE))
         Attempt.objects.filter(pk=payment.pk).update(refunded=made)
@@ -207,6 +236,9 @@ def clear_to_send(refund_id: int) -> bool:
         unseen = invoice.refunds.filter(pk__gt=refund_id, state__in=Refund.MADE)
         if unsent.exists() and unseen.exclude(origin=Refund.Origin.STAFF).exists():
             why = "Stripe had another refund of this payment, so this one was not sent."
+            abandon(refund_id=refund_id, actor=SYSTEM, why=why)
+        elif unsent.filter(repays__gt=debts.owed(invoice)).exists():
+            why = "What it was to repay had gone back meanwhile, so it was not sent."
             abandon(refund_id=refund_id, actor=SYSTEM, why=why)
         unsent.update(first_sent_at=clock.now())
         return invoice.refunds.filter(pk=refund_id, state=State.UNKNOWN).exists()

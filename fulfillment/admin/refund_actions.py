@@ -15,7 +15,7 @@ from billing.ops.audit import Actor
 from billing.ops.models import Shop, User
 from billing.refunds import refunds
 from fulfillment.models import Shipment
-from fulfillment.parcels import refunding
+from fulfillment.parcels import owing, refunding
 
 PERMISSION = "billing.issue_refund"
 NO_LIMIT = "billing.exceed_refund_limit"
@@ -168,10 +168,12 @@ RULE = Action(
     explanation="For a refund from Stripe's dashboard, say whether its parcel still goes. For one "
     "that was never made, say that you have seen why.",
     run=_rule,
-    offered=lambda refund: refund.needs_ruling and refund.state != Refund.State.FAILED,
+    offered=lambda refund: refund.needs_ruling and refund not in owing.unbooked_failures(),
     form=ParcelForm,
     seen=lambda refund: (
-        parcel_seen(refund.invoice_id) if refund.state in Refund.MADE else {"parcel": "keep"}
+        {"parcel": "keep"}
+        if refund.state == Refund.State.ABANDONED
+        else parcel_seen(refund.invoice_id)
     ),
 )
 GIVE_UP = Action(

@@ -1,6 +1,6 @@
 """Finds what a customer is owed when the shop has their money and they have no parcel for it."""
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from billing import signals
 from billing.gateway.payloads import DISPUTE_KEEPS_MONEY
@@ -11,6 +11,7 @@ from billing.ops.jobs.runner import Chore
 from billing.ops.models import AuditEntry
 from billing.refunds import debts
 from billing.refunds.amounts import standing, total
+from billing.refunds.refunds import is_with_the_bank
 from fulfillment.models import Shipment
 from fulfillment.parcels import worth
 
@@ -19,9 +20,12 @@ def after_dispute(dispute: Dispute) -> None:
     """Bring an invoice's debt in step with a dispute's status and parcels. Safe to repeat."""
     invoice, amount = dispute.invoice, 0
     before = debts.owed(invoice)
-    if dispute.status in DISPUTE_KEEPS_MONEY or dispute.attempt.surplus:
+    keeps_money = dispute.status in DISPUTE_KEEPS_MONEY or dispute.attempt.surplus
+    if keeps_money and not is_with_the_bank(invoice, None):
         canceled = invoice.shipments.filter(state=Shipment.State.CANCELED, refund=None)
-        since = standing(invoice).filter(created_at__gte=dispute.opened_at)
+        # One that failed counts too, since it is a debt of its own.
+        since = invoice.refunds.filter(created_at__gte=dispute.opened_at, surplus=False)
+        since = since.exclude(state=Refund.State.ABANDONED)
         counted = total(invoice.debts.filter(kind=Debt.Kind.CANCELED))
         amount = worth.paid_for(invoice, canceled) - _made_good(since) - counted
     debts.incur(invoice, Debt.Kind.CANCELED, amount)
@@ -38,6 +42,13 @@ def after_abandoning(refund: Refund) -> None:
             debts.owe_for(refund, amount)
 
 
+def after_ruling(refund: Refund) -> None:
+    """Owe again what a refund took off the debt, if the parcels canceled for it need that."""
+    canceled = worth.paid_for(refund.invoice, refund.canceled_shipments.all())
+    short = canceled - (refund.amount - refund.repays)
+    debts.incur(refund.invoice, Debt.Kind.FAILED, min(short, refund.repays))
+
+
 def _made_good(refunds: QuerySet[Refund]) -> int:
     """Add up what these refunds gave back that was not for a parcel or a debt of their own."""
     free = refunds.filter(canceled_shipments=None)
@@ -46,7 +57,8 @@ def _made_good(refunds: QuerySet[Refund]) -> int:
 
 def unbooked_failures() -> QuerySet[Refund]:
     """Find the failed refunds that version 0.1.0 left for staff, with no debt."""
-    return Refund.objects.filter(needs_ruling=True, state=Refund.State.FAILED).order_by("id")
+    failed = Refund.objects.filter(needs_ruling=True, state=Refund.State.FAILED)
+    return failed.exclude(Exists(Debt.objects.filter(invoice=OuterRef("invoice")))).order_by("id")
 
 
 def book_failure(refund_id: int) -> None:

@@ -9,7 +9,7 @@ from billing.ops import audit
 from billing.ops.audit import Actor
 from billing.refunds import debts, refunds
 from fulfillment.models import Shipment
-from fulfillment.parcels import shipments, worth
+from fulfillment.parcels import owing, shipments, worth
 
 Problem = Shipment.Problem
 
@@ -65,8 +65,9 @@ def rule(*, refund_id: int, cancel_parcels: bool, actor: Actor, reason: str) -> 
         if not Refund.objects.filter(pk=refund_id, needs_ruling=True).update(needs_ruling=False):
             return False
         ruled = Refund.objects.get(pk=refund_id)
-        if cancel_parcels and ruled.state in Refund.MADE:
+        if cancel_parcels and ruled.state != Refund.State.ABANDONED:
             _cancel_parcels(ruled, actor)
+            owing.after_ruling(ruled)
         audit.record(actor, "refund_ruled", ruled, reason=reason)
         follow(ruled)
         return True
@@ -74,7 +75,7 @@ def rule(*, refund_id: int, cancel_parcels: bool, actor: Actor, reason: str) -> 
 
 def follow(changed: Refund) -> None:
     """Keep an invoice's parcels back for as long as a refund of it waits for a ruling."""
-    waiting = changed.invoice.refunds.filter(needs_ruling=True, state__in=Refund.MADE)
+    waiting = refunds.awaiting_ruling(changed.invoice)
     parcels = Shipment.objects.to_ship().filter(invoice=changed.invoice_id)
     if not parcels.exists():
         if not refunds.exceeds_payment(changed.invoice):

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from billing.gateway import PaymentRecord, Unknown
 from billing.locks import require_lock
-from billing.models import Dispute, Invoice, Refund
+from billing.models import Dispute, Invoice
 from billing.ops import audit, clock
 from billing.ops.audit import SYSTEM, Actor
 from billing.ops.jobs import leases
@@ -88,10 +88,9 @@ def _problem(invoice: Invoice, record: PaymentRecord | None) -> str:
 
 def _known_problem(invoice: Invoice, _: PaymentRecord | None) -> str:
     """Check a replacement. It needs no read, but must not go on money that was taken back."""
-    if invoice.disputes.filter(status__in=Dispute.WITHDRAWN, ships_anyway=False).exists():
+    if refunds.is_charged_back(invoice):
         return Shipment.Problem.DISPUTED
-    unruled = invoice.refunds.filter(needs_ruling=True, state__in=Refund.MADE)
-    return Shipment.Problem.REFUNDED if unruled.exists() else ""
+    return Shipment.Problem.REFUNDED if refunds.awaiting_ruling(invoice).exists() else ""
 
 
 # How a parcel of each purpose is checked before it is released.

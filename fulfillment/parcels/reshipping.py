@@ -2,7 +2,7 @@
 
 from django.db.models import Max
 
-from billing.models import Dispute, Invoice
+from billing.models import Invoice
 from billing.ops import audit
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
@@ -50,7 +50,7 @@ def reship(
 
 def _require_allowed(parcel: Shipment, limit: int | None) -> None:
     invoice = parcel.invoice
-    if invoice.disputes.filter(status__in=Dispute.WITHDRAWN, ships_anyway=False).exists():
+    if refunds.is_charged_back(invoice):
         raise refunds.RefundError("The bank has taken this payment back in a dispute.")
     amount = worth.of_replacing(invoice, parcel)
     # A little back, as for a split bag, only counts against the limit.
@@ -62,4 +62,4 @@ def _require_allowed(parcel: Shipment, limit: int | None) -> None:
 def _refunded(invoice: Invoice) -> int:
     """Work out how much has gone back, or is owed, beyond what canceled boxes account for."""
     canceled = worth.paid_for(invoice, invoice.shipments.filter(state=State.CANCELED))
-    return total(standing(invoice)) + debts.to_repay(invoice) - canceled
+    return total(standing(invoice)) + debts.granted(invoice) - canceled

@@ -45,6 +45,7 @@ def owed(
     if refund_id is None:
         context = {
             "subject": "{shop} owes you a refund",
+            "of_duplicate": not invoice.disputes.filter(attempt__surplus=False).exists(),
             "canceled": invoice.shipments.paid_for().filter(state=Shipment.State.CANCELED).count(),
         }
         return context | {"invoice": invoice, "owed": amount} if amount else None

@@ -45,8 +45,9 @@ def _needs_another_look(dispute: Dispute, was: str) -> bool:
 
 
 def leaves_unpaid(dispute: Dispute) -> bool:
-    """Whether it is lost, and its payment has parcels that are still to ship."""
-    return dispute.status in Dispute.LOST and dispute.invoice.shipments.to_ship().exists()
+    """Whether it is lost, and its payment has parcels still to ship. A duplicate has none."""
+    is_lost = dispute.status in Dispute.LOST and not dispute.attempt.surplus
+    return is_lost and dispute.invoice.shipments.to_ship().exists()
 
 
 def decide(

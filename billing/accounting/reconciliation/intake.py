@@ -115,7 +115,7 @@ def _repair(shop: Shop, moved: Transaction) -> bool | Unknown:
         if failure and failure.reason != "wrong_state":
             return failure
     if moved.refund:
-        refunds.record(moved.refund)
+        refunds.record(moved.refund, as_of=moved.created_at)
     elif moved.source_kind == "dispute":
         dispute = disputes.refresh(moved.source)
         if isinstance(dispute, Unknown):
