@@ -1,0 +1,117 @@
+"""What happens to the shop as a whole: its first year, a restore, an incident and the books."""
+
+import io
+from datetime import date, timedelta
+
+from django.core import mail
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+from PIL import Image
+
+from billing.accounting import month_close
+from billing.accounting.reconciliation import differences, payouts
+from billing.models import Payout
+from billing.ops import clock
+from billing.ops.alerts import delivery
+from billing.ops.files import logos
+from billing.ops.jobs.runner import Job
+from billing.safeguards import switches
+from subscriptions import changes
+from subscriptions.imports import going_live, uploads
+from subscriptions.models import Import, Incident, Opening
+from subscriptions.operations.incidents import handling, letters
+from subscriptions.operations.monitoring import readings, watch
+from tests.every_kind.story import FIRST_DAY, LAST_DAY, LAST_MONDAY, WHY, WORKERS_STOP, bag
+from tests.every_kind.subscribers import give_credit
+from tests.factories import VariantFactory
+from tests.fulfillment.shipping.test_labels import as_csv
+from tests.shop import OPENING_DAY, STAFF
+from tests.subscriptions.api.calling import as_token
+from tests.subscriptions.customers.signing_in import ask_for_code
+from tests.subscriptions.imports.files import table
+from tests.subscriptions.portal.visitor import HOUSE, visit
+
+
+def first_year(shop, back_up):
+    """What comes before the lives: a subscriber who will have an anniversary, and a restore."""
+    shop.change(shop.subscribe("veteran"), changes.Pause())
+    shop.go_to(date(2027, 11, 1))
+    renewed = shop.subscribe("restored")
+    shop.go_to(date(2027, 11, 30))
+    restore = back_up()
+    shop.jump(minutes=10)
+    give_credit(renewed, 1207)
+    shop.change(renewed, changes.AddItem(sku="FILTERS-150"))
+    shop.subscribe("forgotten")
+    VariantFactory(sku="NEW-340", price=2143)
+    shop.subscribe("unplaced", items=bag("NEW-340"))
+    shop.go_to(date(2027, 12, 1))
+    shop.jump_to(FIRST_DAY - timedelta(days=2))
+    sent = list(mail.outbox)
+    restore()
+    shop.catch_up()
+    switches.set_renewals(percent=100, **WHY)
+    # The links in what was sent after the backup may lead to rows that it lacks.
+    mail.outbox[:0] = [message for message in sent if message.to == ["veteran@example.com"]]
+
+
+def settings(shop):
+    picture = io.BytesIO()
+    Image.new("RGB", (40, 20), "brown").save(picture, "PNG")
+    logos.keep(shop.settings, logos.draw(SimpleUploadedFile("logo.png", picture.getvalue())))
+    Opening.objects.create(pk="opening-welcome", text="Welcome to the sample shop.")
+    as_token()
+    yield LAST_DAY
+    for rows in (table({"email": "checked@example.com"}), table({"sku": "NO-SUCH"})):
+        upload = Import.objects.create(name="more.csv", by=STAFF.name, file=as_csv(rows))
+        uploads.take_turn(upload.pk)
+    going_live.gather(names=[], until=None, most=None, actor=STAFF)
+
+
+def incident(shop):
+    """Stripe is down for a buyer, who is sent an apology."""
+    yield LAST_MONDAY
+    for earlier in Incident.objects.filter(closed_at=None):
+        handling.close(incident_id=earlier.pk, **WHY)
+    yield LAST_DAY
+    opened, _ = handling.open_incident(title="Stripe is down", actor=STAFF, began_at=clock.now())
+    shop.sandbox.fail(on="checkout.create", status=503, times=None)
+    visit(HOUSE).review({"email": "turned-away@example.com"}).pay()
+    shop.sandbox.clear_faults()
+    yield LAST_DAY
+    which = {"incident_id": opened.pk, "actor": STAFF}
+    handling.approve(**which, seen=handling.digest(opened))
+    assert letters.send(**which, seen=handling.digest(opened))
+
+
+def books(shop):
+    shop.sandbox.plant_transaction(1513, "topup")
+    yield LAST_MONDAY
+    shop.reconcile()
+    for difference in differences.unresolved():
+        how = next(iter(differences.ACCOUNTS))
+        differences.resolve(difference_id=difference.pk, how=how, actor=STAFF, note="Market stall")
+    payouts.tick(payout_id=Payout.objects.earliest("id").pk, status="paid", actor=STAFF)
+    assert month_close.close(month=OPENING_DAY.replace(day=1), actor=STAFF, note="Checked")
+    shop.sandbox.fail_payout(shop.sandbox.payouts()[-1]["id"])
+    shop.sandbox.plant_charge(4567)
+    yield WORKERS_STOP
+    shop.reconcile()
+
+
+def alerts(shop):
+    yield WORKERS_STOP
+    now = readings.read()
+    for seconds in range(0, 700, 40):  # some rules wait to see whether trouble lasts
+        watch.judge(now, at=timezone.now() + timedelta(seconds=seconds))
+    Job("alerts", "alerts", (delivery.DELIVER,), threads=1).run()
+
+
+def tabs_left_open(shop):
+    yield WORKERS_STOP
+    review = visit(HOUSE).review({"email": "at-the-till@example.com"})
+    review.pay()
+    shop.tabs += [review, ask_for_code("ordinary@example.com")]
+
+
+LIVES = [settings, incident, books, tabs_left_open, alerts]

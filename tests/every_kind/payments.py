@@ -1,0 +1,168 @@
+"""Lives that make every state of invoice, attempt, refund and dispute."""
+
+from billing.models import Dispute
+from billing.ops.jobs import leases
+from billing.ops.jobs.runner import Job
+from billing.payments import collection
+from billing.refunds import refund_sending, refunds
+from subscriptions import changes
+from subscriptions.lifecycle import dispute_holds
+from tests.every_kind.story import (
+    LAST_DAY,
+    LAST_MONDAY,
+    NASHVILLE,
+    WEEK_1,
+    WEEK_4,
+    WEEK_5,
+    WHY,
+    WORKERS_STOP,
+)
+from tests.every_kind.subscribers import give_credit
+from tests.shop import AUTHENTICATES, GOOD, NO_FUNDS, STOLEN
+
+REFUNDS_SLOWLY = "4000000000007726"
+REFUNDS_FAIL = "4000000000005126"
+
+
+def _declining(shop, name, card=NO_FUNDS):
+    """A subscription whose renewal will be declined in a week."""
+    return shop.subscribe(name, cadence="1 week", card=card)
+
+
+def _retry(subscription):
+    subscription.refresh_from_db()
+    invoice = subscription.open_invoice
+    seen = invoice.attempts.count()
+    assert collection.retry_now(invoice_id=invoice.pk, attempts_seen=seen, **WHY)
+
+
+def _run_only(chore):
+    Job(chore.name, "general", (chore,), threads=1).run()
+
+
+def never_pays(shop):
+    yield WEEK_1
+    subscription = _declining(shop, "lapsed", STOLEN)
+    shop.configure(grace_notice_days=7)  # the clock stops only once a week
+    give_credit(subscription, 1123)
+
+
+def unpaid(shop):
+    yield WEEK_5
+    retried = _declining(shop, "unpaid")
+    at_checkout = _declining(shop, "unconfirmed", AUTHENTICATES)
+    yield LAST_DAY
+    _retry(retried)
+    shop.card_page(at_checkout)
+    shop.catch_up(minutes=40)  # which sees that checkout expire
+
+
+def drops_the_unpaid_box(shop):
+    yield WEEK_5
+    skips, pauses, cancels = (_declining(shop, name) for name in ("skips", "pauses", "cancels"))
+    yield LAST_DAY
+    shop.change(skips, changes.Skip(renews_on=LAST_DAY))
+    shop.change(pauses, changes.Pause())
+    shop.change(cancels, changes.Cancel(why="other"))
+
+
+def pays_late(shop):
+    yield WEEK_5
+    by_hand, by_bank, by_card = (_declining(shop, n) for n in ("pays", "reissued", "other-card"))
+    spare = shop.subscribe("other-card").card
+    yield LAST_DAY
+    assert shop.sandbox.pay_checkout(shop.card_page(by_hand)) == "paid"
+    shop.set_card(by_bank, GOOD)
+    shop.sandbox.bank_updates_card(by_bank.card.stripe_id, exp_year=2034)
+    shop.change(by_card, changes.UseCard(card=spare.public_id))
+
+
+def pays_twice(shop):
+    yield WEEK_5
+    subscription = shop.subscribe("twice", cadence="1 week")
+    yield LAST_DAY
+    attempt = shop.attempts(subscription).get()
+    for _ in range(2):
+        shop.sandbox.plant_charge(attempt.amount_received, metadata=attempt.params["metadata"])
+    yield LAST_DAY
+    extra = shop.attempts(subscription).filter(surplus=True).first()
+    shop.refund(attempt.invoice, extra.amount_received, why="duplicate", surplus_id=extra.pk)
+
+
+def payment_in_doubt(shop):
+    yield WEEK_5
+    subscription = _declining(shop, "in-doubt")
+    yield WORKERS_STOP
+    _retry(subscription)
+    shop.sandbox.drop_request(on="confirm")
+    _run_only(collection.COLLECT)
+
+
+def refunded(shop):
+    yield WEEK_5
+    subscription = shop.subscribe("refunded", boxes=3, at=NASHVILLE)
+    invoice = shop.paid_invoice(subscription)
+    yield LAST_MONDAY
+    shop.refund(invoice, why="delivery")
+    shop.refund(invoice, 1027, as_credit=True)
+    yield LAST_DAY
+    shop.set_card(subscription, REFUNDS_SLOWLY)
+    shop.refund(invoice, 1033, why="other")
+    yield WORKERS_STOP
+    shop.refund(invoice, 1041, why="fraud")
+
+
+def refund_fails(shop):
+    yield WEEK_5
+    invoice = shop.paid_invoice(shop.subscribe("refund-failed", card=REFUNDS_FAIL))
+    shop.refund(invoice, invoice.total, cancel_parcels=True)
+
+
+def refunded_at_stripe(shop):
+    """Staff ask for a refund too, which is then never made."""
+    yield LAST_MONDAY
+    subscription = shop.subscribe("dashboard")
+    shop.refund(shop.paid_invoice(subscription))
+    shop.sandbox.refund(shop.charge(subscription), 1051)
+
+
+def refund_is_found_late(shop):
+    yield WEEK_4
+    invoice = shop.paid_invoice(shop.subscribe("found-late"))
+    shop.run_until_idle()
+    refund = shop.refund(invoice)
+    shop.sandbox.drop_reply(after="refunds.create")
+    _run_only(refund_sending.SEND)
+    refund.refresh_from_db()
+    leases.set_aside(refund, "Stripe has not shown this refund.")
+    assert refunds.abandon(refund_id=refund.pk, actor=WHY["actor"], why="Sample reason")
+
+
+def _dispute(name, *steps, inquiry=False, decision=None):
+    def life(shop):
+        yield LAST_MONDAY
+        charge = shop.charge(shop.subscribe(f"dispute-{name}"))
+        stripe_id = shop.sandbox.open_dispute(charge, inquiry=inquiry)["id"]
+        yield LAST_MONDAY
+        if decision:
+            dispute = Dispute.objects.get(stripe_id=stripe_id)
+            assert dispute_holds.decide(dispute_id=dispute.pk, **decision, **WHY)
+        for status in steps:
+            shop.sandbox.close_dispute(stripe_id, status)
+
+    return life
+
+
+LIVES = [
+    *(never_pays, unpaid, drops_the_unpaid_box, pays_late, pays_twice, payment_in_doubt),
+    *(refunded, refund_fails, refunded_at_stripe, refund_is_found_late),
+    _dispute("open"),
+    _dispute("answered", "under_review"),
+    _dispute("won", "won", decision={"end": False, "cancel_parcels": True}),
+    _dispute("lost", "lost", decision={"end": True, "cancel_parcels": True}),
+    _dispute("refunded", "prevented"),
+    _dispute("inquiry", inquiry=True),
+    _dispute("inquiry-answered", "warning_under_review", inquiry=True),
+    _dispute("inquiry-closed", "warning_closed", inquiry=True),
+    _dispute("blocked", "prevented", inquiry=True),
+]
