@@ -208,6 +208,7 @@ MIDDLEWARE = [
     "config.web.request_log.RequestLog",
     "allauth.account.middleware.AccountMiddleware",
     "billing.ops.web.middleware.shop_time_zone",
+    "billing.ops.admin.reader.note_reader",
     "billing.safeguards.card_testing.limit_checkouts",
 ]
 ROOT_URLCONF = "config.urls"
@@ -235,6 +236,7 @@ STATICFILES_DIRS = [folder for folder in [BASE_DIR / "static"] if folder.is_dir(
 WHITENOISE_USE_FINDERS = True
 
 TIME_ZONE = "UTC"
+FORMAT_MODULE_PATH = "config.formats"
 
 UNFOLD = {
     "SITE_TITLE": "Nextbag",

@@ -35,9 +35,6 @@ class CustomerUpdateAdmin(WorkPage):
     search_help_text = "Subscription, customer or Stripe customer id"
     ordering = ["-id"]
 
-    def heading(self, row: CustomerUpdate) -> str:
-        return row.get_kind_display()
-
     def panels(self, request: HttpRequest, row: CustomerUpdate) -> Iterator[Panel]:
         yield facts("Update", row, [CUSTOMER, AT_STRIPE, QUEUED, Column("sent", "sent_at")])
         yield trouble(row)

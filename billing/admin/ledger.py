@@ -59,10 +59,10 @@ class LedgerEntryAdmin(RecordPage):
     queryset = LedgerEntry.objects.select_related("invoice").prefetch_related("lines")
 
     def heading(self, row: LedgerEntry) -> str:
-        return f"{row.get_kind_display()}, {row.invoice or row.source}"
+        return f"{row.get_kind_display()}, {row.invoice}" if row.invoice else str(row)
 
     def panels(self, request: HttpRequest, row: LedgerEntry) -> Iterator[Panel]:
-        source = Column("caused by", lambda entry: link_to_id(entry.source))
+        source = Column("caused by", lambda entry: link_to_id(entry.source.partition(":")[0]))
         yield facts("Entry", row, [BOOKED, INVOICE, source, Column("written", "created_at")])
         columns = [
             Column("account", lambda line: f"{line} {line.jurisdiction}".strip()),

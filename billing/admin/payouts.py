@@ -16,7 +16,7 @@ from billing.admin.amounts import amount
 from billing.models import BalanceLine, Payout
 from billing.ops.admin import actions
 from billing.ops.admin.actions import Action, Result, done, unchanged
-from billing.ops.admin.columns import Column, anchor, aside, badge, lines, link, list_url
+from billing.ops.admin.columns import Column, anchor, aside, badge, lines, link, list_url, show
 from billing.ops.admin.filters import by_day, one_of
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, Table, facts, related, table
@@ -35,7 +35,9 @@ PAYOUT = Column(
     "payout",
     lambda line: (
         line.payout
-        and lines([link(line.payout, line.payout.arrives_on), aside(line.payout.bank_reference)])
+        and lines(
+            [link(line.payout, show(line.payout.arrives_on)), aside(line.payout.bank_reference)]
+        )
     ),
 )
 
@@ -62,7 +64,7 @@ class BalanceLineAdmin(RecordPage):
     def panels(self, request: HttpRequest, row: BalanceLine) -> Iterator[Panel]:
         converted = row.charged_currency != row.currency
         before = [amount("before conversion", "charged", row.charged_currency)] if converted else []
-        yield facts("Transaction", row, [WHEN, Column("of", "source"), *before, *AMOUNTS])
+        yield facts("Transaction", row, [WHEN, Column("source id", "source"), *before, *AMOUNTS])
         difference = Column("difference", lambda row: lines(row.differences.all()))
         yield facts("In Nextbag", row, [STANDING, difference, INVOICE, PAYOUT])
         if row.invoice_id:

@@ -54,7 +54,7 @@ class CustomerUpdate(Retried):
         ]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()}: {self.subject or self.stripe_customer_id}"
+        return self.get_kind_display()
 
 
 class ForgottenNote(models.Model):

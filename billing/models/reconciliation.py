@@ -144,7 +144,7 @@ class Difference(models.Model):
         triggers = [pgtrigger.Protect(name="kept", operation=pgtrigger.Delete)]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()}: {self.subject}"
+        return f"{self.get_kind_display()}, {self.on.day} {self.on:%B %Y}"
 
 
 class Reconciliation(Retried):

@@ -2,9 +2,11 @@
 
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from billing.models.invoice import Invoice
 from billing.ops import clock
+from billing.ops.days import in_full
 from billing.ops.models import Leased, Retried, Shop
 
 
@@ -89,7 +91,7 @@ class Restore(Retried):
         ]
 
     def __str__(self) -> str:
-        return f"Restore found on {self.found_at:%Y-%m-%d}"
+        return f"Restore found on {in_full(timezone.localdate(self.found_at))}"
 
     def warning(self, shop: Shop) -> str:
         missing_from = self.missing_from.astimezone(shop.zone)

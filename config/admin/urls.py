@@ -3,6 +3,7 @@
 from django.contrib import admin
 from django.urls import path
 
+from billing.ops.admin.reader import linked_only_for
 from config.admin import copies, sign_in
 from subscriptions.admin.finance import closing, standing
 from subscriptions.admin.finance import views as reports
@@ -27,7 +28,11 @@ urlpatterns = [
     ),
     path("roastery/", guarded(roastery.calendar), name="roast-calendar"),
     path("green-forecast/", guarded(roastery.forecast), name="green-forecast"),
-    path("roastery/<slug:on>/", guarded(roastery.day_page), name="roast-day"),
+    path(
+        "roastery/<slug:on>/",
+        guarded(linked_only_for(roastery.VIEW, roastery.day_page)),
+        name="roast-day",
+    ),
     path("roastery/<slug:on>/do/<slug:name>/", guarded(roastery.act), name="roast-day-do"),
     path("roastery/<slug:on>/sheets/", guarded(roastery.print_sheets), name="roast-sheets"),
     path("roastery/<slug:on>/slips/", guarded(roastery.print_slips), name="packing-slips"),

@@ -10,7 +10,7 @@ from PIL import Image
 
 from billing.accounting import month_close
 from billing.accounting.reconciliation import differences, payouts
-from billing.models import Payout
+from billing.models import AccountName, Payout
 from billing.ops import clock
 from billing.ops.alerts import delivery
 from billing.ops.files import logos
@@ -25,7 +25,8 @@ from tests.every_kind.story import FIRST_DAY, LAST_DAY, LAST_MONDAY, WHY, WORKER
 from tests.every_kind.subscribers import give_credit
 from tests.factories import VariantFactory
 from tests.fulfillment.shipping.test_labels import as_csv
-from tests.shop import OPENING_DAY, STAFF
+from tests.shop import OPENING_DAY, STAFF, STOLEN
+from tests.subscriptions.admin.browsing import act
 from tests.subscriptions.api.calling import as_token
 from tests.subscriptions.customers.signing_in import ask_for_code
 from tests.subscriptions.imports.files import table
@@ -33,12 +34,13 @@ from tests.subscriptions.portal.visitor import HOUSE, visit
 
 
 def first_year(shop, back_up):
-    """What comes before the lives: a subscriber who will have an anniversary, and a restore."""
+    """What comes before the lives: one who will have an anniversary, a lapse and a restore."""
     shop.change(shop.subscribe("veteran"), changes.Pause())
+    _never_pays(shop)
     shop.go_to(date(2027, 11, 1))
     renewed = shop.subscribe("restored")
     shop.go_to(date(2027, 11, 30))
-    restore = back_up()
+    restore, sent = back_up(), list(mail.outbox)
     shop.jump(minutes=10)
     give_credit(renewed, 1207)
     shop.change(renewed, changes.AddItem(sku="FILTERS-150"))
@@ -47,12 +49,21 @@ def first_year(shop, back_up):
     shop.subscribe("unplaced", items=bag("NEW-340"))
     shop.go_to(date(2027, 12, 1))
     shop.jump_to(FIRST_DAY - timedelta(days=2))
-    sent = list(mail.outbox)
     restore()
     shop.catch_up()
     switches.set_renewals(percent=100, **WHY)
-    # The links in what was sent after the backup may lead to rows that it lacks.
-    mail.outbox[:0] = [message for message in sent if message.to == ["veteran@example.com"]]
+    mail.outbox[:0] = sent  # not what was sent after the backup, whose rows are gone
+
+
+def _never_pays(shop):
+    """Grace runs out only on days when the workers run, so it is made short for this."""
+    usual = {name: getattr(shop.settings, name) for name in ("grace_days", "retry_days")}
+    shop.configure(grace_days=3, retry_days=[1])
+    subscription = shop.subscribe("lapsed", cadence="1 week", card=STOLEN)
+    give_credit(subscription, 1123)
+    for days in range(5):
+        shop.go_to(subscription.renews_on + timedelta(days=days))
+    shop.configure(**usual)
 
 
 def settings(shop):
@@ -65,7 +76,18 @@ def settings(shop):
     for rows in (table({"email": "checked@example.com"}), table({"sku": "NO-SUCH"})):
         upload = Import.objects.create(name="more.csv", by=STAFF.name, file=as_csv(rows))
         uploads.take_turn(upload.pk)
-    going_live.gather(names=[], until=None, most=None, actor=STAFF)
+    going_live.gather(names=[], until=None, most=1, actor=STAFF)
+    _import(shop, "done")
+    yield WORKERS_STOP
+    Import.objects.create(name="checking.csv", by=STAFF.name, file=_import(shop, "importing"))
+
+
+def _import(shop, name):
+    file = as_csv(table({"email": f"imported-{name}@example.com", "price": "16.53"}))
+    upload = Import.objects.create(name=f"{name}.csv", by=STAFF.name, file=file)
+    uploads.take_turn(upload.pk)
+    act(shop.owner, upload, "import")
+    return file
 
 
 def incident(shop):
@@ -95,6 +117,7 @@ def books(shop):
     assert month_close.close(month=OPENING_DAY.replace(day=1), actor=STAFF, note="Checked")
     shop.sandbox.fail_payout(shop.sandbox.payouts()[-1]["id"])
     shop.sandbox.plant_charge(4567)
+    AccountName.by_account()
     yield WORKERS_STOP
     shop.reconcile()
 

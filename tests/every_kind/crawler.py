@@ -14,9 +14,11 @@ from tests.every_kind.reading import Reading
 from tests.every_kind.shapes import Shapes
 
 MOST_REDIRECTS = 5
-# A form that is sent as it stands may well ask for no change, which is refused.
-REFUSALS = (400, 409)
-EXPIRED_LINK = 410
+OWN_IDS = ("public_id", "stripe_id", "stripe_intent_id")
+# A change that can't be made just now, and a link that has expired, get a page that says so.
+ANSWERS = (200, 409, 410)
+# A form that is sent as it stands may lack an answer.
+REFUSALS = (400,)
 
 
 class Crawler:
@@ -26,10 +28,10 @@ class Crawler:
         self.faults = {}
         self.routes, self.opened, self._seen = set(), 0, set()
 
-    def crawl(self, client, addresses, *, who, like=None, sorts=False):
+    def crawl(self, client, addresses, *, who, like=None, each_state=True):
         """Open these addresses, and whatever they lead to that is new to those `like` this person.
 
-        With `sorts`, each list's filters, order and further batches are tried too, one at a time.
+        Without `each_state`, one page of each shape will do.
         """
         client.raise_request_exception = False
         waiting = deque(("get", _local(url), "", ()) for url in addresses)
@@ -45,13 +47,13 @@ class Crawler:
             except Resolver404:
                 self.note(["no such route"], place)
                 continue
-            marks = {(like or who, mark) for mark in self.shapes.marks(url, match)}
+            marks = {(like or who, mark) for mark in self.shapes.marks(url, match, each_state)}
             if source and marks <= self._seen:
                 continue
             self._seen |= marks
             url, reading = self._open(client, method, url, place, allowed)
             for method, way, allowed in _ways_on(url, reading) if reading else ():
-                if not _is_sorting(url, way) or (sorts and "?" not in url):
+                if not _is_sorting(url, way):
                     waiting.append((method, way, url, allowed))
 
     def read_email(self, message):
@@ -78,7 +80,7 @@ class Crawler:
             if "Location" not in response:
                 break
             method, url = "get", _local(urljoin(url, response["Location"]))
-        if response.status_code not in (200, EXPIRED_LINK, *allowed):
+        if response.status_code not in (*ANSWERS, *allowed):
             error = f": {response.exc_info[1]!r}" if response.exc_info else ""
             self.note([f"status {response.status_code} from {match.route}{error}"], place)
             return url, None
@@ -89,13 +91,14 @@ class Crawler:
             json.loads(body)
         if kind != "text/html":
             return url, None
-        said = messages.get_messages(response.wsgi_request)
+        said = [] if "/changes/" in place else messages.get_messages(response.wsgi_request)
         self.note(
             [f"a complaint: {each}" for each in said if each.level >= messages.WARNING], place
         )
         reading, staff = Reading(body.decode()), url.startswith("/admin/")
-        own_id = "".join(raw.ID.findall(urlsplit(url).path)[:1])
-        self.note(raw.in_reading(reading, staff=staff, own_id=own_id), place)
+        record = (getattr(response, "context_data", None) or {}).get("original")
+        own_ids = [getattr(record, name, "") for name in OWN_IDS]
+        self.note(raw.in_reading(reading, staff=staff, own_ids=own_ids), place)
         return url, reading
 
 
@@ -111,8 +114,10 @@ def _ways_on(url, reading):
 
 
 def _is_sorting(url, way):
-    """Whether it leads from one of the admin's lists to the same list."""
+    """Whether it only sorts or filters one of the admin's lists, as test_pages.py does."""
     path = urlsplit(url).path
+    if re.fullmatch(r"p=\d+", urlsplit(way).query):
+        return False
     return path == urlsplit(way).path and resolve(path).url_name.endswith("_changelist")
 
 

@@ -30,6 +30,7 @@ OTHERS = {
         "with announced shipping": _RUNNING & Q(next_price__isnull=False),
         "with a coffee that is gone": _RUNNING & Q(items__variant__product__status="retired"),
         "with a payment in doubt": Q(open_invoice__attempts__state="unknown"),
+        "with a second card": _RUNNING & Q(card__from_guest=False),
         "erased": Q(customer__erased_at__isnull=False),
     },
     Gift: {
@@ -40,9 +41,35 @@ OTHERS = {
     Dispute: {status: Q(status=status) for status in sorted(_STATUSES)},
 }
 
+
+def _each(field, values):
+    return [f"{field}={value}" for value in values.split()]
+
+
 # Fields, or single values, that the story need not hold, and why not.
 LEFT_OUT = {
-    "It lasts only until a worker takes the row up.": ["Invoice.requested_try"],
+    "It lasts only until a worker takes the row up.": [
+        *("Invoice.requested_try", "Restore.stage", "Reconciliation.stage"),
+        "ForgottenPayment.state=waiting",
+    ],
+    "It is only a label, which no page treats in a way of its own.": [
+        *("RoastWeekday.weekday", "Product.tax_class", "TaxRate.tax_class", "Discount.allowance"),
+        *("Subscription.cancel_reason", "EventReceipt.source", "Difference.resolution"),
+    ],
+    "The sandbox's account has no reserves, loans, second currency or earlier history.": [
+        *_each("LedgerEntry.kind", "hold advance loan climate moved opening exchange"),
+        *_each("LedgerLine.account", "held advances loans fee_tax climate exchange opening"),
+        *_each("BalanceLine.standing", "opening rehearsal"),
+        *_each("Payout.status", "pending canceled"),
+    ],
+    "It takes damaged books. tests/billing/accounting makes those.": [
+        *_each("Difference.kind", "only_here amount currency status"),
+        "LedgerLine.account=written_off",
+    ],
+    "It is about running the shop. Its room's own tests make it, and no customer sees it.": [
+        *("Alert.severity", "AlertMessage.action", "AlertMessage.channel", "Stoppage.cause"),
+        *("ForgottenNote.kind", "ForgottenNote.state", "OutboxMessage.state=refused"),
+    ],
 }
 
 

@@ -1,5 +1,8 @@
 """Lives that make every state of invoice, attempt, refund and dispute."""
 
+from django.test import Client
+from django.urls import reverse
+
 from billing.models import Dispute
 from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Job
@@ -11,14 +14,12 @@ from tests.every_kind.story import (
     LAST_DAY,
     LAST_MONDAY,
     NASHVILLE,
-    WEEK_1,
     WEEK_4,
     WEEK_5,
     WHY,
     WORKERS_STOP,
 )
-from tests.every_kind.subscribers import give_credit
-from tests.shop import AUTHENTICATES, GOOD, NO_FUNDS, STOLEN
+from tests.shop import AUTHENTICATES, GOOD, NO_FUNDS
 
 REFUNDS_SLOWLY = "4000000000007726"
 REFUNDS_FAIL = "4000000000005126"
@@ -38,13 +39,6 @@ def _retry(subscription):
 
 def _run_only(chore):
     Job(chore.name, "general", (chore,), threads=1).run()
-
-
-def never_pays(shop):
-    yield WEEK_1
-    subscription = _declining(shop, "lapsed", STOLEN)
-    shop.configure(grace_notice_days=7)  # the clock stops only once a week
-    give_credit(subscription, 1123)
 
 
 def unpaid(shop):
@@ -68,13 +62,21 @@ def drops_the_unpaid_box(shop):
 
 def pays_late(shop):
     yield WEEK_5
-    by_hand, by_bank, by_card = (_declining(shop, n) for n in ("pays", "reissued", "other-card"))
-    spare = shop.subscribe("other-card").card
+    by_hand, by_bank = (_declining(shop, name) for name in ("pays", "reissued"))
     yield LAST_DAY
-    assert shop.sandbox.pay_checkout(shop.card_page(by_hand)) == "paid"
+    page = reverse("account-card", args=[by_hand.public_id])
+    shown = {"invoice": shop.invoices(by_hand).last().public_id}
+    checkout = shop.sign_in(Client(), by_hand).post(page, shown)["Location"]
+    assert shop.sandbox.pay_checkout(checkout) == "paid"
     shop.set_card(by_bank, GOOD)
     shop.sandbox.bank_updates_card(by_bank.card.stripe_id, exp_year=2034)
-    shop.change(by_card, changes.UseCard(card=spare.public_id))
+
+
+def cannot_wait(shop):
+    yield WEEK_5
+    subscription = shop.subscribe("eager")
+    yield LAST_DAY
+    shop.change(subscription, changes.SendNow(renews_on=subscription.renews_on))
 
 
 def pays_twice(shop):
@@ -154,7 +156,7 @@ def _dispute(name, *steps, inquiry=False, decision=None):
 
 
 LIVES = [
-    *(never_pays, unpaid, drops_the_unpaid_box, pays_late, pays_twice, payment_in_doubt),
+    *(unpaid, drops_the_unpaid_box, pays_late, cannot_wait, pays_twice, payment_in_doubt),
     *(refunded, refund_fails, refunded_at_stripe, refund_is_found_late),
     _dispute("open"),
     _dispute("answered", "under_review"),

@@ -16,9 +16,10 @@ OUR_ID = rf"\b[a-z]+-[{ALPHABET}]{{16}}\b"
 STRIPES_ID = r"\b(?:ch|cs|cus|du|evt|pi|pm|po|re|txn)_\w{8,}"
 ID = re.compile(f"{OUR_ID}|{STRIPES_ID}")
 # The labels under which staff expect an id, to copy it or to look it up at Stripe.
-ID_LABEL = re.compile(r"\b(id|key|session|payment intent|charge)\b", re.IGNORECASE)
+ID_LABEL = re.compile(r"\b(id|key|session|payment intent|charge|stripe|caused by)\b", re.IGNORECASE)
 PYTHON = re.compile(
-    r"\b(?:None|True|False|NaN)\b(?! (?:of|is|are|has|have|yet|so far)\b)"
+    # But for the English word, as in "None of these" and "None. It does not renew."
+    r"(?!^None[.:] \w)\b(?:None|True|False|NaN)\b(?! (?:of|is|are|has|have|yet|leaves|so far)\b)"
     r"|\w object \(\w+\)|<\w+[ :].*>|\b(?:Decimal|datetime\.\w+)\(|[\[{(]'|\[\]|\{[{%\w]"
 )
 # As Python writes a date, and as Django does when a template gives no format.
@@ -38,23 +39,26 @@ def stored_words():
     return re.compile(rf"\b(?:{'|'.join(re.escape(v) for v in values if '_' in v)})\b")
 
 
-def in_passage(passage, *, staff=False, own_id=""):
+def in_passage(passage, *, staff=False, own_ids=()):
     """List the faults, each with its words.
 
     Staff may see an id that links to its record, that is the open page's own, or that is labelled.
     """
     text = ADDRESS.sub("…", passage.text)
-    labelled = staff and ID_LABEL.search(passage.label)
+    # Some records have no name but their id, as in "Checkout: checkout-7k2m…".
+    named = passage.label and text.startswith(f"{passage.label.lower()}-")
+    labelled = staff and (named or ID_LABEL.search(passage.label))
+    numbers = [] if "minutes" in passage.label else WHOLE_NUMBER.findall(text)
     found = {
         "a Python value": PYTHON.findall(text),
         "a gap": GAP.findall(text),
         "a raw date": [] if passage.is_value or labelled else DATE.findall(text),
         "a stored value": [] if passage.is_value else stored_words().findall(text),
-        "bare cents": [n for n in WHOLE_NUMBER.findall(text) if not NOT_CENTS.fullmatch(n)],
+        "bare cents": [n for n in numbers if not NOT_CENTS.fullmatch(n)],
         "a raw id": [
             each
             for each in ID.findall(text)
-            if not (labelled or (staff and each in (own_id, *passage.linked)))
+            if not (labelled or (staff and each in (*own_ids, *passage.linked)))
         ],
     }
     label = f"{passage.label}: " if passage.label else ""

@@ -41,6 +41,8 @@ class Reading(HTMLParser):
         has = {name: value or "" for name, value in attrs}
         if tag not in INLINE:
             self._end_passage()
+        elif tag == "span":  # stylesheets set spans apart
+            self._now.text += " "
         # A box of code says that it is data, as it was stored or sent.
         if tag in UNSEEN or "nb-code" in has.get("class", "").split():
             self._hidden_by = tag

@@ -18,7 +18,19 @@ NOT_REACHED = {
         r"admin/logout/",
         r"admin/subscriptions/import/<slug:object_id>/map/",
         r"sign-out/",
+        r"account/.*/use-credit/",
         r"\^checkout/.*/another/\$",
+    ],
+    "Django or its theme adds it, and no page links to it.": [
+        r"admin/(autocomplete/|jsi18n/|search/|\(\?P<(app_label|url)>.*)",
+        r"admin/\w+/\w+/<path:object_id>/",
+    ],
+    "It is a step of signing in, which tests/subscriptions/admin/test_sign_in.py takes.": [
+        r"admin/(login/code|password_change/done)/"
+    ],
+    "It is shown only in a copy of the shop.": ["admin/confirm-site/"],
+    "No role and no roast day with parcels can be deleted.": [
+        r"admin/(auth/group|fulfillment/roastday)/<path:object_id>/delete/"
     ],
     "It is for programs, and tests/subscriptions/api checks it against its schema.": ["api/.*"],
 }

@@ -46,12 +46,15 @@ class Shapes:
     def __init__(self):
         self._own_traits, self._traits = cache(_own_traits), cache(self._all_traits)
 
-    def marks(self, url, match):
+    def marks(self, url, match, each_state=True):
         """The page's shape, paired with each of its traits."""
         query = parse_qsl(urlsplit(url).query, keep_blank_values=True)
         asked = {(name, value if name in TELLING else bool(value)) for name, value in query}
         named = {name: value for name, value in match.kwargs.items() if isinstance(value, str)}
         kept = [value for name, value in named.items() if not name.endswith(("id", "key"))]
+        if not each_state or match.url_name == "staff-change":  # it has the account's own forms
+            kept = [value for value in kept if not value[0].isdigit()]
+            return {(match.route, *kept, frozenset(name for name, _ in query))}
         shape = (match.route, *kept, frozenset(asked))
         return {(shape, trait) for trait in self._traits_in(match, named) | {""}}
 

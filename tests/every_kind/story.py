@@ -50,8 +50,7 @@ class Story(ShopDriver):
         waiting = {life(self): FIRST_DAY for life in lives}
         while waiting:
             day = min(waiting.values())
-            if day != WORKERS_STOP:
-                self.go_to(day)
+            self.go_to(min(day, LAST_DAY))
             for life in [life for life, goes_on in waiting.items() if goes_on == day]:
                 waiting[life] = next(life, None)
                 if waiting[life] is None:

@@ -14,6 +14,7 @@ from subscriptions.models import Product, ShippingMethod, Variant
 from subscriptions.sales import gifts
 from subscriptions.staff.privacy import erasure
 from tests.every_kind.story import (
+    FIRST_DAY,
     JUNEAU,
     LAST_DAY,
     LAST_MONDAY,
@@ -42,7 +43,9 @@ def ordinary(shop):
     Client().post(link(old, "card"), {"fresh": ""})
     sent = SentMail.objects.filter(customer=subscription.customer.public_id).first()
     act(shop.owner, sent, "resend", reason="Sample reason")
-    shop.sandbox.pay_checkout(shop.card_page(subscription))
+    yield WEEK_5
+    [fresh] = shop.mails(subscription, "new link")
+    shop.sandbox.pay_checkout(Client().post(link(fresh, "card"), {"invoice": ""})["Location"])
 
 
 def changes_everything(shop):
@@ -81,7 +84,10 @@ def prepaid(shop):
 
 
 def gifts_of_each_kind(shop):
-    shop.gift(email="gift-over@example.com", asks=False, boxes=1)
+    over = shop.gift(email="gift-over@example.com", asks=False)
+    yield FIRST_DAY
+    over.refresh_from_db()
+    shop.change(over.subscription, changes.ChangeCadence(cadence="1 week"))
     yield WEEK_5
     gift = shop.gift(email="gift-redeemed@example.com", message="Happy birthday")
     shop.gift(email="gift-waiting@example.com")
@@ -105,8 +111,9 @@ def imported(shop):
         row("imported-prepaid", **owed, **saved_card(shop)),
         row("imported-no-card"),
         row("imported-waiting", **owed, **saved_card(shop)),
+        row("imported-later"),
     )
-    assert counts(run(rows)) == (4, 0, 0)
+    assert counts(run(rows)) == (5, 0, 0)
     live = ("live", "prepaid", "no-card")
     go_live(shop, *(f"imported-{name}@example.com" for name in live), tell=True)
 

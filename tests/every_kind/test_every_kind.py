@@ -7,6 +7,7 @@ from collections import defaultdict
 
 import pytest
 from django.core import mail
+from django.template import Template
 from django.test import Client
 
 from billing.models import Checkout, Customer
@@ -18,8 +19,13 @@ from tests.every_kind.crawler import Crawler
 from tests.every_kind.story import Story
 from tests.subscriptions.admin.browsing import as_role
 
+# Pages to which the home page links only while the sweep is failing.
+UNLINKED = ["/admin/billing/sweepcursor/"]
 
-def test_every_kind_can_be_seen_by_everyone_and_shows_nothing_raw(shop, back_up):
+
+def test_every_kind_can_be_seen_by_everyone_and_shows_nothing_raw(shop, back_up, monkeypatch):
+    # The test client would copy each template's context, and the admin has hundreds to a page.
+    monkeypatch.setattr(Template, "_render", lambda self, context: self.nodelist.render(context))
     story = Story(shop.sandbox)
     story.set_odd_prices()
     back_office.first_year(story, back_up)
@@ -31,7 +37,10 @@ def test_every_kind_can_be_seen_by_everyone_and_shows_nothing_raw(shop, back_up)
 
     crawler = Crawler()
     for role, client in staff.items():
-        crawler.crawl(client, ["/admin/"], who=role, sorts=role == "Owner")
+        crawler.crawl(
+            client, ["/admin/", *UNLINKED * (role == "Owner")], who=role, each_state=role == "Owner"
+        )
+    crawler.crawl(Client(), ["/admin/"], who="A stranger")
     visit_as_customers(crawler, story.tabs)
 
     if found := [*gaps, *routes.unreached(crawler.routes), *crawler.faults.values()]:

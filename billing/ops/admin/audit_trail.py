@@ -9,18 +9,12 @@ from django.utils.text import capfirst
 
 from billing.ops import ids
 from billing.ops.admin.columns import Column, anchor, link, show, url_of_id
-from billing.ops.admin.filters import IndexedValues, by_day
+from billing.ops.admin.filters import IndexedInWords, by_day
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import WHEN, WHO, WHY, Panel, facts, what
 from billing.ops.audit_words import with_dates_in_full
 from billing.ops.models import AuditEntry
 from billing.ops.web.middleware import shop_of
-
-
-class InWords(IndexedValues):
-    def choices(self, changelist: Any) -> Iterator[Any]:
-        for choice in super().choices(changelist):
-            yield {**choice, "display": AuditEntry.in_words(str(choice["display"]))}
 
 
 def _numbers(entries: Sequence[AuditEntry]) -> dict[str, str]:
@@ -67,7 +61,7 @@ ABOUT = Column("about", lambda entry: entry.about, order="subject")
 
 @admin.register(AuditEntry)
 class AuditEntryAdmin(RecordPage):
-    list_filter = [("actor_kind", InWords), ("action", InWords), by_day("at", "date")]
+    list_filter = [("actor_kind", IndexedInWords), ("action", IndexedInWords), by_day("at", "date")]
     search_fields = ["subject__exact", "actor", "reason", "details__subject_name"]
     indexed_searches = ["subject"]
     search_help_text = "Id, staff email, reason, or what was edited"

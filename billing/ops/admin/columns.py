@@ -15,6 +15,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import slugify
 
 from billing.ops import ids
+from billing.ops.admin.reader import may_open
 
 Tone = Literal["good", "waiting", "bad", "quiet"]
 NOTHING = "—"
@@ -126,6 +127,9 @@ def page_url(row: Model) -> str:
 
 
 def anchor(url: str, text: object) -> SafeString:
+    """A link, or only its words if the reader may not open it."""
+    if not may_open(url):
+        return format_html("{}", text)
     return format_html('<a class="nb-link" href="{}">{}</a>', url, text)
 
 
@@ -144,4 +148,6 @@ def url_of_id(public_id: str) -> str:
 
 def link_to_id(public_id: str) -> str:
     url = url_of_id(public_id)
+    if url and not may_open(url):
+        return public_id.partition("-")[0].capitalize()
     return unbroken(anchor(url, public_id)) if url else public_id

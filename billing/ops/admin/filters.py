@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
-from billing.ops.models import Shop
+from billing.ops.models import AuditEntry, Shop
 from billing.ops.web.middleware import shop_of
 
 # Each span's first and last day, counted from today.
@@ -68,3 +68,15 @@ class IndexedValues(admin.AllValuesFieldListFilter):
                 "FROM hop WHERE value IS NOT NULL) SELECT value FROM hop WHERE value IS NOT NULL"
             )
             self.lookup_choices: Any = [value for (value,) in cursor.fetchall()]
+
+
+class InWords(admin.AllValuesFieldListFilter):
+    """Shows stored values, such as needs_response, as words."""
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        for choice in super().choices(changelist):
+            yield {**choice, "display": AuditEntry.in_words(str(choice["display"]))}
+
+
+class IndexedInWords(InWords, IndexedValues):
+    pass

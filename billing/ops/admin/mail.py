@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from billing.ops.admin.columns import Column, badge, link, link_to_id, state_badge
-from billing.ops.admin.filters import by_day
+from billing.ops.admin.filters import InWords, by_day
 from billing.ops.admin.pages import RecordPage, WorkPage
 from billing.ops.admin.panels import Panel, Text, as_json, facts, trouble
 from billing.ops.messages.mail import without_tokens
@@ -24,19 +24,16 @@ def _state(message: OutboxMessage) -> str:
 @admin.register(OutboxMessage)
 class OutboxAdmin(WorkPage):
     list_display = [
-        Column("message", lambda message: link(message, message.topic), order="topic"),
+        Column("message", link, order="topic"),
         ABOUT,
         Column("state", _state, order="state"),
         Column("queued", "created_at"),
         Column("last error", "last_error"),
     ]
-    list_filter = ["state", "topic", by_day("created_at", "date")]
+    list_filter = ["state", ("topic", InWords), by_day("created_at", "date")]
     search_fields = ["key"]
     search_help_text = "Topic or subscription id"
     ordering = ["-id"]
-
-    def heading(self, row: OutboxMessage) -> str:
-        return row.topic.replace("_", " ").capitalize()
 
     def panels(self, request: HttpRequest, row: OutboxMessage) -> Iterator[Panel]:
         sent = Column("sent as", lambda message: SentMail.objects.filter(key=message.key).first())

@@ -76,7 +76,9 @@ class Page(Audited):
             users = Counter(row._meta for row in error.protected_objects)
             uses = [f"{capfirst(kind.verbose_name_plural)}: {n:,}" for kind, n in users.items()]
             return [], {}, set(), uses
-        return super().get_deleted_objects(objs, request)
+        # Django would also list the rows that tie these to others, which have no names.
+        _, *summary = super().get_deleted_objects(objs, request)
+        return [str(row) for row in objs], *summary
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.many_to_many:

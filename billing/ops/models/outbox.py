@@ -31,7 +31,7 @@ class OutboxMessage(Retried):
         ]
 
     def __str__(self) -> str:
-        return self.key
+        return self.topic.replace("_", " ").capitalize()
 
 
 class SentMail(models.Model):

@@ -108,6 +108,13 @@ class Grid:
                     sums[place, currency][title] += int(total)
         return sums
 
+    @property
+    def places(self) -> Mapping[Any, Sequence[object]]:
+        """Each line's key, with the cells that name it."""
+        if self.keys is not None:
+            return self.keys
+        return {key: [key] for key in sorted({key for key, _ in self.sums})}
+
     def _places(self, measure: Measure, key: Any) -> list[Any]:
         if measure.running:
             return [
@@ -117,11 +124,8 @@ class Grid:
 
     def lines(self, link: Link) -> Iterator[list[object]]:
         """Yield each line's cells."""
-        keys = self.keys
-        if keys is None:
-            keys = {key: [key] for key in sorted({key for key, _ in self.sums})}
         currencies = sorted({currency for _, currency in self.sums})
-        for key, names in keys.items():
+        for key, names in self.places.items():
             found = [currency for currency in currencies if (key, currency) in self.sums]
             for currency in found or [self.currency]:
                 sums = self.sums.get((key, currency), Counter())

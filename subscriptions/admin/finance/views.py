@@ -135,7 +135,7 @@ def rows(request: HttpRequest, slug: str) -> HttpResponseBase:
     if "csv" in request.GET:
         return _download(shop, f"{slug}-rows", header, map(cells, behind.iterator()))
     page = Paginator(behind, ROWS_A_PAGE).get_page(request.GET.get("page"))
-    names = {str(place): names[0] for place, names in (grid.keys or {}).items()}
+    names = {str(place): names[0] for place, names in grid.places.items()}
     context = _table(header, [*map(cells, page)], [], without=len(measure.listing)) | {
         "title": found.title,
         "report": found,

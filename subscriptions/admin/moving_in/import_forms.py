@@ -46,7 +46,7 @@ class MappingForm(forms.Form):
         choices = {
             "Product": [("", "Choose…"), *((size.sku, str(size)) for size in sizes)],
             "Roast": [("", "Its first"), *((x.name, x.name) for x in Roast.objects.all())],
-            "Grind": [("", "None"), *((x.name, x.name) for x in Grind.objects.all())],
+            "Grind": [("", "No grind"), *((x.name, x.name) for x in Grind.objects.all())],
         }
         for n, name in enumerate(self.names):
             for (label, offered), initial in zip(

@@ -1,0 +1,1 @@
+"""Formats for the FORMAT_MODULE_PATH setting."""
