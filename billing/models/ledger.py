@@ -96,7 +96,7 @@ class LedgerEntry(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()} {self.source}"
+        return f"{self.get_kind_display()}, {self.booked_on.day} {self.booked_on:%B %Y}"
 
 
 class LedgerLine(models.Model):

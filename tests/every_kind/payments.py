@@ -7,7 +7,8 @@ from billing.models import Dispute
 from billing.ops.jobs import leases
 from billing.ops.jobs.runner import Job
 from billing.payments import collection
-from billing.refunds import refund_sending, refunds
+from billing.refunds import debts, refund_sending, refunds
+from fulfillment.parcels import refunding
 from subscriptions import changes
 from subscriptions.lifecycle import dispute_holds
 from tests.every_kind.story import (
@@ -114,10 +115,19 @@ def refunded(shop):
     shop.refund(invoice, 1041, why="fraud")
 
 
-def refund_fails(shop):
+def refunds_fail(shop):
+    """The money is then owed, and is left so, repaid, written off, or taken by the bank."""
     yield WEEK_5
-    invoice = shop.paid_invoice(shop.subscribe("refund-failed", card=REFUNDS_FAIL))
-    shop.refund(invoice, invoice.total, cancel_parcels=True)
+    names = ("owed", "repaid", "written-off", "charged-back")
+    subscriptions = [shop.subscribe(name, card=REFUNDS_FAIL) for name in names]
+    _, repaid, written_off, _ = invoices = [shop.paid_invoice(each) for each in subscriptions]
+    for invoice in invoices:
+        shop.refund(invoice, invoice.total, cancel_parcels=True)
+    yield LAST_MONDAY
+    assert refunding.repay(invoice_id=repaid.pk, amount_seen=repaid.total, as_credit=True, **WHY)
+    assert debts.write_off(invoice_id=written_off.pk, amount_seen=written_off.total, **WHY)
+    dispute = shop.sandbox.open_dispute(shop.charge(subscriptions[-1]))
+    shop.sandbox.close_dispute(dispute["id"], "lost")
 
 
 def refunded_at_stripe(shop):
@@ -157,7 +167,7 @@ def _dispute(name, *steps, inquiry=False, decision=None):
 
 LIVES = [
     *(unpaid, drops_the_unpaid_box, pays_late, cannot_wait, pays_twice, payment_in_doubt),
-    *(refunded, refund_fails, refunded_at_stripe, refund_is_found_late),
+    *(refunded, refunds_fail, refunded_at_stripe, refund_is_found_late),
     _dispute("open"),
     _dispute("answered", "under_review"),
     _dispute("won", "won", decision={"end": False, "cancel_parcels": True}),

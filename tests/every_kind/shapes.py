@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 from django.apps import apps
 from django.db import models
 
-from billing.models import Attempt, Customer, Dispute, Invoice, Refund
+from billing.models import Attempt, Customer, Debt, Dispute, Invoice, Refund
 from billing.ops.models import AuditEntry, OutboxMessage, SentMail
 from fulfillment.models import Shipment
 from subscriptions.models import Gift, Signup, Subscription
@@ -27,9 +27,10 @@ SHOWN_WITH = {
         Shipment: "customer",
         Attempt: "invoice__customer",
         Refund: "invoice__customer",
+        Debt: "invoice__customer",
         Dispute: "invoice__customer",
     },
-    Invoice: dict.fromkeys([Shipment, Attempt, Refund, Dispute], "invoice"),
+    Invoice: dict.fromkeys([Shipment, Attempt, Refund, Debt, Dispute], "invoice"),
     Signup: {Subscription: "signup", Gift: "signup"},
 }
 # What tells rows apart, where no choices do.

@@ -14,6 +14,7 @@ from billing.gateway.payloads import DISPUTE_KEEPS_MONEY
 from billing.models import Dispute, Invoice
 from billing.ops.admin.actions import Action, Result, done, unchanged
 from billing.ops.admin.columns import Column, badge, lines, link
+from billing.ops.admin.filters import InWords
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, Text, facts, related
 from billing.ops.audit import Actor
@@ -95,7 +96,7 @@ DECIDE = Action(
 class DisputeAdmin(RecordPage):
     introduction = "Each dispute's page gathers its evidence. Print it to a PDF for Stripe."
     list_display = [DISPUTE, Column("invoice", "invoice"), AMOUNT, REASON, STATUS, DEADLINE]
-    list_filter = ["status"]
+    list_filter = [("status", InWords)]
     search_fields = ["invoice__customer__email", "stripe_id__exact"]
     search_help_text = "Email, INV- or Stripe id"
     numbers = {"INV": "invoice"}
