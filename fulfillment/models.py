@@ -45,7 +45,7 @@ class Holiday(models.Model):
         ordering = ["on"]
 
     def __str__(self) -> str:
-        return f"{self.on} {self.name}".strip()
+        return f"{self.on.day} {self.on:%B %Y} {self.name}".strip()
 
 
 class RoastDay(Retried):

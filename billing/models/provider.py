@@ -70,7 +70,7 @@ class SweepCursor(Leased):
     last_error = models.TextField(blank=True)
 
     def __str__(self) -> str:
-        return f"Caught up at {self.caught_up_at}"
+        return "Event sweep"
 
 
 class RateBucket(models.Model):

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 from billing import money
+from billing.ops.audit_words import with_dates_in_full
 from billing.ops.files import spreadsheets
 from subscriptions.imports.importing import Outcome
 
@@ -34,7 +35,7 @@ def sentences(summary: dict[str, Any], currency: str, *, done: bool) -> Iterator
 def table(outcome: Outcome) -> Iterator[list[object]]:
     currency = outcome.shop.currency
     for row in outcome.rows():
-        passed = f"{row['passed']} has passed." if row["passed"] else ""
+        passed = with_dates_in_full(f"{row['passed']} has passed.") if row["passed"] else ""
         card = f"Needs a card: {row['needs_card']}." if row["needs_card"] else ""
         state = "paused" if row["paused"] else str(row["state"])
         price, renewals = money.show(row["price"], currency), ", ".join(row["renewals"])

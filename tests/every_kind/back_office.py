@@ -34,8 +34,9 @@ from tests.subscriptions.portal.visitor import HOUSE, visit
 
 
 def first_year(shop, back_up):
-    """What comes before the lives: one who will have an anniversary, a lapse and a restore."""
+    """What comes before the lives: all that takes months, a lapse and a restore."""
     shop.change(shop.subscribe("veteran"), changes.Pause())
+    shop.gift(email="gift-over@example.com", asks=False)
     _never_pays(shop)
     shop.go_to(date(2027, 11, 1))
     renewed = shop.subscribe("restored")

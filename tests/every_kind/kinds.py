@@ -10,6 +10,7 @@ from billing.ops.roles import APPS
 from billing.sandbox.resources.disputes import CLOSINGS
 from subscriptions import notice_kinds
 from subscriptions.models import Gift, Subscription
+from tests.shop import AUTHENTICATES
 
 _RUNNING = Q(state="active")
 _STATUSES = {*CLOSINGS, *(end for ends in CLOSINGS.values() for end in ends), *Dispute.WITHDRAWN}
@@ -30,7 +31,7 @@ OTHERS = {
         "with announced shipping": _RUNNING & Q(next_price__isnull=False),
         "with a coffee that is gone": _RUNNING & Q(items__variant__product__status="retired"),
         "with a payment in doubt": Q(open_invoice__attempts__state="unknown"),
-        "with a second card": _RUNNING & Q(card__from_guest=False),
+        "with a second card": _RUNNING & Q(card__from_guest=False, card__last4=AUTHENTICATES[-4:]),
         "erased": Q(customer__erased_at__isnull=False),
     },
     Gift: {

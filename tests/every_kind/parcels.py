@@ -1,7 +1,8 @@
 """Lives that make every state of parcel, and the roastery's work on them."""
 
-from billing.ops.admin.columns import admin_url
-from fulfillment.models import Holiday, Shipment, Task
+from datetime import timedelta
+
+from fulfillment.models import Shipment, Task
 from fulfillment.parcels import progress, reshipping
 from fulfillment.roasting import roast_days
 from fulfillment.shipping import bulk_work, label_import
@@ -10,7 +11,8 @@ from subscriptions.staff.roastery import choices
 from tests.every_kind.story import LAST_DAY, LAST_MONDAY, WEEK_5, WHY, bag
 from tests.fulfillment.shipping.test_labels import HEADER, USPS, as_csv
 from tests.shop import STAFF, tamper
-from tests.subscriptions.admin.browsing import save
+from tests.subscriptions.staff.roastery.day import ask
+from tests.subscriptions.staff.roastery.test_holidays import close
 
 
 def delivered_and_returned(shop):
@@ -67,7 +69,9 @@ def roast_day(shop):
     ExtraRoast.objects.create(roast_day=day, coffee=huila, grams=5000, note="Wholesale")
 
     def work(kind, items, **terms):
-        bulk_work.take_turn(bulk_work.begin(kind, items, STAFF, day=day, **terms).pk)
+        task = bulk_work.draft(kind, items, STAFF, day=day, **terms)
+        bulk_work.confirm(task, STAFF)
+        bulk_work.take_turn(task.pk)
 
     ready = list(day.shipments.filter(state__in=Shipment.READY).values_list("pk", flat=True))
     work(Task.Kind.EXPORT, ready, layout="pirateship")
@@ -81,11 +85,12 @@ def roast_day(shop):
     labels = [HEADER, [labelled.number, USPS, "", labelled.name], ["BOX-0", "1Z9", "", "Nobody"]]
     columns, rows = label_import.read(as_csv(labels))
     work(Task.Kind.TRACKING, rows, columns=columns)
+    ask(shop.owner, day, "pack")  # and is never confirmed
 
 
 def holiday(shop):
     yield LAST_DAY
-    save(shop.owner, admin_url(Holiday, "add"), on="2028-01-24", name="Stocktaking")
+    close(shop, shop.owner, LAST_DAY + timedelta(days=3))
 
 
 LIVES = [delivered_and_returned, picked_up, payment_is_not_as_recorded, roast_day, holiday]

@@ -20,7 +20,7 @@ from tests.every_kind.story import (
     WHY,
     WORKERS_STOP,
 )
-from tests.shop import AUTHENTICATES, GOOD, NO_FUNDS
+from tests.shop import AUTHENTICATES, CUSTOMER, GOOD, NO_FUNDS, STAFF
 
 REFUNDS_SLOWLY = "4000000000007726"
 REFUNDS_FAIL = "4000000000005126"
@@ -31,11 +31,11 @@ def _declining(shop, name, card=NO_FUNDS):
     return shop.subscribe(name, cadence="1 week", card=card)
 
 
-def _retry(subscription):
+def _retry(subscription, actor=STAFF):
     subscription.refresh_from_db()
     invoice = subscription.open_invoice
     seen = invoice.attempts.count()
-    assert collection.retry_now(invoice_id=invoice.pk, attempts_seen=seen, **WHY)
+    assert collection.retry_now(invoice_id=invoice.pk, attempts_seen=seen, actor=actor)
 
 
 def _run_only(chore):
@@ -96,7 +96,7 @@ def payment_in_doubt(shop):
     yield WEEK_5
     subscription = _declining(shop, "in-doubt")
     yield WORKERS_STOP
-    _retry(subscription)
+    _retry(subscription, CUSTOMER)
     shop.sandbox.drop_request(on="confirm")
     _run_only(collection.COLLECT)
 
@@ -113,6 +113,7 @@ def refunded(shop):
     shop.refund(invoice, 1033, why="other")
     yield WORKERS_STOP
     shop.refund(invoice, 1041, why="fraud")
+    shop.refund(invoice, 1049, as_credit=True)  # whose email is left waiting
 
 
 def refunds_fail(shop):
@@ -147,7 +148,7 @@ def refund_is_found_late(shop):
     _run_only(refund_sending.SEND)
     refund.refresh_from_db()
     leases.set_aside(refund, "Stripe has not shown this refund.")
-    assert refunds.abandon(refund_id=refund.pk, actor=WHY["actor"], why="Sample reason")
+    assert refunds.abandon(refund_id=refund.pk, actor=STAFF, why="Sample reason")
 
 
 def _dispute(name, *steps, inquiry=False, decision=None):

@@ -27,8 +27,8 @@ DATE = re.compile(r"\b\d{4}-\d\d-\d\d|\b[A-Z][a-z]{2,8}\.? \d\d?, \d{4}")
 # A template's filter writes nothing for None, which leaves a sentence such as "It ends on ."
 GAP = re.compile(r"\b(?:on|of|to|from|until|by|for|is|at) [.,](?!\w)")
 WHOLE_NUMBER = re.compile(r"(?<![\w.,#/:-])(?:\d{4,6}|\d{1,3},\d{3})(?![\w/:-]|[.,]\d| (?:g|ms)\b)")
-# The story's years, postcodes and card. Its prices are over $10, and are none of these, nor round.
-NOT_CENTS = re.compile(r"20[23]\d|02134|11201|37203|99801|4242|[\d,]+00")
+# The story's years, postcodes and cards. Its prices are over $10, and are none of these, nor round.
+NOT_CENTS = re.compile(r"20[23]\d|02134|11201|37203|99801|4242|3184|[\d,]+00")
 
 
 @cache
@@ -43,11 +43,12 @@ def in_passage(passage, *, staff=False, own_ids=()):
     """List the faults, each with its words.
 
     Staff may see an id that links to its record, that is the open page's own, or that is labelled.
+    A customer may see one only as the reference to quote.
     """
     text = ADDRESS.sub("…", passage.text)
     # Some records have no name but their id, as in "Checkout: checkout-7k2m…".
     named = passage.label and text.startswith(f"{passage.label.lower()}-")
-    labelled = staff and (named or ID_LABEL.search(passage.label))
+    labelled = passage.label == "Reference" or (staff and (named or ID_LABEL.search(passage.label)))
     numbers = [] if "minutes" in passage.label else WHOLE_NUMBER.findall(text)
     found = {
         "a Python value": PYTHON.findall(text),

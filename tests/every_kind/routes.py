@@ -22,7 +22,7 @@ NOT_REACHED = {
         r"\^checkout/.*/another/\$",
     ],
     "Django or its theme adds it, and no page links to it.": [
-        r"admin/(autocomplete/|jsi18n/|search/|\(\?P<(app_label|url)>.*)",
+        r"admin/(autocomplete/|jsi18n/|search/|\(\?P<(app_label|url)>.*|r/.*)",
         r"admin/\w+/\w+/<path:object_id>/",
     ],
     "It is a step of signing in, which tests/subscriptions/admin/test_sign_in.py takes.": [

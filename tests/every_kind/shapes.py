@@ -18,6 +18,8 @@ from tests.every_kind import kinds, raw
 
 # Parts of a query whose value chooses what is shown, and not only which rows.
 TELLING = {"figure", "concern", "p", "page"}
+# The first has the account's own forms, and the second is data, which test_privacy.py reads.
+ONE_WILL_DO = {"staff-change", "billing_customer_export"}
 # Rows whose states show on another row's page, and the way from them to it.
 SHOWN_WITH = {
     Customer: {
@@ -53,7 +55,7 @@ class Shapes:
         asked = {(name, value if name in TELLING else bool(value)) for name, value in query}
         named = {name: value for name, value in match.kwargs.items() if isinstance(value, str)}
         kept = [value for name, value in named.items() if not name.endswith(("id", "key"))]
-        if not each_state or match.url_name == "staff-change":  # it has the account's own forms
+        if not each_state or match.url_name in ONE_WILL_DO:
             kept = [value for value in kept if not value[0].isdigit()]
             return {(match.route, *kept, frozenset(name for name, _ in query))}
         shape = (match.route, *kept, frozenset(asked))

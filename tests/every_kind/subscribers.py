@@ -14,7 +14,6 @@ from subscriptions.models import Product, ShippingMethod, Variant
 from subscriptions.sales import gifts
 from subscriptions.staff.privacy import erasure
 from tests.every_kind.story import (
-    FIRST_DAY,
     JUNEAU,
     LAST_DAY,
     LAST_MONDAY,
@@ -27,7 +26,7 @@ from tests.every_kind.story import (
     bag,
 )
 from tests.factories import AddressFactory
-from tests.shop import CUSTOMER, STAFF
+from tests.shop import AUTHENTICATES, CUSTOMER, STAFF
 from tests.subscriptions.admin.browsing import act
 from tests.subscriptions.emails.reading import card_expires, link
 from tests.subscriptions.imports.files import counts, go_live, run, saved_card, table
@@ -45,7 +44,8 @@ def ordinary(shop):
     act(shop.owner, sent, "resend", reason="Sample reason")
     yield WEEK_5
     [fresh] = shop.mails(subscription, "new link")
-    shop.sandbox.pay_checkout(Client().post(link(fresh, "card"), {"invoice": ""})["Location"])
+    checkout = Client().post(link(fresh, "card"), {"invoice": ""})["Location"]
+    assert shop.sandbox.pay_checkout(checkout, AUTHENTICATES) == "saved"
 
 
 def changes_everything(shop):
@@ -84,10 +84,6 @@ def prepaid(shop):
 
 
 def gifts_of_each_kind(shop):
-    over = shop.gift(email="gift-over@example.com", asks=False)
-    yield FIRST_DAY
-    over.refresh_from_db()
-    shop.change(over.subscription, changes.ChangeCadence(cadence="1 week"))
     yield WEEK_5
     gift = shop.gift(email="gift-redeemed@example.com", message="Happy birthday")
     shop.gift(email="gift-waiting@example.com")

@@ -5,7 +5,7 @@ from django.http import HttpRequest
 
 from billing.ops.admin.actions import Action, ReasonForm, Result, done, refused, unchanged
 from billing.ops.admin.columns import Column, aside, badge, lines, link, waiting_badge
-from billing.ops.admin.filters import by_day
+from billing.ops.admin.filters import InWords, by_day
 from billing.ops.admin.pages import RecordPage
 from billing.ops.admin.panels import Panel, facts, table
 from billing.ops.alerts import lifecycle
@@ -61,7 +61,7 @@ CLOSE_REVIEW = Action(
 class AlertAdmin(RecordPage):
     introduction = "An alert resolves by itself when its cause is gone. Staff close a review."
     list_display = [*COLUMNS]
-    list_filter = ["severity", "name", by_day("opened_at", "date")]
+    list_filter = ["severity", ("name", InWords), by_day("opened_at", "date")]
     search_fields = ["name", "summary"]
     ordering = ["-id"]
     buttons = [CLOSE_REVIEW]

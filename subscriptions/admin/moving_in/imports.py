@@ -16,6 +16,7 @@ from billing.ops.admin.pages import WorkPage
 from billing.ops.admin.panels import Panel, Special, table, trouble
 from billing.ops.admin.views import render_page
 from billing.ops.audit import Actor
+from billing.ops.audit_words import with_dates_in_full
 from billing.ops.files import spreadsheets
 from billing.ops.models import Shop
 from billing.ops.web.middleware import shop_of
@@ -30,6 +31,14 @@ def _state(upload: Import) -> str:
     if upload.state == State.CHECKED and (faults := upload.report["fault_count"]):
         return badge(f"Errors to put right: {faults:,}", "bad")
     return badge(upload.get_state_display(), "good" if upload.state == State.DONE else "waiting")
+
+
+def _for_page(line: list[object]) -> list[object]:
+    """Write out the renewal dates, which the file has in a form for spreadsheets."""
+    return [
+        with_dates_in_full(str(cell)) if title == "next three renewals" else cell
+        for title, cell in zip(wording.HEADER, line, strict=False)
+    ]
 
 
 def _import(upload: Import, actor: Actor) -> Result:
@@ -126,4 +135,4 @@ class ImportAdmin(WorkPage):
             ("The first rows", "rows", wording.HEADER),
         ):
             columns = [Column(name, itemgetter(n)) for n, name in enumerate(header)]
-            yield table(title, row.report[key], columns)
+            yield table(title, map(_for_page, row.report[key]), columns)

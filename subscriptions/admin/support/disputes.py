@@ -157,6 +157,6 @@ def _emails(dispute: Dispute, reference: str) -> Iterator[Text]:
     ).order_by("-id")
     chosen = {*sent[:EMAILS_SHOWN], *sent.filter(key__startswith="welcome:")}
     for email in sorted(chosen, key=lambda email: email.pk):
-        note = f"Sent to {email.to} at {email.sent_at:%H:%M UTC on %Y-%m-%d}."
+        note = f"Sent to {email.to} at {email.sent_at:%H:%M UTC on %d %B %Y}."
         # Its links work with no sign-in, and this page goes to a bank.
         yield Text(f"Email: {email.subject}", re.sub(r"https?://\S+", "[link]", email.text), note)
