@@ -24,8 +24,6 @@ UNLINKED = ["/admin/billing/sweepcursor/"]
 
 
 def test_every_kind_can_be_seen_by_everyone_and_shows_nothing_raw(shop, back_up, monkeypatch):
-    # The test client would copy each template's context, and the admin has hundreds to a page.
-    monkeypatch.setattr(Template, "_render", lambda self, context: self.nodelist.render(context))
     story = Story(shop.sandbox)
     story.set_odd_prices()
     back_office.first_year(story, back_up)
@@ -35,6 +33,8 @@ def test_every_kind_can_be_seen_by_everyone_and_shows_nothing_raw(shop, back_up,
     sign_in_mail.wait_until_sent()
     gaps = kinds.missing() + kinds.unsent()
 
+    # The test client would copy each template's context, and the admin has hundreds to a page.
+    monkeypatch.setattr(Template, "_render", lambda self, context: self.nodelist.render(context))
     crawler = Crawler()
     for role, client in staff.items():
         crawler.crawl(
