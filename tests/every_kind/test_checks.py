@@ -38,7 +38,7 @@ def faults(html, **reader):
         ("<td>amount: 2337</td>", "bare cents"),
         ("<p>We charged $3,511.</p>", "bare cents"),
         (f"<p>We have canceled {ID}.</p>", "a raw id"),
-        ("<dt>Caused by</dt><dd>ch_3Nabcdefghijk</dd>", "a raw id"),
+        ("<dt>Note</dt><dd>ch_3Nabcdefghijk</dd>", "a raw id"),
     ],
 )
 def test_what_is_raw_is_found(html, fault):
@@ -81,6 +81,10 @@ def test_a_file_may_have_dates_and_ids_but_no_cents_or_none():
 def _complain(request):
     messages.warning(request, "There is no such parcel.")
     return redirect("/fine/")
+
+
+def handler500(request):
+    return HttpResponse(status=500)
 
 
 LINKS = ["/crash/", "/forbidden/", "/nowhere/", "/gone/", "/file/", "https://example.com/"]
