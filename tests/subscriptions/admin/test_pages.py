@@ -14,6 +14,7 @@ from billing.models import (
     Checkout,
     Customer,
     CustomerUpdate,
+    Debt,
     Dispute,
     EventReceipt,
     Invoice,
@@ -304,6 +305,7 @@ def test_each_figure_on_the_home_page_leads_to_exactly_its_rows(shop, owner_clie
     Reconciliation.objects.update(tries=10)
     facts = {"invoice": first.invoice, "attempt": first.invoice.attempts.get(), "amount": 100}
     Refund.objects.create(**facts, tax=0, currency="USD", state="failed", needs_ruling=True)
+    Debt.objects.create(invoice=first.invoice, kind="failed", amount=100, tax=0)
     Dispute.objects.create(**facts, currency="USD", opened_at=clock.now(), read_at=clock.now())
 
     home = owner_client.get("/admin/")
