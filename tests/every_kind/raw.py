@@ -19,7 +19,7 @@ ID = re.compile(f"{OUR_ID}|{STRIPES_ID}")
 ID_LABEL = re.compile(r"\b(id|key|session|payment intent|charge|stripe|caused by)\b", re.IGNORECASE)
 PYTHON = re.compile(
     # But for the English word, as in "None of these" and "None. It does not renew."
-    r"(?!^None[.:] \w)\b(?:None|True|False|NaN)\b(?! (?:of|is|are|has|have|yet|leaves|so far)\b)"
+    r"(?!^None[.:] \w)\b(?:None|True|False|NaN)\b(?! (?:of|is|are|has|have|yet|while|so far)\b)"
     r"|\w object \(\w+\)|<\w+[ :].*>|\b(?:Decimal|datetime\.\w+)\(|[\[{(]'|\[\]|\{[{%\w]"
 )
 # As Python writes a date, and as Django does when a template gives no format.

@@ -36,7 +36,7 @@ from config.admin.sidebar import MENU
 from fulfillment.models import Holiday, RoastDay, Shipment, Task
 from fulfillment.parcels import progress
 from subscriptions.imports import going_live, uploads
-from subscriptions.models import Import, Incident, Opening, Subscription, Token
+from subscriptions.models import Import, Incident, Opening, Product, Subscription, Token
 from subscriptions.operations.incidents import handling
 from subscriptions.operations.monitoring.attention import concerns
 from tests.factories import AddressFactory, SubscriptionFactory, UserFactory, VariantFactory
@@ -283,6 +283,8 @@ def test_each_figure_on_the_home_page_leads_to_exactly_its_rows(shop, owner_clie
     SubscriptionFactory()
     subscription = shop.past_due()
     shop.subscription(due=True)
+    SubscriptionFactory(boxes=3)
+    Product.objects.update(status="retired")
     unpaid = subscription.open_invoice
     Attempt.objects.filter(invoice=unpaid).update(state="unknown", resolved=False)
     Attempt.objects.filter(pk=Attempt.objects.earliest("id").pk).update(surplus=True)
