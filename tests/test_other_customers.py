@@ -79,7 +79,10 @@ def test_another_customers_id_is_a_404_on_every_route_and_the_owners_is_not(shop
         # Every mixture but the last, which is all his own: her item under his subscription too.
         *mixtures, _ = product(*([her_ids[kind], his_ids[kind]] for kind in kinds_in(route)))
         for ids in mixtures:
-            status = other.send(method, address(route, ids)).status_code
+            answer = other.send(method, address(route, ids))
+            if answer.get("Location", "").startswith(address(route, ids) + "?draft="):
+                answer = other.send("GET", answer["Location"])  # a form's answer follows a redirect
+            status = answer.status_code
             assert status in (404, 405), (method, route, ids)
             if status == 405:
                 not_allowed.append((route, method))

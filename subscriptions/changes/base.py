@@ -78,7 +78,10 @@ def not_running(outlook: Outlook) -> str:
         return ""
     if outlook.can_undo_cancel:
         return "This subscription is canceled. Undo the cancellation first."
-    return "This subscription has ended."
+    if outlook.subscription.state == Subscription.State.EXPIRED:
+        return "This subscription has ended."
+    what = "A gift" if outlook.subscription.is_gift else "This subscription"
+    return f"{what} does not renew, so this can't be changed."
 
 
 def no_boxes(outlook: Outlook) -> str:

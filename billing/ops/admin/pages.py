@@ -45,7 +45,7 @@ class Page(Audited):
     introduction = ""
     list_before_template: Any = "admin/introduction.html"
     buttons: Sequence[Action] = ()
-    delete_confirmation_template: Any = "admin/delete.html"
+    delete_confirmation_template = "admin/delete.html"
     change_form_outer_before_template: Any = "admin/buttons.html"
     change_form_outer_after_template: Any = "admin/trail.html"
     # The rows, where they are not simply all of the model's.

@@ -62,8 +62,8 @@ def test_a_box_whose_payment_is_in_question_is_kept_back_and_cannot_ship(shop, p
         progress.mark_shipped(shipment_id=shipment.pk, actor=STAFF)
 
 
-@pytest.mark.parametrize(("verdict", "state"), [("won", "released"), ("lost", "held")])
-def test_a_closed_dispute_releases_the_box_only_if_it_was_won(shop, verdict, state):
+@pytest.mark.parametrize("verdict", ["won", "lost"])
+def test_a_closed_dispute_releases_the_box_only_once_staff_say_that_it_still_goes(shop, verdict):
     subscription = shop.subscription()
     dispute = shop.sandbox.open_dispute(shop.sandbox.charges()[0]["id"])
     pass_cutoff(shop)
@@ -75,7 +75,7 @@ def test_a_closed_dispute_releases_the_box_only_if_it_was_won(shop, verdict, sta
     dispute_holds.decide(dispute_id=Dispute.objects.get().pk, **terms)
     shop.run_until_idle()
 
-    assert shop.shipments(subscription).get().state == state
+    assert shop.shipments(subscription).get().state == "released"
 
 
 def test_boxes_wait_while_the_provider_cannot_be_read_unless_the_owner_gives_a_reason(shop):

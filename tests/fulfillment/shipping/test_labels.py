@@ -182,8 +182,10 @@ def test_an_outside_warehouse_takes_a_parcel_all_the_way_through_the_api(shop):
     assert api.ids(f"parcels?state=released&roast_on={parcel.roast_day.on}") == [parcel.public_id]
     assert refusal(api.post(f"{path}/return", {})) == (409, "wrong_state")
     steps = [("pack", {}), ("pack", {}), ("ship", {"tracking_number": UPS}), ("deliver", {})]
-    states = [api.post(f"{path}/{step}", body).json()["state"] for step, body in steps]
-    shop.run_until_idle()
+    states = []
+    for step, body in steps:
+        states.append(api.post(f"{path}/{step}", body).json()["state"])
+        shop.run_until_idle()
 
     assert states == ["packed", "packed", "shipped", "delivered"]
     assert on_their_way() == [parcel.customer.email]

@@ -148,6 +148,8 @@ class World:
         body = case.body
         if realism == 1 and isinstance(body, dict):
             body = {name: body[name] for name in fields_of(case.operation) if name in body}
+        if realism == 1 and isinstance(body, dict) and "items" in body:
+            body |= {"address": ORDER["address"]}  # which only a gift's `place` can stand in for
         if isinstance(body, dict) and "sku" in body:
             body = ITEM | body  # the schema can't say that a coffee needs its roast and grind
         return case.operation.Case(
@@ -169,6 +171,7 @@ LEFT_OUT = [
     "gift",
     "expected_terms",
     "expected_total",
+    "place",
     "return_url",
     "shipping_method",
 ]

@@ -126,3 +126,8 @@ def test_the_owner_is_warned_of_boxes_owed_blends_and_what_it_stands_in_for(shop
     assert "Prepaid boxes that are owed (2) can't go" in page
     assert f"It is a part of {house}" in page
     assert f"It is the substitute for {decaf}" in page
+
+
+def test_a_gift_with_boxes_to_come_is_not_told_that_it_has_ended(shop):
+    with pytest.raises(changes.ChangeRefusedError, match="A gift does not renew"):
+        shop.change(redeemed(shop), changes.ChangeCadence(cadence="2 weeks"))
