@@ -55,10 +55,8 @@ def announce_price(world):
     """The owner changes the price of a bag or of shipping, or thinks better of a rise."""
     standard = ShippingMethod.objects.filter(pickup=False).first()
     priced = standard if world.chance(0.3) else Variant.objects.get(sku=world.pick(SKUS))
-    what, why = (
-        "shipping" if priced is standard else str(priced),
-        {"actor": STAFF, "reason": "Sample"},
-    )
+    what = "shipping" if priced is standard else str(priced)
+    why = {"actor": STAFF, "reason": "Sample"}
     day = prices.soonest(world.shop.settings)
     if not prices.announced(priced).exists() or world.chance(0.5):
         price = max(priced.price + world.pick([-100, 75, 150]), 100)
@@ -87,6 +85,7 @@ def sell_out_or_restock(world):
     """The decaf runs out and the house blend stands in, or it is back."""
     decaf, house = (Product.objects.get(variants__sku=f"{n}-340") for n in ("DECAF", "HOUSE"))
     names = _subscribers(items__variant__product=decaf)
+    world.witness.ran_short = names if decaf.in_stock else []
     if decaf.in_stock:
         terms = {"status": "sold_out", "substitute": house, "actor": STAFF, "reason": "Sample"}
         announcements.withdraw(decaf, **terms)

@@ -57,6 +57,8 @@ class Witness:
         self.records = {}
         # Imported subscriptions that are not live, each with its first date.
         self.moving = {}
+        # Those that had the decaf when it ran out. A one-off is gone once it has been invoiced.
+        self.ran_short = []
         self._subscriptions = Table(SUBSCRIPTIONS, is_done=lambda row: row.state == "expired")
         self._invoices = Table(INVOICES, is_done=lambda row: row.state != "open")
         self._parcels = Table(PARCELS, is_done=lambda row: row.state not in Shipment.TO_SHIP)
@@ -86,7 +88,7 @@ class Witness:
 
     def short(self):
         """The subscriptions that have a coffee which is sold out. One may have begun since."""
-        return [row.public_id for row in rows(SHORT)]
+        return list(dict.fromkeys([*self.ran_short, *(row.public_id for row in rows(SHORT))]))
 
     def look(self, subscription=None):
         """Catch up with one subscription, or with all. Do so before time passes."""
