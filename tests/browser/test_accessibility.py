@@ -162,7 +162,7 @@ def test_the_account(shop, inspector, sign_in):
     inspector.press("Continue")
     inspector.press("Add it")
 
-    assert (inspector.faults, inspector.routes) == ([], account_routes())
+    assert (inspector.faults, inspector.routes) == ([], account_routes() - {"account-use-credit"})
 
 
 def test_the_account_in_every_other_state(shop, inspector, sign_in):

@@ -77,6 +77,7 @@ def test_back_leads_through_a_corrected_address_and_finds_it_done(page, subscrip
         page.locator("#id_postcode").fill(postcode)
         press(page, "Continue")
     press(page, "Confirm change")
+    page.wait_for_url(f"**/{subscription.public_id}/")
 
     page.go_back()
     expect(page.get_by_role("heading", name="Already done")).to_be_visible()
@@ -89,6 +90,7 @@ def test_back_after_adding_a_bag_offers_only_to_start_on_another(page, subscript
     follow(page, "Ethiopia Guji")
     press(page, "Continue")
     press(page, "Add it")
+    page.wait_for_url(f"**/{subscription.public_id}/")
 
     page.go_back()
 

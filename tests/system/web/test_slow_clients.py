@@ -181,11 +181,11 @@ def test_silent_and_stalled_connections_do_not_hold_up_a_stop(shop, process_env,
 
 def test_a_body_is_read_whole_or_refused(site, send, owners_cookie):
     front = Front(site, None)
-    form = f"csrfmiddlewaretoken={CSRF}&email=mistyped".encode()
+    form = f"email=mistyped&csrfmiddlewaretoken={CSRF}".encode()
     chunked = head("/sign-in/", Transfer_Encoding="chunked")
 
-    status, page = reply(send(front, chunked + b"%x\r\n%s\r\n0\r\n\r\n" % (len(form), form)))
-    assert status == 400 and 'value="mistyped"' in page
+    status, _ = reply(send(front, chunked + b"%x\r\n%s\r\n0\r\n\r\n" % (len(form), form)))
+    assert status == 303  # without the token at its very end, it would be 403
 
     cut_short = send(front, head("/sign-in/", Content_Length=len(form) + 5) + form)
     cut_short.shutdown(socket.SHUT_WR)
