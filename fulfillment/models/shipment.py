@@ -1,9 +1,6 @@
-import calendar
-from datetime import time
 from typing import Self
 
 import pgtrigger
-from django.core.validators import MaxValueValidator
 from django.db import models
 from django.db.models import Q
 
@@ -12,79 +9,8 @@ from billing.models import Addressed, Customer, Invoice, Refund
 from billing.ops import clock
 from billing.ops.folding import Squeezed
 from billing.ops.ids import id_field
-from billing.ops.models import Retried
 from fulfillment import tracking
-
-
-class RoastWeekday(models.Model):
-    """A day of the week on which the roastery roasts."""
-
-    weekday = models.PositiveSmallIntegerField(
-        unique=True, choices=list(enumerate(calendar.day_name))
-    )
-    cutoff_days_before = models.PositiveSmallIntegerField(
-        "cut-off, days before", default=1, validators=[MaxValueValidator(13)]
-    )
-    cutoff_time = models.TimeField("cut-off time", default=time(17))
-
-    class Meta:
-        ordering = ["weekday"]
-        verbose_name = "weekly roast day"
-
-    def __str__(self) -> str:
-        return self.get_weekday_display()
-
-
-class Holiday(models.Model):
-    """A date with no roast."""
-
-    on = models.DateField("date", unique=True)
-    name = models.CharField(max_length=80, blank=True)
-
-    class Meta:
-        ordering = ["on"]
-
-    def __str__(self) -> str:
-        return f"{self.on.day} {self.on:%B %Y} {self.name}".strip()
-
-
-class RoastDay(Retried):
-    """A day of roasting. Its first parcel makes it from the weekly days, or staff add it."""
-
-    on = models.DateField("date", unique=True)
-    cutoff_at = models.DateTimeField("cut-off")
-
-    class Meta:
-        ordering = ["-on"]
-        permissions = [
-            ("plan_roasts", "Can assign coffees, add wholesale, substitute and postpone")
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.on:%A} {self.on.day} {self.on:%B %Y}"
-
-    @property
-    def public_id(self) -> str:
-        return f"roastday-{self.on}"
-
-
-class Assignment(models.Model):
-    """The coffee that fills one size and roast of a roaster's-choice plan, on one day."""
-
-    roast_day = models.ForeignKey(RoastDay, models.CASCADE, related_name="assignments")
-    sku = models.CharField(max_length=64)
-    roast = models.CharField(max_length=40, blank=True)
-    packed_sku = models.CharField(max_length=64)
-    packed_name = models.CharField(max_length=120)
-
-    class Meta:
-        default_permissions = ()
-        constraints = [
-            models.UniqueConstraint(fields=["roast_day", "sku", "roast"], name="one_assignment")
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.packed_name} for {self.sku}"
+from fulfillment.models.roast_day import RoastDay
 
 
 class Parcels(models.QuerySet["Shipment"]):
@@ -331,55 +257,3 @@ class ShipmentLine(models.Model):
         if not self.packed_name:
             return self.name
         return f"{self.packed_name} ({'for ' * (not self.roasters_choice)}{self.name})"
-
-
-class Task(Retried):
-    """One thing to be done to many parcels."""
-
-    class Kind(models.TextChoices):
-        EXPORT = "export", "Export of orders"
-        TRACKING = "tracking", "Import of tracking"
-        PACK = "pack", "Packing"
-        SUBSTITUTE = "substitute", "Substitution"
-        POSTPONE = "postpone", "Postponement"
-
-    public_id = id_field("task")
-    kind = models.CharField(max_length=16, choices=Kind)
-    roast_day = models.ForeignKey(RoastDay, models.CASCADE, null=True, blank=True, related_name="+")
-    by = models.CharField(max_length=254)
-    terms = models.JSONField(default=dict)
-    # Staff are being shown what it would do. No worker takes it until they confirm.
-    is_draft = models.BooleanField(db_default=False)
-    # What it does, in sentences, one a line.
-    summary = models.TextField(blank=True, db_default="")
-    # Parcels' ids, or a file's rows. They are dropped when it is finished.
-    items = models.JSONField(default=list)
-    total = models.PositiveIntegerField()
-    done = models.PositiveIntegerField(default=0)
-    counts = models.JSONField(default=dict)
-    errors = models.JSONField(default=list)
-    created_at = models.DateTimeField(default=clock.now)
-    finished_at = models.DateTimeField(null=True, blank=True)
-
-    class Meta:
-        verbose_name = "bulk task"
-
-    def __str__(self) -> str:
-        return self.get_kind_display()
-
-
-class OrderRow(models.Model):
-    """One parcel's part of an export."""
-
-    task = models.ForeignKey(Task, models.CASCADE, related_name="rows", db_index=False)
-    shipment = models.ForeignKey(Shipment, models.PROTECT, related_name="+")
-    text = models.TextField()
-
-    class Meta:
-        default_permissions = ()
-        constraints = [
-            models.UniqueConstraint(fields=["task", "shipment"], name="one_row_a_parcel")
-        ]
-
-    def __str__(self) -> str:
-        return self.text
