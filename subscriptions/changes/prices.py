@@ -17,7 +17,14 @@ from billing.ops import audit, ids
 from billing.ops.audit import Actor
 from billing.ops.models import Shop
 from subscriptions import notice_kinds, notices
-from subscriptions.models import Item, ReminderRound, ShippingMethod, Subscription, Variant
+from subscriptions.models import (
+    Item,
+    ReminderRound,
+    ShippingMethod,
+    ShippingZone,
+    Subscription,
+    Variant,
+)
 from subscriptions.models.rates import zones_for
 from subscriptions.models.repricing import NO_NEXT_PRICE
 
@@ -162,20 +169,20 @@ def follow_zones() -> int:
     places = everyone.values_list("shipping_method", "country", "region").distinct()
     methods = ShippingMethod.objects.in_bulk()
     for method_id, country, region in list(places):
-        old, zones = (
-            methods[method_id],
-            set(zones_for(country, region).values_list("pk", flat=True)),
-        )
-        alike = [m for m in methods.values() if m.zone_id in zones and m.pickup == old.pickup]
-        offered = sorted(
-            (m for m in alike if m.offered), key=lambda m: (m.name != old.name, m.price)
-        )
-        if old.zone_id not in zones and offered:
-            new, there = offered[0], {"country": country, "region": region}
+        old, there = methods[method_id], {"country": country, "region": region}
+        if new := _successor(old, zones_for(country, region)):
             _lock_payers(everyone.filter(shipping_method=old, **there))
             _cut_shipping(old, paying_for(old).filter(**there), new.price, new.free_from)
             moved += everyone.filter(shipping_method=old, **there).update(shipping_method=new)
     return moved
+
+
+def _successor(old: ShippingMethod, serving: QuerySet[ShippingZone]) -> ShippingMethod | None:
+    """Choose what replaces a method of another zone: one of its name, or else the cheapest."""
+    if serving.filter(pk=old.zone_id).exists():
+        return None
+    alike = ShippingMethod.objects.filter(zone__in=serving, offered=True, pickup=old.pickup)
+    return min(alike, key=lambda method: (method.name != old.name, method.price), default=None)
 
 
 def _locked(priced: Priced) -> Rows:
