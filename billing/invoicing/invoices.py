@@ -85,7 +85,11 @@ def attempts_of(invoice: Invoice) -> list[Attempt]:
 
 
 def unresolved_attempt(invoice: Invoice) -> Attempt | None:
-    return next((attempt for attempt in attempts_of(invoice) if not attempt.resolved), None)
+    return unresolved_among(attempts_of(invoice))
+
+
+def unresolved_among(tried: list[Attempt]) -> Attempt | None:
+    return next((attempt for attempt in tried if not attempt.resolved), None)
 
 
 def give_up(attempt: Attempt) -> None:
@@ -144,7 +148,7 @@ def request_void(invoice: Invoice, reason: Invoice.VoidReason, tried: list[Attem
     """
     require_lock(invoice.customer_id)
     invoice.void_reason = reason
-    if attempt := next((attempt for attempt in tried if not attempt.resolved), None):
+    if attempt := unresolved_among(tried):
         invoice.save(update_fields=["void_reason"])
         give_up(attempt)
     else:

@@ -34,7 +34,7 @@ def start_attempt(shop: Shop, invoice: Invoice) -> Attempt | None:
     tried = invoices.attempts_of(invoice)
     if not _collectable(invoice, tried):
         return None
-    earlier = next((attempt for attempt in tried if not attempt.resolved), None)
+    earlier = invoices.unresolved_among(tried)
     if not earlier and invoices.is_too_small(invoice, tried):
         invoices.waive_rest(shop, invoice)
         return None

@@ -28,7 +28,7 @@ def standing(invoice: Invoice) -> Standing:
 
 
 def standing_given(invoice: Invoice, tried: list[Attempt], *, in_doubt: bool) -> Standing:
-    attempt = next((attempt for attempt in tried if not attempt.resolved), None)
+    attempt = invoices.unresolved_among(tried)
     if invoice.void_reason or in_doubt or any(attempt.holds_surplus for attempt in tried):
         return Standing.CHECKING
     if attempt and attempt.checkout_id:

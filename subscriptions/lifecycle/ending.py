@@ -124,7 +124,7 @@ def _end(records: Records, ending: Ending, actor: Actor, note: str) -> None:
     subscription.ending, subscription.ending_note = ending, note
     # A customer's own words stay out of the audit trail, from which nothing can be erased.
     reason = f"{ending.label}: {note}" if note and actor.kind == "staff" else str(ending.label)
-    may_yet_succeed = any(not attempt.resolved for attempt in records.attempts)
+    may_yet_succeed = invoices.unresolved_among(records.attempts)
     if has_run_out(records) and not (may_yet_succeed or records.in_doubt):
         subscription.expire(actor, reason)
         if ending == Ending.STAFF:

@@ -32,6 +32,12 @@ def _is_here(customer: Customer) -> bool:
     return customer.erased_at is None
 
 
+def _number_in(hidden: forms.BoundField) -> int:
+    """Read a hidden field before its form is checked. Returns 0 if it holds no number."""
+    seen = str(hidden.value())
+    return int(seen) if seen.isdecimal() and len(seen) < 19 else 0
+
+
 class NoteForm(forms.Form):
     text = forms.CharField(
         label="Note", max_length=5000, widget=UnfoldAdminTextareaWidget({"rows": 4})
@@ -53,8 +59,7 @@ class CreditForm(AmountForm, ReasonForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        seen = str(self["customer_id"].value())
-        customer_id = int(seen) if seen.isdecimal() and len(seen) < 19 else 0
+        customer_id = _number_in(self["customer_id"])
         running = Subscription.objects.filter(customer=customer_id).running().order_by("id")
         if choices := [
             (row.public_id, f"{row.name}, {row.address1}: {row.interval.phrase}") for row in running
@@ -103,9 +108,8 @@ class EraseForm(ReasonForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        seen = str(self["credit_seen"].value())
-        if seen.isdecimal() and 0 < len(seen) < 19 and int(seen):
-            amount = money.show(int(seen), Shop.load().currency)
+        if credit := _number_in(self["credit_seen"]):
+            amount = money.show(credit, Shop.load().currency)
             self.fields["loses_credit"].label = f"They lose their {amount} of store credit"
         else:
             del self.fields["loses_credit"]
